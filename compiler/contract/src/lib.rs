@@ -1,0 +1,13 @@
+//! What the compiler and the harness agree on: the knob table, stable names, and the record of a build.
+//!
+//! Everything here leaves the process, in flags, experiment files or results, so it only ever grows.
+
+mod knobs;
+pub mod names;
+pub mod record;
+mod table;
+mod values;
+
+pub use knobs::{KNOBS, Knobs};
+pub use table::{Backend, Knob, KnobError};
+pub use values::{Bounded, InlinePolicy, KnobValue, LikelihoodSplit, Matching, Profile};

@@ -1,0 +1,88 @@
+//! The record of one build, which `pgoc build --record FILE` writes as JSON.
+
+use serde::{Deserialize, Serialize};
+
+use crate::names::InlinePath;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BuildRecord {
+    /// Managed machine code, without padding, data or the runtime.
+    pub code_bytes: u64,
+    pub guards: u64,
+    pub inlines: u64,
+    pub methods: Vec<MethodRecord>,
+    pub sites: Vec<SiteRecord>,
+    pub traps: Vec<TrapRecord>,
+}
+
+/// A method that has machine code in the binary.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MethodRecord {
+    pub method: String,
+    pub assembly: String,
+    pub il_bytes: u32,
+    pub code_bytes: u32,
+    pub guards: u32,
+    pub inlines: u32,
+}
+
+/// An indirect call, in the compiled method that ended up holding it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SiteRecord {
+    /// The compiled method.
+    pub method: String,
+    pub inline_path: InlinePath,
+    /// The method whose IL holds the call: `method` itself, or the last inline on the path.
+    pub source_method: String,
+    pub il_offset: u32,
+    pub kind: SiteKind,
+    /// The method that the IL names: a delegate's `Invoke`, or a virtual or interface method.
+    pub callee: String,
+    /// How many targets the analysis found.
+    pub candidates: u32,
+    pub outcome: SiteOutcome,
+    /// What the profile asked for, likeliest first.
+    pub guesses: Vec<GuessRecord>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum SiteKind {
+    Delegate,
+    Virtual,
+    Interface,
+}
+
+/// What became of an indirect call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum SiteOutcome {
+    /// Its target was proved, so it needs no guard.
+    Direct,
+    Guarded,
+    /// The profile has nothing to say about this site.
+    NoProfile,
+    NoCandidates,
+    TooManyCandidates,
+    /// No guess reaches `min_likelihood`.
+    Unlikely,
+    RarelyRun,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GuessRecord {
+    pub target: String,
+    /// In percent.
+    pub likelihood: f64,
+    /// Whether the guess was applied.
+    pub guarded: bool,
+}
+
+/// Library code that is reachable but unsupported. If it runs, the program names it and exits with 2.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrapRecord {
+    pub method: String,
+    pub reason: String,
+}

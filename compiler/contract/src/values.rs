@@ -1,0 +1,104 @@
+//! The types of knob values, and how each is spelled.
+
+use std::fmt;
+
+use strum::VariantNames;
+
+/// A type that a knob can have. `Display` gives the canonical spelling, which `parse` accepts.
+pub trait KnobValue: Sized + fmt::Display {
+    fn parse(text: &str) -> Option<Self>;
+
+    /// The accepted values, in words.
+    fn accepts() -> String;
+}
+
+/// Declares a knob type whose values are a few words.
+macro_rules! choice {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident),+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+        #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+        pub enum $name { $($variant),+ }
+
+        impl KnobValue for $name {
+            fn parse(text: &str) -> Option<Self> {
+                text.replace('_', "-").parse().ok()
+            }
+
+            fn accepts() -> String {
+                Self::VARIANTS.join(", ")
+            }
+        }
+    };
+}
+
+choice!(Profile { None, Synthesized, Wrong });
+choice!(Matching { Erased, Assignable, Exact, DelegateType });
+choice!(InlinePolicy { None, Default, Extended, Random });
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounded<const MIN: u32, const MAX: u32>(u32);
+
+impl<const MIN: u32, const MAX: u32> Bounded<MIN, MAX> {
+    pub fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl<const MIN: u32, const MAX: u32> fmt::Display for Bounded<MIN, MAX> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<const MIN: u32, const MAX: u32> KnobValue for Bounded<MIN, MAX> {
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().filter(|number| (MIN..=MAX).contains(number)).map(Self)
+    }
+
+    fn accepts() -> String {
+        if MAX == u32::MAX { format!("{MIN} and up") } else { format!("{MIN} to {MAX}") }
+    }
+}
+
+/// How a site's likelihood is shared among its candidates.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LikelihoodSplit {
+    Uniform,
+    Ranked,
+    Weighted,
+    /// Percentages by rank. Candidates past the end of the list get none.
+    Shares(Vec<u8>),
+}
+
+impl fmt::Display for LikelihoodSplit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Uniform => f.pad("uniform"),
+            Self::Ranked => f.pad("ranked"),
+            Self::Weighted => f.pad("weighted"),
+            Self::Shares(shares) => f.pad(&shares.iter().map(u8::to_string).collect::<Vec<_>>().join("/")),
+        }
+    }
+}
+
+impl KnobValue for LikelihoodSplit {
+    fn parse(text: &str) -> Option<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "uniform" => Some(Self::Uniform),
+            "ranked" => Some(Self::Ranked),
+            "weighted" => Some(Self::Weighted),
+            shares => {
+                let shares: Vec<u8> =
+                    shares.split('/').map(|share| share.trim().parse().ok()).collect::<Option<_>>()?;
+                let total: u64 = shares.iter().copied().map(u64::from).sum();
+                (1..=100).contains(&total).then_some(Self::Shares(shares))
+            }
+        }
+    }
+
+    fn accepts() -> String {
+        "uniform, ranked, weighted, or percentages such as 70/20/10 that add up to at most 100".into()
+    }
+}
