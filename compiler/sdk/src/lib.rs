@@ -1,0 +1,85 @@
+//! Finds the .NET 10 SDK, and runs Roslyn and CoreCLR from it. The compiler and the harness share this crate, so that
+//! both always mean the same SDK.
+
+mod locate;
+mod roslyn;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use roslyn::{Compilation, Target};
+use semver::Version;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SdkError {
+    #[error(
+        "no .NET 10 SDK in {searched}. Install one (`make build` does, or see https://dot.net/download) and, \
+         unless `dotnet` is on PATH, set DOTNET_ROOT to its folder"
+    )]
+    NotFound { searched: String },
+    /// Holds Roslyn's own messages.
+    #[error("the C# does not compile:\n{0}")]
+    Rejected(String),
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+impl SdkError {
+    fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.into(), cause }
+    }
+}
+
+/// An installed .NET 10 SDK, with its newest 10.x runtime and reference assemblies.
+#[derive(Clone, Debug)]
+pub struct Sdk {
+    root: PathBuf,
+    sdk_version: Version,
+    runtime_version: Version,
+    reference_version: Version,
+}
+
+impl Sdk {
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn sdk_version(&self) -> String {
+        self.sdk_version.to_string()
+    }
+
+    pub fn runtime_version(&self) -> String {
+        self.runtime_version.to_string()
+    }
+
+    /// The folder of the class library's implementation, System.Private.CoreLib included.
+    pub fn framework_folder(&self) -> PathBuf {
+        self.root.join(locate::RUNTIMES).join(self.runtime_version())
+    }
+
+    /// The folder of the SDK's own tools and libraries.
+    pub fn tools_folder(&self) -> PathBuf {
+        self.root.join(locate::SDKS).join(self.sdk_version())
+    }
+
+    /// The `dotnet` command, with invariant globalization as in compiled programs.
+    pub fn dotnet(&self) -> Command {
+        let mut command = Command::new(self.root.join("dotnet"));
+        command.env("DOTNET_ROOT", &self.root).env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+        command.env("DOTNET_NOLOGO", "1").env("DOTNET_CLI_TELEMETRY_OPTOUT", "1");
+        command
+    }
+
+    /// A command that runs a program on CoreCLR. Its `.runtimeconfig.json` must be beside it, as `compile` leaves it.
+    pub fn coreclr(&self, program: &Path) -> Command {
+        let mut command = self.dotnet();
+        command.arg("exec").arg(program);
+        command
+    }
+}
+
+/// The per-user folder for files that can always be made again.
+pub fn cache_folder() -> PathBuf {
+    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("pgolab")
+}

@@ -1,0 +1,98 @@
+//! Compiles C# as a default SDK project would in Release, without the cost of MSBuild.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::locate::REFERENCE_PACKS;
+use crate::{Sdk, SdkError};
+
+const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
+    global using System.Linq; global using System.Net.Http; global using System.Threading; \
+    global using System.Threading.Tasks;";
+
+const RUNTIME_CONFIG: &str = r#"{ "runtimeOptions": { "tfm": "net10.0", "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
+
+const OPTIONS: &[&str] = &[
+    "-nologo",
+    "-noconfig",
+    "-optimize+",
+    "-debug-",
+    "-deterministic",
+    "-unsafe",
+    "-warn:0",
+    "-nullable:annotations",
+    "-utf8output",
+    "-define:RELEASE;TRACE;NET;NET10_0;NET10_0_OR_GREATER;NET9_0_OR_GREATER;NET8_0_OR_GREATER;NET7_0_OR_GREATER;\
+     NET6_0_OR_GREATER;NET5_0_OR_GREATER;NETCOREAPP",
+];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Target<'a> {
+    Library,
+    /// `main_class` chooses among several `Main` methods.
+    Program {
+        main_class: Option<&'a str>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Compilation<'a> {
+    pub sources: &'a [PathBuf],
+    /// Assemblies to reference besides the framework.
+    pub references: &'a [PathBuf],
+    pub target: Target<'a>,
+    /// The `.dll` to write. Its stem names the assembly.
+    pub output: &'a Path,
+}
+
+impl Sdk {
+    /// Runs Roslyn. A program also gets the `.runtimeconfig.json` that CoreCLR needs.
+    pub fn compile(&self, compilation: Compilation<'_>) -> Result<(), SdkError> {
+        let Compilation { sources, references, target, output } = compilation;
+        let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
+        let usings = scratch.path().join("ImplicitUsings.cs");
+        fs::write(&usings, IMPLICIT_USINGS).map_err(SdkError::io("write", &usings))?;
+
+        let csc = self.tools_folder().join("Roslyn/bincore/csc.dll");
+        let mut command = self.coreclr(&csc);
+        // One short compilation never repays the JIT's instrumentation.
+        command.env("DOTNET_TieredPGO", "0").args(OPTIONS).arg(quoted("-out:", output)?);
+        match target {
+            Target::Library => command.arg("-target:library"),
+            Target::Program { main_class } => command.arg("-target:exe").args(main_class.map(|c| format!("-main:{c}"))),
+        };
+        for reference in self.reference_assemblies()?.iter().chain(references) {
+            command.arg(quoted("-reference:", reference)?);
+        }
+        for source in sources.iter().chain([&usings]) {
+            command.arg(quoted("", source)?);
+        }
+
+        let result = command.output().map_err(SdkError::io("run", &csc))?;
+        if !result.status.success() {
+            let messages = [result.stdout, result.stderr].concat();
+            return Err(SdkError::Rejected(String::from_utf8_lossy(&messages).trim_end().into()));
+        }
+        if let Target::Program { .. } = target {
+            let config = output.with_extension("runtimeconfig.json");
+            fs::write(&config, RUNTIME_CONFIG).map_err(SdkError::io("write", &config))?;
+        }
+        Ok(())
+    }
+
+    fn reference_assemblies(&self) -> Result<Vec<PathBuf>, SdkError> {
+        let folder = self.root.join(REFERENCE_PACKS).join(self.reference_version.to_string()).join("ref/net10.0");
+        let entries = fs::read_dir(&folder).map_err(SdkError::io("read", &folder))?;
+        let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "dll"));
+        paths.sort();
+        Ok(paths)
+    }
+}
+
+/// Roslyn splits a bare path at commas and semicolons, and reads a leading `-` or `@` as an option.
+fn quoted(option: &str, path: &Path) -> Result<OsString, SdkError> {
+    let absolute = std::path::absolute(path).map_err(SdkError::io("find", path))?;
+    Ok([option.as_ref(), "\"".as_ref(), absolute.as_os_str(), "\"".as_ref()].into_iter().collect())
+}
