@@ -1,0 +1,163 @@
+//! IL operations, with short and typed encodings folded together.
+
+use crate::{Primitive, Token};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Comparison {
+    pub relation: Relation,
+    /// For floating point: true when unordered.
+    pub unsigned: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    DivideUnsigned,
+    Remainder,
+    RemainderUnsigned,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+}
+
+/// The type that a load or store names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Primitive(Primitive),
+    Reference,
+    Typed(Token),
+}
+
+/// Branch targets are byte offsets from the start of the method. Prefixes are operations of their own.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    /// Also `break`, and the prefixes that make no difference here: `unaligned.` and `no.`.
+    Nop,
+    Constrained(Token),
+    Readonly,
+    Tail,
+    Volatile,
+
+    LoadArgument(u16),
+    ArgumentAddress(u16),
+    StoreArgument(u16),
+    LoadLocal(u16),
+    LocalAddress(u16),
+    StoreLocal(u16),
+    Duplicate,
+    Pop,
+
+    Null,
+    Int32(i32),
+    Int64(i64),
+    Float32(f32),
+    Float64(f64),
+    String(Token),
+    LoadToken(Token),
+    SizeOf(Token),
+
+    Arithmetic(Arithmetic),
+    Checked {
+        op: Arithmetic,
+        unsigned: bool,
+    },
+    Negate,
+    Not,
+    Compare(Comparison),
+    Convert(Primitive),
+    ConvertChecked {
+        to: Primitive,
+        from_unsigned: bool,
+    },
+    UnsignedToFloat,
+    CheckFinite,
+
+    Branch(u32),
+    BranchIf(bool, u32),
+    BranchCompare(Comparison, u32),
+    Switch(Box<[u32]>),
+    Return,
+    Throw,
+    Rethrow,
+    Leave(u32),
+    EndFinally,
+    EndFilter,
+
+    Call(Token),
+    CallVirtual(Token),
+    CallIndirect(Token),
+    Jump(Token),
+    NewObject(Token),
+    LoadFunction(Token),
+    LoadVirtualFunction(Token),
+
+    LoadIndirect(Element),
+    StoreIndirect(Element),
+    CopyObject(Token),
+    InitObject(Token),
+    CopyBlock,
+    InitBlock,
+    StackAllocate,
+
+    LoadField(Token),
+    FieldAddress(Token),
+    StoreField(Token),
+    LoadStatic(Token),
+    StaticAddress(Token),
+    StoreStatic(Token),
+
+    NewArray(Token),
+    LoadLength,
+    LoadElement(Element),
+    ElementAddress(Token),
+    StoreElement(Element),
+
+    Cast(Token),
+    IsInstance(Token),
+    Box(Token),
+    Unbox(Token),
+    UnboxAny(Token),
+
+    MakeTypedReference(Token),
+    TypedReferenceValue(Token),
+    TypedReferenceType,
+    ArgumentList,
+}
+
+impl Op {
+    pub fn targets(&self) -> &[u32] {
+        match self {
+            Self::Branch(target) | Self::BranchIf(_, target) | Self::BranchCompare(_, target) | Self::Leave(target) => {
+                std::slice::from_ref(target)
+            }
+            Self::Switch(targets) => targets,
+            _ => &[],
+        }
+    }
+
+    /// Whether the next instruction can run after this one.
+    pub fn falls_through(&self) -> bool {
+        use Op::*;
+        !matches!(self, Branch(_) | Leave(_) | Return | Throw | Rethrow | EndFinally | EndFilter | Jump(_))
+    }
+
+    pub fn ends_block(&self) -> bool {
+        !self.falls_through() || matches!(self, Self::BranchIf(..) | Self::BranchCompare(..) | Self::Switch(_))
+    }
+}
