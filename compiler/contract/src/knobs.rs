@@ -3,7 +3,9 @@
 //! No value of any knob may change what a program prints.
 
 use crate::table::knobs;
-use crate::values::{Bounded, InlinePolicy, LikelihoodSplit, Matching, Profile};
+use crate::values::{
+    Bounded, Factor, InlinePolicy, LikelihoodSplit, Limit, Matching, Profile, RareGcStruct, Real, Weight,
+};
 
 knobs! {
     /// Where guesses come from. `none` guesses no delegate target, like NativeAOT. `wrong` guesses the
@@ -33,4 +35,229 @@ knobs! {
 
     /// Seeds `inline_policy=random`.
     seed: Bounded<0, { u32::MAX }> = "0", [Native];
+
+    /// Whether to refuse an unforced inline that brings a struct with references to a rarely run site, where the root's
+    /// prolog would zero it on every call. `as-described` refuses any such local or `newobj`. `as-shipped` does what
+    /// RyuJIT does in fact: it refuses only a `newobj`, in a callee within `inline_always_il`.
+    rare_gc_struct: RareGcStruct = "as-shipped", [Native];
+
+    /// The chance that `inline_policy=random` accepts an unforced candidate.
+    inline_random_percent: Bounded<0, 100> = "50", [Native];
+
+    // Inlining: limits. A forced callee is one marked `AggressiveInlining`.
+
+    /// A callee with at most this many IL bytes is inlined without weighing its benefit.
+    inline_always_il: Limit = "16", [Native];
+
+    /// The most IL bytes in an unforced callee. Extended policy; RyuJIT's `JitExtDefaultPolicyMaxIL`.
+    inline_max_il: Limit = "128", [Native];
+
+    /// Takes the place of `inline_max_il` at a site with a profile. RyuJIT's `JitExtDefaultPolicyMaxILProf`.
+    inline_max_il_profiled: Limit = "1024", [Native];
+
+    /// The most IL bytes in an unforced callee, under the default policy.
+    inline_default_max_il: Limit = "100", [Native];
+
+    /// The most IL bytes in an unforced callee, at a site whose block ends in a throw.
+    inline_max_il_in_throw_block: Limit = "9", [Native];
+
+    /// The most basic blocks in a weighed callee, at a site with no profile. Extended policy; RyuJIT's
+    /// `JitExtDefaultPolicyMaxBB`.
+    inline_max_blocks: Limit = "7", [Native];
+
+    /// Added to `inline_max_blocks` for each branch that is expected to fold.
+    inline_blocks_per_foldable_branch: Limit = "1", [Native];
+
+    /// Added to `inline_max_blocks` for each switch that is expected to fold.
+    inline_blocks_per_foldable_switch: Limit = "10", [Native];
+
+    /// Added to `inline_max_blocks` for each copy, fill or comparison whose length is a constant argument.
+    inline_blocks_per_unrollable_memop: Limit = "2", [Native];
+
+    /// The most basic blocks in an unforced callee, under the default policy.
+    inline_default_max_blocks: Limit = "5", [Native];
+
+    /// The deepest IL stack that an unforced callee may declare.
+    inline_max_stack: Limit = "16", [Native];
+
+    /// The most parameters in any callee, not counting `this`.
+    inline_max_parameters: Limit = "32", [Native];
+
+    /// The most IL locals in any callee.
+    inline_max_locals: Limit = "32", [Native];
+
+    /// How deep inlines may nest. The root's own calls are at depth 1. RyuJIT's `JitInlineDepth`.
+    inline_max_depth: Bounded<0, 255> = "20", [Native];
+
+    /// Inlining stops once the root has more locals than this, counting its arguments and what inlines have added.
+    inline_max_root_locals: Limit = "921", [Native];
+
+    // Inlining: the budget.
+
+    /// How many times over inlining may multiply a root's estimated compile time. RyuJIT's `JitInlineBudget`.
+    inline_budget: Limit = "22", [Native];
+
+    /// A callee with at most this many IL bytes may exceed the budget.
+    inline_budget_exempt_il: Limit = "12", [Native];
+
+    /// The IL bytes that a foldable branch is expected to remove, when a callee is checked against the budget. Extended
+    /// policy.
+    inline_budget_foldable_branch_il: Limit = "35", [Native];
+
+    /// The IL bytes that a foldable switch is expected to remove, when a callee is checked against the budget. Extended
+    /// policy.
+    inline_budget_foldable_switch_il: Limit = "70", [Native];
+
+    /// The share of a callee's IL that is checked against the budget however much is expected to fold. Extended policy.
+    inline_budget_min_il_percent: Bounded<0, 100> = "30", [Native];
+
+    // Inlining: the benefit multiplier, in the order of its steps. It starts at 0, and a candidate is accepted if its
+    // estimated size is at most the size of the call times the multiplier.
+
+    /// Added to the benefit multiplier of an instance constructor.
+    inline_weight_constructor: Weight = "1.5", [Native];
+
+    /// Added to the benefit multiplier of a struct's method. The default policy asks that the struct be promotable.
+    inline_weight_struct_method: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier if the callee returns a struct. Extended policy.
+    inline_weight_returns_struct: Weight = "2", [Native];
+
+    /// Added to the benefit multiplier if the callee takes a struct by value, and returns none. Extended policy.
+    inline_weight_takes_struct: Weight = "2", [Native];
+
+    /// Added to the benefit multiplier if the callee uses a field of an argument, and neither takes nor returns a
+    /// struct. Extended policy.
+    inline_weight_argument_field: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if the callee returns straight after a call.
+    inline_weight_wrapper: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if the callee is mostly loads and stores.
+    inline_weight_load_store: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier if an argument feeds a range check. Extended policy.
+    inline_weight_range_check: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if an argument feeds a range check, under the default policy.
+    inline_default_weight_range_check: Weight = "0.5", [Native];
+
+    /// Added to the benefit multiplier if the callee is generic and the root is not. Extended policy.
+    inline_weight_generic: Weight = "2", [Native];
+
+    /// Added to the benefit multiplier if .NET would share the callee's code among reference types, and would not share
+    /// the root's. Extended policy; RyuJIT has no such weight.
+    inline_weight_shared_generic: Weight = "0", [Native];
+
+    /// Added to the benefit multiplier once if any branch is expected to fold. Extended policy.
+    inline_weight_foldable_branch: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier for each branch that is expected to fold. Extended policy.
+    inline_weight_per_foldable_branch: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if a constant argument feeds a test. The extended policy asks that no branch
+    /// fold.
+    inline_weight_constant_argument_test: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier if a constant is passed, but feeds no test, and no branch or binary expression
+    /// folds. Extended policy.
+    inline_weight_constant_argument: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier if a box is expected to fold, in a generic callee of a root that is not generic.
+    /// Extended policy.
+    inline_weight_foldable_box: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier if a parameter, a local or the result is a SIMD vector.
+    inline_weight_simd: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier once if the callee calls any intrinsic that does not fold. Extended policy.
+    inline_weight_intrinsic: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier for each call to an intrinsic that does not fold. Extended policy.
+    inline_weight_per_intrinsic: Weight = "0.3", [Native];
+
+    /// Added to the benefit multiplier for each argument that is boxed at the site. Extended policy.
+    inline_weight_per_boxed_argument: Weight = "0.5", [Native];
+
+    /// Added to the benefit multiplier if an argument's class is known exactly, and is not its parameter's. Extended
+    /// policy.
+    inline_weight_exact_argument: Weight = "2.5", [Native];
+
+    /// Added to the benefit multiplier once if any intrinsic is expected to fold. Extended policy.
+    inline_weight_foldable_intrinsic: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier for each intrinsic that is expected to fold. Extended policy.
+    inline_weight_per_foldable_intrinsic: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier once if constant arguments fold any binary expression. Extended policy.
+    inline_weight_foldable_binary: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier for each binary expression that constant arguments fold. Extended policy.
+    inline_weight_per_foldable_binary: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier for each conversion, negation or cast that is expected to fold. Extended policy.
+    inline_weight_per_foldable_unary: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if the callee divides by a constant argument. Extended policy.
+    inline_weight_constant_divisor: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier for each binary expression with one constant operand. Extended policy.
+    inline_weight_per_constant_operand: Weight = "0.5", [Native];
+
+    /// Added to the benefit multiplier if the callee tests an argument against a constant.
+    inline_weight_constant_test: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if the callee unboxes an argument whose class is known exactly. Extended policy.
+    inline_weight_unbox_exact: Weight = "4", [Native];
+
+    /// Added to the benefit multiplier if the callee unboxes an argument of unknown class. Extended policy.
+    inline_weight_unbox: Weight = "1", [Native];
+
+    /// Replaces the benefit multiplier at a rarely run site.
+    inline_multiplier_rare: Factor = "1.3", [Native];
+
+    /// Added to the benefit multiplier at an ordinary site: not rare, not in a loop, and with no profile.
+    inline_weight_boring: Weight = "1.3", [Native];
+
+    /// Added to the benefit multiplier at a site outside loops that the profile expects to run.
+    inline_weight_warm: Weight = "2", [Native];
+
+    /// Added to the benefit multiplier at a site in a loop.
+    inline_weight_loop: Weight = "3", [Native];
+
+    /// Added to the benefit multiplier for each copy, fill or comparison whose length is a constant argument. Extended
+    /// policy.
+    inline_weight_per_unrollable_memop: Weight = "1", [Native];
+
+    /// Added to the benefit multiplier if a switch is expected to fold. Extended policy.
+    inline_weight_foldable_switch: Weight = "6", [Native];
+
+    /// Scales the benefit multiplier if the callee has switches, and none is expected to fold. Extended policy.
+    inline_scale_switch: Factor = "0", [Native];
+
+    /// Added to the benefit multiplier if the callee may return a new array of constant length. Extended policy.
+    inline_weight_small_array: Weight = "4", [Native];
+
+    /// At a site with a profile, the benefit multiplier is scaled by (1 - trust) + `inline_profile_scale` x frequency,
+    /// with the frequency capped at 1. Extended policy; a tenth of RyuJIT's `JitExtDefaultPolicyProfTrust`.
+    inline_profile_trust: Real<0, 1> = "0.7", [Native];
+
+    /// How much a site's frequency counts: see `inline_profile_trust`. Extended policy; a tenth of RyuJIT's
+    /// `JitExtDefaultPolicyProfScale`.
+    inline_profile_scale: Factor = "4.2", [Native];
+
+    /// In a root with more locals than this, the benefit multiplier is scaled by 1 - locals / `inline_tracked_locals`.
+    /// Extended policy.
+    inline_crowded_locals: Limit = "64", [Native];
+
+    /// The number of locals in the root at which the benefit multiplier has fallen to 0. Extended policy; RyuJIT's
+    /// `JitMaxLocalsToTrack`.
+    inline_tracked_locals: Bounded<1, { u32::MAX }> = "1024", [Native];
+
+    /// Scales the benefit multiplier if the callee has a loop. Extended policy.
+    inline_scale_backward_jump: Factor = "0.7", [Native];
+
+    /// Replaces the benefit multiplier at a site whose block ends in a throw. Extended policy. It matters only when
+    /// `inline_max_il_in_throw_block` is above `inline_always_il`.
+    inline_multiplier_no_return: Factor = "1", [Native];
 }

@@ -10,4 +10,6 @@ mod values;
 
 pub use knobs::{KNOBS, Knobs};
 pub use table::{Backend, Knob, KnobError};
-pub use values::{Bounded, InlinePolicy, KnobValue, LikelihoodSplit, Matching, Profile};
+pub use values::{
+    Bounded, Factor, InlinePolicy, KnobValue, LikelihoodSplit, Limit, Matching, Profile, RareGcStruct, Real, Weight,
+};

@@ -35,6 +35,7 @@ macro_rules! choice {
 choice!(Profile { None, Synthesized, Wrong });
 choice!(Matching { Erased, Assignable, Exact, DelegateType });
 choice!(InlinePolicy { None, Default, Extended, Random });
+choice!(RareGcStruct { Off, AsDescribed, AsShipped });
 
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +62,43 @@ impl<const MIN: u32, const MAX: u32> KnobValue for Bounded<MIN, MAX> {
         if MAX == u32::MAX { format!("{MIN} and up") } else { format!("{MIN} to {MAX}") }
     }
 }
+
+/// A real number from `MIN` to `MAX`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Real<const MIN: i32, const MAX: i32>(f64);
+
+impl<const MIN: i32, const MAX: i32> Real<MIN, MAX> {
+    pub fn get(self) -> f64 {
+        self.0
+    }
+}
+
+impl<const MIN: i32, const MAX: i32> fmt::Display for Real<MIN, MAX> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<const MIN: i32, const MAX: i32> KnobValue for Real<MIN, MAX> {
+    fn parse(text: &str) -> Option<Self> {
+        let number = text.parse().ok().filter(|number| (f64::from(MIN)..=f64::from(MAX)).contains(number))?;
+        // Adding zero turns -0 into 0, so that equal values have one spelling.
+        Some(Self(number + 0.0))
+    }
+
+    fn accepts() -> String {
+        format!("a real number from {MIN} to {MAX}")
+    }
+}
+
+/// A limit on some count.
+pub type Limit = Bounded<0, { u32::MAX }>;
+
+/// What an observation adds to an inline candidate's benefit multiplier. A negative one is a penalty.
+pub type Weight = Real<-1000, 1000>;
+
+/// What replaces or scales the benefit multiplier.
+pub type Factor = Real<0, 1000>;
 
 /// How a site's likelihood is shared among its candidates.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,5 +138,21 @@ impl KnobValue for LikelihoodSplit {
 
     fn accepts() -> String {
         "uniform, ranked, weighted, or percentages such as 70/20/10 that add up to at most 100".into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_reals_have_one_spelling() {
+        let spelled = |text| Weight::parse(text).unwrap().to_string();
+        assert_eq!(["3.0", "+1.50", "-0", "25e-2", "-2"].map(spelled), ["3", "1.5", "0", "0.25", "-2"]);
+    }
+
+    #[test]
+    fn reals_are_finite_and_in_range() {
+        assert_eq!(["NaN", "inf", "-0.1", "1000.5", "1,5", ""].map(Factor::parse), [None; 6]);
     }
 }
