@@ -57,7 +57,6 @@ impl Body {
         let (scope, code, signature) = (method.scope(), &il.instructions[..], method.signature());
         let count = |test: fn(&Instruction) -> bool| code.iter().filter(|it| test(it)).count() as u32;
         let is_call = |op: &Op| matches!(op, Op::Call(_) | Op::CallVirtual(_));
-        let constructs_gc_struct = |op: &Op| matches!(op, Op::NewObject(constructor) if scope.method(*constructor).is_ok_and(|it| is_gc_struct(it.owner())));
         Self {
             steps: (0..code.len()).map(|position| step(code, position, scope)).collect(),
             size: size::of_body(method, il),
@@ -71,7 +70,7 @@ impl Body {
             looks_like_wrapper: code.windows(2).any(|pair| is_call(&pair[0].op) && pair[1].op == Op::Return),
             never_returns: count(|it| it.op == Op::Return) == 0,
             has_gc_struct_local: il.locals.iter().any(|&ty| is_gc_struct(ty)),
-            has_gc_struct_temporary: code.iter().any(|it| constructs_gc_struct(&it.op)),
+            has_gc_struct_temporary: code.iter().any(|it| constructs_gc_struct(&it.op, scope)),
         }
     }
 
@@ -166,6 +165,11 @@ fn starts_foldable_box(code: &[Instruction]) -> bool {
     let is_type_test = matches!(op(1), Some(Op::IsInstance(_)));
     matches!(op(0), Some(Op::Box(_)))
         && (consumes(1) || is_type_test && (consumes(2) || op(2) == Some(&Op::Null) && op(3) == Some(&IS_NOT_NULL)))
+}
+
+fn constructs_gc_struct(op: &Op, scope: Scope) -> bool {
+    let Op::NewObject(token) = *op else { return false };
+    scope.method(token).is_ok_and(|constructor| is_gc_struct(constructor.owner()))
 }
 
 fn is_gc_struct(ty: Type) -> bool {

@@ -40,11 +40,6 @@ impl Slot {
     fn is_known(self) -> bool {
         self == Self::Constant || self.is_constant_argument()
     }
-
-    /// The result of an operation through which only an argument keeps its identity.
-    fn if_argument(self) -> Self {
-        if self.is_argument() { self } else { Self::Unknown }
-    }
 }
 
 struct Scan<'a> {
@@ -118,9 +113,10 @@ impl Scan<'_> {
     /// Gives what the step pushes. `None` leaves the top slot to stand for its result.
     fn precise_step(&mut self, step: Step) -> Option<Slot> {
         let top = self.top;
-        let result = match step {
+        match step {
             Step::Constant => return Some(Slot::Constant),
             Step::Argument(index) | Step::ArgumentAddress(index) => return Some(self.argument(index)),
+            Step::ArrayLength => return Some(Slot::ArrayLength),
             Step::Duplicate => return Some(top),
             Step::Binary | Step::Compare => return Some(self.binary()),
             Step::Divide => {
@@ -128,25 +124,21 @@ impl Scan<'_> {
                 return Some(self.binary());
             }
             Step::Call(Some(intrinsic)) => return Some(self.intrinsic(intrinsic)),
-            Step::Transparent => top,
-            Step::ArrayLength => Slot::ArrayLength,
-            Step::Unary => {
-                count_if(top.is_constant_argument(), &mut self.seen.foldable_unaries);
-                top
+
+            Step::Transparent => {}
+            Step::Unary if top != Slot::Unknown => {
+                count_if(top.is_constant_argument(), &mut self.seen.foldable_unaries)
             }
-            Step::Cast => self.cast(),
-            Step::Field => {
-                count_if(top.is_argument(), &mut self.seen.argument_field_accesses);
-                top.if_argument()
-            }
-            Step::Dereference | Step::Call(None) => top.if_argument(),
+            Step::Cast if top.is_known() || top.is_exact_argument() => self.seen.foldable_unaries += 1,
+            Step::Cast if top.is_argument() => self.seen.argument_casts += 1,
+            Step::Field if top.is_argument() => self.seen.argument_field_accesses += 1,
+            Step::Dereference | Step::Call(None) if top.is_argument() => {}
+
             _ => {
                 self.consume(step);
                 return Some(Slot::Unknown);
             }
-        };
-        // These replace their operand, so what lies below it is still the other operand of a later comparison.
-        self.top = result;
+        }
         None
     }
 
@@ -180,15 +172,6 @@ impl Scan<'_> {
         }
         // The result is as variable as the more variable operand.
         if right.is_known() && left.is_argument() { left } else { right }
-    }
-
-    fn cast(&mut self) -> Slot {
-        if self.top.is_known() || self.top.is_exact_argument() {
-            self.seen.foldable_unaries += 1;
-            return self.top;
-        }
-        count_if(self.top.is_argument(), &mut self.seen.argument_casts);
-        self.top.if_argument()
     }
 
     fn compare_and_branch(&mut self) {
