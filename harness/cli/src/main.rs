@@ -1,0 +1,47 @@
+//! The `pgolab` executable. Results go to stdout, and progress to stderr.
+
+mod progress;
+mod ranking;
+mod sweep;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use pgolab_engine::interrupt::{self, Interrupted};
+
+/// Finds out which compiler heuristic to ship, by building and timing C# benchmarks across a grid of them.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Sweep(sweep::Options),
+}
+
+/// 1 and 3 are kept for a regression and for an inconclusive comparison.
+#[derive(Clone, Copy)]
+enum Exit {
+    Pass = 0,
+    UsageOrSetUp = 2,
+    WrongOutputOrFailedBuild = 4,
+    Interrupted = 130,
+}
+
+fn main() -> ExitCode {
+    let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
+        eprintln!("pgolab: {}", format!("{error:#}").trim_end());
+        if error.is::<Interrupted>() { Exit::Interrupted } else { Exit::UsageOrSetUp }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> anyhow::Result<Exit> {
+    ctrlc::set_handler(interrupt::request)?;
+    match command {
+        Command::Sweep(options) => sweep::run(&options),
+    }
+}

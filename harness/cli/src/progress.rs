@@ -1,0 +1,56 @@
+//! Progress on stderr: a bar on a terminal, and an occasional plain line anywhere else.
+
+use std::io::{self, Write};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use pgolab_engine::Progress;
+
+const TEMPLATE: &str = "{msg:<18} {wide_bar} {pos:>5}/{len:<5} {elapsed_precise} elapsed, {eta_precise} left";
+const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(15);
+
+pub struct StderrProgress {
+    /// It keeps count and estimates the time left even while it is hidden.
+    bar: ProgressBar,
+    last_plain_line: Mutex<Instant>,
+}
+
+impl StderrProgress {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { bar, last_plain_line: Mutex::new(Instant::now()) }
+    }
+
+    /// A sweep is not worth losing to a closed stderr.
+    fn print(&self, line: &str) {
+        self.bar.suspend(|| writeln!(io::stderr(), "{line}").ok());
+    }
+}
+
+// The bar is redrawn only between steps. A ticking thread would compete with the timed processes.
+impl Progress for StderrProgress {
+    fn begin(&self, phase: &str, steps: usize) {
+        self.bar.reset();
+        self.bar.set_length(steps as u64);
+        self.bar.set_message(phase.to_owned());
+    }
+
+    fn step(&self) {
+        let mut last_plain_line = self.last_plain_line.lock().expect("printing does not panic");
+        self.bar.inc(1);
+        let (phase, done, steps) = (self.bar.message(), self.bar.position(), self.bar.length().unwrap_or_default());
+        if done == steps {
+            self.print(&format!("{phase}: {steps} done in {}", FormattedDuration(self.bar.elapsed())));
+            *last_plain_line = Instant::now();
+        } else if self.bar.is_hidden() && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
+            self.print(&format!("{phase}: {done} of {steps}, {} left", FormattedDuration(self.bar.eta())));
+            *last_plain_line = Instant::now();
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        self.print(&format!("warning: {}", message.replace('\n', "\n    ")));
+    }
+}

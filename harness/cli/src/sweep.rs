@@ -1,0 +1,63 @@
+//! `pgolab sweep`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use pgoc_sdk::Sdk;
+use pgolab_engine::experiment::Experiment;
+use pgolab_engine::{Compiler, ResultsFolder, Sweep};
+use pgolab_report::{Formats, Report};
+
+use crate::progress::StderrProgress;
+use crate::{Exit, ranking};
+
+/// Build, check and time an experiment's corpus in every cell of its grid, and rank the cells
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exits with 0 if every row is ok, 2 for a mistake in usage or set-up, and 4 if a build or run failed."
+)]
+pub struct Options {
+    /// The experiment file
+    #[arg(default_value = "experiment.toml")]
+    experiment: PathBuf,
+
+    /// A new or empty folder for the results [default: results/NAME for NAME.toml, then results/NAME-2 and so on]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Write the Parquet tables as CSV too
+    #[arg(long)]
+    csv: bool,
+
+    /// The compiler [default: the pgoc beside pgolab, or else on PATH]
+    #[arg(long, value_name = "PATH")]
+    pgoc: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<Exit> {
+    let experiment = Experiment::load(&options.experiment)?;
+    let sdk = Sdk::find()?;
+    let compiler = Compiler::find(options.pgoc.as_deref(), &sdk)?;
+    let out = options.out.clone().unwrap_or_else(|| unused_folder(&options.experiment));
+    let folder = ResultsFolder::create(&out)?;
+
+    let progress = StderrProgress::new();
+    Sweep { experiment: &experiment, sdk: &sdk, compiler: &compiler, folder: &folder }.run(&progress)?;
+    let formats = if options.csv { Formats::ParquetAndCsv } else { Formats::Parquet };
+    let report = Report::write(&folder, formats, &progress)?;
+    drop(progress);
+
+    match writeln!(io::stdout(), "{}\nThe tables are in {}", ranking::describe(&report), out.display()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ if report.failures().next().is_some() => Ok(Exit::WrongOutputOrFailedBuild),
+        _ => Ok(Exit::Pass),
+    }
+}
+
+fn unused_folder(experiment: &Path) -> PathBuf {
+    let name = experiment.file_stem().unwrap_or_default().to_string_lossy();
+    let names = [name.to_string()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
+    let mut folders = names.map(|name| Path::new("results").join(name));
+    folders.find(|folder| folder.symlink_metadata().is_err()).expect("the numbers never run out")
+}

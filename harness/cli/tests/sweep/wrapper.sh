@@ -1,0 +1,19 @@
+#!/bin/bash
+[ "$1" = build ] || exec 'PGOC' "$@"
+arguments=("$@")
+[[ "$*" =~ " seed="([0-9]+) ]] && seed=${BASH_REMATCH[1]}
+while [ "$1" != -o ]; do shift; done
+output=$2
+
+build() {
+    'PGOC' "${arguments[@]}" || exit
+}
+
+run_instead() {
+    build
+    real=$(mktemp "$LAB/real-XXXXXX")
+    mv "$output" "$real"
+    printf '#!/bin/bash\nreal=%q\n%s\n' "$real" "$1" > "$output"
+    chmod +x "$output"
+}
+

@@ -1,0 +1,130 @@
+using System.Collections;
+using System.Reflection;
+
+/// <summary>The value of a parameter or an argument, and the C# <paramref name="Expression"/> that gives it.</summary>
+record Value(string Name, string Display, Type Type, string Expression, bool IsStatic = false)
+{
+    /// <summary>Every combination of values for the [Params] members of a class.</summary>
+    public static IEnumerable<Value[]> ParameterCombinations(Type type)
+    {
+        MemberInfo[] members = [.. type.GetFields(Attributes.AllMembers), .. type.GetProperties(Attributes.AllMembers)];
+        IEnumerable<Value[]> combinations = [[]];
+        foreach (MemberInfo member in members.OrderBy(member => member.MetadataToken))
+        {
+            if (ParameterValues(type, member) is { } values)
+                combinations = combinations.SelectMany(_ => values, Value[] (earlier, value) => [.. earlier, value]);
+        }
+        return combinations;
+    }
+
+    /// <summary>Every list of arguments that a benchmark method is called with.</summary>
+    public static List<Value[]> ArgumentLists(Type type, MethodInfo method)
+    {
+        ParameterInfo[] parameters = method.GetParameters();
+        if (parameters is [])
+            return [[]];
+
+        List<Item[]> lists = [.. method.All("Arguments").Select(Constants)];
+        if (method.Find("ArgumentsSource") is { } source)
+            lists.AddRange(Read(type, method, source).Select(item => Spread(item, parameters)));
+
+        if (lists is [])
+            throw new InvalidBenchmarkException(method, "takes arguments, but no [Arguments] or source gives any");
+        if (lists.Find(list => list.Length != parameters.Length) is { } misfit)
+            throw new InvalidBenchmarkException(method, $"takes {parameters.Length} arguments, not {misfit.Length}");
+        return lists.ConvertAll(items =>
+            parameters.Select(p => Of(items[p.Position], p.Name!, p.ParameterType)).ToArray());
+    }
+
+    /// <summary>An object, and an expression of type <c>object</c> that makes it again in the driver.</summary>
+    record Item(object? Object, string Expression);
+
+    static Item Constant(object? value) => new(value, Syntax.Constant(value));
+
+    static Item[] Constants(Attribute attribute) => [.. attribute.Get<object?[]>("Values").Select(Constant)];
+
+    static Value[]? ParameterValues(Type owner, MemberInfo member)
+    {
+        var (type, isSettable, isStatic) = member switch
+        {
+            FieldInfo field => (field.FieldType, field is { IsPublic: true, IsInitOnly: false }, field.IsStatic),
+            PropertyInfo { SetMethod: var setter } property =>
+                (property.PropertyType, setter is { IsPublic: true }, setter is { IsStatic: true }),
+            _ => throw new ArgumentException("Not a field or property.", nameof(member)),
+        };
+        Item[]? items =
+            member.Find("Params") is { } given ? Constants(given)
+            : member.Find("ParamsSource") is { } source ? Read(owner, member, source)
+            : member.Find("ParamsAllValues") is not null ? [.. AllValues(member, type).Select(Constant)]
+            : null;
+        return items switch
+        {
+            null => null,
+            [] => throw new InvalidBenchmarkException(member, "is a parameter with no values"),
+            _ when !isSettable => throw new InvalidBenchmarkException(member, "must be public and settable"),
+            _ => [.. items.Select(item => Of(item, member.Name, type) with { IsStatic = isStatic })],
+        };
+    }
+
+    static IEnumerable<object?> AllValues(MemberInfo member, Type type) =>
+        Nullable.GetUnderlyingType(type) is { } inner ? AllValues(member, inner).Prepend(null)
+        : type == typeof(bool) ? [false, true]
+        : type.IsEnum ? Enum.GetValues(type).Cast<object?>()
+        : throw new InvalidBenchmarkException(member, "is marked [ParamsAllValues], so it must be a bool or an enum");
+
+    /// <summary>Evaluates the property or method that a [ParamsSource] or [ArgumentsSource] names.</summary>
+    static Item[] Read(Type type, MemberInfo user, Attribute attribute)
+    {
+        Type owner = attribute.Get<Type?>("Type") ?? type;
+        string name = attribute.Get<string>("Name");
+        PropertyInfo? property = owner.GetProperty(name, Attributes.AllMembers);
+        MethodInfo? getter = property?.GetMethod ?? owner.GetMethod(name, Attributes.AllMembers, []);
+        if (getter is not { IsPublic: true }
+            || getter.Invoke(getter.IsStatic ? null : Activator.CreateInstance(owner), null) is not IEnumerable values)
+        {
+            throw new InvalidBenchmarkException(user, $"needs a public property or method {name} that lists values");
+        }
+
+        string receiver = getter.IsStatic ? Syntax.Name(owner) : Syntax.New(owner, []);
+        string source = $"{receiver}.@{name}{(property is null ? "()" : "")}";
+        return [.. values.Cast<object?>().Select((value, index) => new Item(value, $"ElementAt({source}, {index})"))];
+    }
+
+    /// <summary>A source gives several arguments as an <c>object[]</c>, and a single one either so or bare.</summary>
+    static Item[] Spread(Item item, ParameterInfo[] parameters)
+    {
+        bool isList = item.Object?.GetType() == typeof(object[])
+            && (parameters.Length > 1 || parameters[0].ParameterType != typeof(object[]));
+        return isList && item.Object is object[] values
+            ? [.. values.Select((value, index) => new Item(value, $"((object[]){item.Expression})[{index}]"))]
+            : [item];
+    }
+
+    // A constant keeps its source, often an iterator or a query, out of the binary. The inner cast lets C# apply
+    // conversions that unboxing would not, such as int to long.
+    static Value Of(Item item, string name, Type type)
+    {
+        // A span cannot be kept in a field, so the array or string that converts to it is.
+        if (type.IsByRefLike)
+            type = item.Object?.GetType() ?? type.GenericTypeArguments[0].MakeArrayType();
+        string expression =
+            Syntax.IsScalar(item.Object) ? Syntax.Constant(item.Object)
+            : Syntax.CanName(item.Object!.GetType()) ? $"({Syntax.Name(item.Object.GetType())}){item.Expression}"
+            : item.Expression;
+        return new Value(name, Describe(item.Object), type, $"({Syntax.Name(type)})({expression})");
+    }
+
+    static string Describe(object? value)
+    {
+        const int MaxLength = 40;
+        string text = value switch
+        {
+            null => "null",
+            Array array => $"{array.GetType().GetElementType()!.Name}[{array.Length}]",
+            _ when value.ToString() is { } own && own != value.GetType().ToString() => own,
+            _ => value.GetType().Name,
+        };
+        var shown = text.Take(MaxLength).Select(c => char.IsControl(c) || char.IsSurrogate(c) ? '?' : c);
+        return string.Concat(shown) + (text.Length > MaxLength ? "..." : "");
+    }
+}

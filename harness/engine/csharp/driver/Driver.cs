@@ -1,0 +1,114 @@
+// The part of a driver that is the same for every file of benchmarks; discovery writes the rest.
+//
+//     driver check CASE         calls the benchmark and prints what it returns
+//     driver time CASE CALLS    warms up, then prints "NANOSECONDS ALLOCATED_BYTES" for CALLS calls, on the last line
+//
+// The driver is compiled with the benchmarks, so any delegate of its own would be a candidate at their call sites.
+// Hence no lambdas and no LINQ; nor reflection or threads, which pgoc refuses.
+
+namespace Pgolab;
+
+using System;
+using System.Collections;
+using System.Diagnostics;
+
+static partial class Driver
+{
+    static void Main(string[] args)
+    {
+        Case benchmark = Create(int.Parse(args[1]));
+        benchmark.GlobalSetup();
+        if (args[0] == "check")
+            Check(benchmark);
+        else
+            Time(benchmark, calls: long.Parse(args[2]));
+    }
+
+    // The second call sees whatever state the first one left.
+    static void Check(Case benchmark)
+    {
+        for (int call = 0; call < 2; call++)
+        {
+            benchmark.IterationSetup();
+            benchmark.WriteResult();
+            Result.Print();
+            benchmark.IterationCleanup();
+        }
+        benchmark.GlobalCleanup();
+    }
+
+    static void Time(Case benchmark, long calls)
+    {
+        Measure(benchmark, calls); // The warm-up.
+        (long ticks, long bytes) = Measure(benchmark, calls);
+        benchmark.GlobalCleanup();
+
+        long nanoseconds = (long)(ticks * (1e9 / Stopwatch.Frequency));
+        Console.WriteLine();
+        Console.WriteLine(nanoseconds.ToString() + " " + bytes.ToString());
+    }
+
+    static (long Ticks, long Bytes) Measure(Case benchmark, long calls)
+    {
+        benchmark.IterationSetup();
+        long allocatedBefore = GC.GetAllocatedBytesForCurrentThread();
+        long start = Stopwatch.GetTimestamp();
+        benchmark.Repeat(calls);
+        long ticks = Stopwatch.GetTimestamp() - start;
+        long bytes = GC.GetAllocatedBytesForCurrentThread() - allocatedBefore;
+        benchmark.IterationCleanup();
+        return (ticks, bytes);
+    }
+}
+
+/// <summary>A benchmark method, with one choice of parameters and arguments.</summary>
+abstract class Case
+{
+    public abstract void GlobalSetup();
+    public abstract void GlobalCleanup();
+    public abstract void IterationSetup();
+    public abstract void IterationCleanup();
+
+    /// <summary>Calls the benchmark once, and gives what it returns to <see cref="Result"/>.</summary>
+    public abstract void WriteResult();
+
+    public abstract void Repeat(long calls);
+
+    protected static object? ElementAt(IEnumerable source, int index)
+    {
+        foreach (object? element in source)
+        {
+            if (index-- == 0)
+                return element;
+        }
+        throw new InvalidOperationException("A source of values has fewer than when it was first read.");
+    }
+}
+
+/// <summary>The text of a returned value. Only its start is kept, but all of it is hashed, with FNV-1a.</summary>
+static class Result
+{
+    const ulong EmptyHash = 0xcbf29ce484222325;
+
+    static readonly char[] start = new char[200];
+    static long length;
+    static ulong hash = EmptyHash;
+
+    public static void Append(string? text)
+    {
+        foreach (char c in text ?? "null")
+        {
+            if (length < start.Length)
+                start[length] = c < ' ' || char.IsSurrogate(c) ? '?' : c;
+            length++;
+            hash = (hash ^ c) * 0x100000001b3;
+        }
+    }
+
+    public static void Print()
+    {
+        string shown = new(start, 0, (int)Math.Min(length, start.Length));
+        Console.WriteLine("returned " + shown + (length > start.Length ? "..." : "") + " #" + hash.ToString());
+        (length, hash) = (0, EmptyHash);
+    }
+}

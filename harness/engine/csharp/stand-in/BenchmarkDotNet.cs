@@ -1,0 +1,182 @@
+// Stands in for the BenchmarkDotNet package. It is compiled together with each file of benchmarks.
+
+global using BenchmarkDotNet.Attributes;
+
+[assembly: System.Runtime.CompilerServices.InternalsVisibleTo("Driver")]
+
+// What pgolab acts on.
+namespace BenchmarkDotNet.Attributes
+{
+    public class BenchmarkAttribute : Attribute
+    {
+        public bool Baseline { get; set; }
+        public string? Description { get; set; }
+        public int OperationsPerInvoke { get; set; } = 1;
+    }
+
+    public abstract class TargetedAttribute : Attribute
+    {
+        public string[] Targets { get; set; } = [];
+        public string? Target { get => Targets.FirstOrDefault(); set => Targets = value is null ? [] : [value]; }
+    }
+
+    public class GlobalSetupAttribute : TargetedAttribute;
+    public class GlobalCleanupAttribute : TargetedAttribute;
+    public class IterationSetupAttribute : TargetedAttribute;
+    public class IterationCleanupAttribute : TargetedAttribute;
+
+    public abstract class ValuesAttribute(object?[]? values) : Attribute
+    {
+        // C# passes a lone `null` as the array itself.
+        public object?[] Values { get; } = values ?? [null];
+        public int Priority { get; set; }
+    }
+
+    public class ParamsAttribute(params object?[]? values) : ValuesAttribute(values);
+
+    [AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
+    public class ArgumentsAttribute(params object?[]? values) : ValuesAttribute(values);
+
+    public class ParamsAllValuesAttribute : Attribute;
+
+    public abstract class SourceAttribute(Type? type, string name) : Attribute
+    {
+        public Type? Type { get; } = type;
+        public string Name { get; } = name;
+        public int Priority { get; set; }
+    }
+
+    public class ParamsSourceAttribute(Type? type, string name) : SourceAttribute(type, name)
+    {
+        public ParamsSourceAttribute(string name) : this(null, name) { }
+    }
+
+    public class ArgumentsSourceAttribute(Type? type, string name) : SourceAttribute(type, name)
+    {
+        public ArgumentsSourceAttribute(string name) : this(null, name) { }
+    }
+}
+
+// What only configures BenchmarkDotNet's own runs and reports, and is ignored.
+namespace BenchmarkDotNet.Attributes
+{
+    using Configs;
+    using Engines;
+    using Jobs;
+    using Order;
+
+    [AttributeUsage(AttributeTargets.All, AllowMultiple = true)]
+    public abstract class IgnoredAttribute : Attribute;
+
+    public class MemoryDiagnoserAttribute(bool displayGenColumns = true) : IgnoredAttribute;
+    public class ThreadingDiagnoserAttribute : IgnoredAttribute;
+    public class ExceptionDiagnoserAttribute : IgnoredAttribute;
+
+    public class DisassemblyDiagnoserAttribute(
+        int maxDepth = 1, bool printSource = false, bool printInstructionAddresses = false,
+        bool exportGithubMarkdown = true, bool exportHtml = false, bool exportCombinedDisassemblyReport = false,
+        bool exportDiff = false) : IgnoredAttribute;
+
+    public class SimpleJobAttribute : IgnoredAttribute
+    {
+        public SimpleJobAttribute(
+            int launchCount = -1, int warmupCount = -1, int iterationCount = -1, int invocationCount = -1,
+            string? id = null, bool baseline = false) { }
+
+        public SimpleJobAttribute(
+            RuntimeMoniker runtimeMoniker, int launchCount = -1, int warmupCount = -1, int iterationCount = -1,
+            int invocationCount = -1, string? id = null, bool baseline = false) { }
+
+        public SimpleJobAttribute(
+            RunStrategy runStrategy, int launchCount = -1, int warmupCount = -1, int iterationCount = -1,
+            int invocationCount = -1, string? id = null, bool baseline = false) { }
+    }
+
+    public class DryJobAttribute(RuntimeMoniker runtimeMoniker = default) : IgnoredAttribute;
+    public class ShortRunJobAttribute(RuntimeMoniker runtimeMoniker = default) : IgnoredAttribute;
+    public class MediumRunJobAttribute(RuntimeMoniker runtimeMoniker = default) : IgnoredAttribute;
+    public class LongRunJobAttribute(RuntimeMoniker runtimeMoniker = default) : IgnoredAttribute;
+    public class InProcessAttribute : IgnoredAttribute;
+    public class WarmupCountAttribute(int warmupCount) : IgnoredAttribute;
+    public class IterationCountAttribute(int targetIterationCount) : IgnoredAttribute;
+
+    public class BenchmarkCategoryAttribute(params string[] categories) : IgnoredAttribute;
+    public class GroupBenchmarksByAttribute(params BenchmarkLogicalGroupRule[] rules) : IgnoredAttribute;
+    public class OrdererAttribute(SummaryOrderPolicy summaryOrderPolicy = default) : IgnoredAttribute;
+    public class HideColumnsAttribute(params string[] names) : IgnoredAttribute;
+    public class CategoriesColumnAttribute : IgnoredAttribute;
+    public class RankColumnAttribute : IgnoredAttribute;
+    public class MinColumnAttribute : IgnoredAttribute;
+    public class MaxColumnAttribute : IgnoredAttribute;
+    public class MeanColumnAttribute : IgnoredAttribute;
+    public class MedianColumnAttribute : IgnoredAttribute;
+    public class AllStatisticsColumnAttribute : IgnoredAttribute;
+    public class CsvExporterAttribute : IgnoredAttribute;
+    public class HtmlExporterAttribute : IgnoredAttribute;
+    public class MarkdownExporterAttribute : IgnoredAttribute;
+    public class RPlotExporterAttribute : IgnoredAttribute;
+}
+
+namespace BenchmarkDotNet.Configs
+{
+    public enum BenchmarkLogicalGroupRule { ByMethod, ByJob, ByParams, ByCategory }
+}
+
+namespace BenchmarkDotNet.Jobs
+{
+    public enum RuntimeMoniker
+    {
+        HostProcess, Net472, Net48, Net481, NetCoreApp31, Net50, Net60, Net70, Net80, Net90, Net10_0,
+        NativeAot70, NativeAot80, NativeAot90, NativeAot10_0,
+    }
+}
+
+namespace BenchmarkDotNet.Order
+{
+    public enum SummaryOrderPolicy { Default, FastestToSlowest, SlowestToFastest, Declared, Method }
+}
+
+namespace BenchmarkDotNet.Engines
+{
+    using System.Runtime.CompilerServices;
+
+    public enum RunStrategy { Throughput, ColdStart, Monitoring }
+
+    /// <summary>Keeps a value from being optimized away.</summary>
+    public class Consumer
+    {
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public void Consume<T>(T value) { }
+    }
+
+    public static class ConsumerExtensions
+    {
+        public static void Consume<T>(this IEnumerable<T> values, Consumer consumer)
+        {
+            foreach (T value in values)
+                consumer.Consume(value);
+        }
+    }
+}
+
+// Lets a file keep its Main, which pgolab never calls.
+namespace BenchmarkDotNet.Running
+{
+    public static class BenchmarkRunner
+    {
+        public static object? Run<T>(object? config = null, string[]? args = null) => null;
+        public static object? Run(object typesOrAssembly, object? config = null, string[]? args = null) => null;
+    }
+
+    public class BenchmarkSwitcher(params Type[] types)
+    {
+        public static BenchmarkSwitcher FromAssembly(System.Reflection.Assembly assembly) => new();
+        public static BenchmarkSwitcher FromTypes(Type[] types) => new();
+        public object? Run(string[]? args = null, object? config = null) => null;
+        public object? RunAll(object? config = null, string[]? args = null) => null;
+    }
+}
+
+// Often imported, though nothing in them is needed.
+namespace BenchmarkDotNet.Columns { }
+namespace BenchmarkDotNet.Diagnosers { }

@@ -1,0 +1,189 @@
+//! One benchmark: what it should give, whether a binary gives that, and how long the binary takes.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use pgoc_sdk::Sdk;
+
+use crate::experiment::CorpusFile;
+use crate::process::{self, Finished};
+use crate::{Failure, Status};
+
+pub(crate) struct Benchmark {
+    pub name: String,
+    form: Form,
+    working_folder: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Form {
+    /// A plain program, timed from start to exit.
+    Whole,
+    /// A `[Benchmark]` method, timed by its driver. csharp/driver/Driver.cs gives the command lines.
+    Case { index: usize, operations_per_call: u64, repeatable: bool },
+}
+
+/// A benchmark, with what CoreCLR made of it.
+pub(crate) struct Reference<'a> {
+    pub benchmark: &'a Benchmark,
+    expected: Finished,
+    timeout: Duration,
+}
+
+/// A binary that has given a benchmark's right result. Only [`Reference::check`] makes one, and nothing else is timed.
+pub(crate) struct Verified<'a> {
+    reference: &'a Reference<'a>,
+    path: PathBuf,
+    pub binary: &'a str,
+}
+
+pub(crate) struct Sample {
+    pub operations: u64,
+    pub elapsed: Duration,
+    pub allocated_bytes: Option<u64>,
+    /// The whole life of the process.
+    pub cost: Duration,
+}
+
+impl Benchmark {
+    pub fn new(name: String, file: &CorpusFile, form: Form) -> Self {
+        Self { name, form, working_folder: file.folder().into() }
+    }
+
+    /// Whether a sample can be lengthened by making more calls.
+    pub fn is_repeatable(&self) -> bool {
+        matches!(self.form, Form::Case { repeatable: true, .. })
+    }
+
+    /// Runs it on CoreCLR, twice: a result that varies by itself would be blamed on the compiler.
+    pub fn reference(&self, sdk: &Sdk, assembly: &Path, timeout: Duration) -> Result<Reference<'_>> {
+        let run = || self.run_for_result(sdk.coreclr(assembly), timeout);
+        let steady = run().and_then(|expected| {
+            // A program may choose its exit code. Those from 128 up are how `dotnet` says that it could not run it.
+            let own_codes = if matches!(self.form, Form::Whole) { 0..128 } else { 0..1 };
+            if !expected.status.code().is_some_and(|code| own_codes.contains(&code)) {
+                bail!(expected.crash());
+            }
+            if let Err(Failure { status, detail }) = compare(&expected, &run()?) {
+                bail!(Failure::new(status, format!("the result changes from run to run: {detail}")));
+            }
+            Ok(expected)
+        });
+        let expected = steady.map_err(|error| Failure::restate(error, |_| Status::ReferenceFailed))?;
+        Ok(Reference { benchmark: self, expected, timeout })
+    }
+
+    fn run_for_result(&self, mut command: Command, timeout: Duration) -> Result<Finished> {
+        if let Form::Case { index, .. } = self.form {
+            command.arg("check").arg(index.to_string());
+        }
+        process::run(command.current_dir(&self.working_folder), timeout)
+    }
+}
+
+impl Reference<'_> {
+    pub fn check<'a>(&'a self, binary: &'a str, path: PathBuf) -> Result<Verified<'a>> {
+        self.run_and_compare(Command::new(&path))?;
+        Ok(Verified { reference: self, path, binary })
+    }
+
+    fn run_and_compare(&self, command: Command) -> Result<Finished> {
+        let finished = self.benchmark.run_for_result(command, self.timeout)?;
+        compare(&self.expected, &finished)?;
+        Ok(finished)
+    }
+}
+
+impl Verified<'_> {
+    pub fn benchmark(&self) -> &Benchmark {
+        self.reference.benchmark
+    }
+
+    /// Times a fresh process. A driver makes `calls` calls to warm up, and as many on the clock. The padding moves
+    /// the stack, even where addresses are not randomized.
+    pub fn sample(&self, calls: u64, environment_padding: u32) -> Result<Sample> {
+        let mut command = Command::new(&self.path);
+        command.env("PGOLAB_PADDING", "x".repeat(environment_padding as usize));
+        let Form::Case { index, operations_per_call, .. } = self.benchmark().form else {
+            let elapsed = self.reference.run_and_compare(command)?.elapsed;
+            return Ok(Sample { operations: 1, elapsed, allocated_bytes: None, cost: elapsed });
+        };
+
+        command.arg("time").arg(index.to_string()).arg(calls.to_string()).current_dir(&self.benchmark().working_folder);
+        let finished = process::run(&mut command, self.reference.timeout)?.successful()?;
+        let (nanoseconds, bytes) = parse_timing(&finished.stdout)
+            .ok_or_else(|| Failure::new(Status::WrongOutput, "ended without printing its timing"))?;
+        Ok(Sample {
+            operations: calls * operations_per_call,
+            // A ratio needs both of its times above zero, however coarse the clock.
+            elapsed: Duration::from_nanos(nanoseconds.max(1)),
+            allocated_bytes: Some(bytes),
+            cost: finished.elapsed,
+        })
+    }
+}
+
+fn parse_timing(stdout: &[u8]) -> Option<(u64, u64)> {
+    let text = String::from_utf8_lossy(stdout);
+    let (nanoseconds, bytes) = text.lines().next_back()?.split_once(' ')?;
+    Some((nanoseconds.parse().ok()?, bytes.parse().ok()?))
+}
+
+fn compare(expected: &Finished, actual: &Finished) -> Result<(), Failure> {
+    let detail = match (expected.status.code(), actual.status.code()) {
+        (wanted, got) if wanted == got => match first_difference(&expected.stdout, &actual.stdout) {
+            Some(difference) => difference,
+            None => return Ok(()),
+        },
+        (Some(wanted @ 1..), Some(got)) => format!("exit code {got}, but {wanted} on CoreCLR"),
+        _ => return Err(actual.crash()),
+    };
+    Err(Failure::new(Status::WrongOutput, detail))
+}
+
+fn first_difference(expected: &[u8], actual: &[u8]) -> Option<String> {
+    let [expected, actual] = [expected, actual].map(|text| text.split_inclusive(|&byte| byte == b'\n'));
+    let mut lines = expected.zip_longest(actual).map(|pair| pair.left_and_right());
+    let (index, (wanted, got)) = lines.find_position(|(wanted, got)| wanted != got)?;
+    let show = |line: Option<&[u8]>| match line {
+        Some(line) => format!("{:?}", String::from_utf8_lossy(line).chars().take(300).collect::<String>()),
+        None => "missing".into(),
+    };
+    Some(format!("line {} is {}, but {} on CoreCLR", index + 1, show(got), show(wanted)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::ExitStatus;
+
+    use super::*;
+
+    fn verdict(expected: (i32, &str), actual: (i32, &str)) -> String {
+        let finished = |(code, stdout): (i32, &str)| Finished {
+            status: ExitStatus::from_raw(code << 8),
+            stdout: stdout.into(),
+            stderr: String::new(),
+            elapsed: Duration::ZERO,
+        };
+        compare(&finished(expected), &finished(actual)).map_or_else(|failure| failure.to_string(), |()| "ok".into())
+    }
+
+    #[test]
+    fn output_and_exit_code_must_both_match() {
+        assert_eq!(verdict((3, "a\n"), (3, "a\n")), "ok");
+        assert_eq!(verdict((0, "a\nb\n"), (0, "a\nb")), r#"wrong-output: line 2 is "b", but "b\n" on CoreCLR"#);
+        assert_eq!(verdict((0, "a\n"), (0, "")), r#"wrong-output: line 1 is missing, but "a\n" on CoreCLR"#);
+        assert_eq!(verdict((3, "a\n"), (0, "a\n")), "wrong-output: exit code 0, but 3 on CoreCLR");
+        assert_eq!(verdict((0, "a\n"), (2, "a\n")), "crashed: ended with exit status: 2");
+    }
+
+    #[test]
+    fn the_timing_follows_whatever_the_benchmark_prints() {
+        assert_eq!(parse_timing(b"1 2\nhello\n500 24\n"), Some((500, 24)));
+        assert_eq!(parse_timing(b"hello world\n"), None);
+    }
+}

@@ -1,0 +1,105 @@
+//! Runs `pgoc`, as a subprocess so that its crash costs one build.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use pgoc_contract::record::BuildRecord;
+use pgoc_sdk::Sdk;
+
+use crate::experiment::Cell;
+use crate::journal::BuildRow;
+use crate::{Failure, ResultsFolder, Status, inline_xml, process, short_hash};
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
+
+const BINARY: &str = "binary";
+const RECORD: &str = "record.json";
+const INLINE_XML: &str = "inlines.xml";
+
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    path: PathBuf,
+    sdk_root: PathBuf,
+    pub(crate) version: String,
+    pub(crate) hash: String,
+}
+
+impl Compiler {
+    /// The one at `chosen`; without a choice, the one beside this executable, or else on PATH.
+    pub fn find(chosen: Option<&Path>, sdk: &Sdk) -> Result<Self> {
+        let path = match chosen {
+            Some(path) => std::path::absolute(path)?,
+            None => Some(env::current_exe()?.with_file_name("pgoc"))
+                .filter(|beside| beside.is_file())
+                .or_else(|| which::which("pgoc").ok())
+                .context(
+                    "there is no pgoc beside pgolab or on PATH; `make build` builds it, or name one with --pgoc",
+                )?,
+        };
+        let hash = short_hash([fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?]);
+        let answer = process::run(Command::new(&path).arg("--version"), VERSION_TIMEOUT)
+            .and_then(|finished| Ok(finished.successful()?))
+            .with_context(|| format!("`{} --version` failed", path.display()))?;
+        let version = String::from_utf8_lossy(&answer.stdout).trim().trim_start_matches("pgoc ").into();
+        Ok(Self { path, sdk_root: sdk.root().into(), version, hash })
+    }
+
+    /// Builds an assembly and stores what is new of the outcome. The row lacks its program and cell.
+    pub(crate) fn build(
+        &self,
+        assembly: &Path,
+        cell: &Cell,
+        timeout: Duration,
+        folder: &ResultsFolder,
+    ) -> Result<BuildRow> {
+        let scratch = folder.scratch()?;
+        let file = |name| scratch.path().join(name);
+
+        let mut command = Command::new(&self.path);
+        command.env("DOTNET_ROOT", &self.sdk_root).arg("build").arg(assembly).arg("-o").arg(file(BINARY));
+        command.arg("--record").arg(file(RECORD)).arg("--inline-xml").arg(file(INLINE_XML));
+        // The sweep already runs a build on every core.
+        command.args(["--jobs", "1"]);
+        for (knob, value) in &cell.knobs {
+            command.arg("--set").arg(format!("{knob}={value}"));
+        }
+        let finished = process::run(&mut command, timeout).and_then(|finished| Ok(finished.successful()?));
+        let finished = finished.map_err(|error| {
+            Failure::restate(
+                error,
+                |was| if was == Status::Timeout { Status::BuildTimeout } else { Status::BuildFailed },
+            )
+        })?;
+        Ok(BuildRow { compile_ms: finished.elapsed.as_millis() as u64, ..store(scratch.path(), folder)? })
+    }
+}
+
+fn store(outputs: &Path, folder: &ResultsFolder) -> Result<BuildRow> {
+    let machine_code = usable(BINARY, fs::read(outputs.join(BINARY)))?;
+    let json = usable(RECORD, fs::read(outputs.join(RECORD)))?;
+    let record: BuildRecord = usable(RECORD, serde_json::from_slice(&json))?;
+    let xml = usable(INLINE_XML, fs::read_to_string(outputs.join(INLINE_XML)))?;
+    let trees = usable(INLINE_XML, inline_xml::trees(&xml))?;
+
+    let binary = short_hash([machine_code]);
+    // The XML counts through its trees, because it also holds compile times.
+    let build = short_hash([binary.as_bytes(), &json].into_iter().chain(trees.iter().map(|tree| tree.id.as_bytes())));
+    folder.store_binary(&binary, &outputs.join(BINARY))?;
+    folder.store_build(&build, &json, &xml)?;
+    Ok(BuildRow {
+        build,
+        binary,
+        code_bytes: record.code_bytes,
+        guards: record.guards,
+        inlines: record.inlines,
+        traps: record.traps.len() as u64,
+        ..BuildRow::default()
+    })
+}
+
+fn usable<T>(output: &str, content: Result<T, impl std::fmt::Display>) -> Result<T, Failure> {
+    content.map_err(|cause| Failure::new(Status::BuildFailed, format!("pgoc left no usable {output}: {cause}")))
+}

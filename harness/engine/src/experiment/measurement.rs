@@ -1,0 +1,61 @@
+//! The `[measurement]` table.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use pgolab_stats::MIN_PAIRS;
+use serde::{Deserialize, Serialize};
+
+const MAX_PAIRS: u32 = 1000;
+const DAY_IN_SECONDS: f64 = 86_400.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Measurement {
+    /// Pairs for each treatment. If absent, slow benchmarks get fewer than quick ones.
+    pub pairs: Option<u32>,
+    /// How long the timed part of a sample should last. It is preceded by as long a warm-up.
+    pub sample_ms: f64,
+    /// Seeds the order of the runs.
+    pub seed: u64,
+    pub build_timeout_s: f64,
+    pub run_timeout_s: f64,
+}
+
+impl Default for Measurement {
+    fn default() -> Self {
+        Self { pairs: None, sample_ms: 6.0, seed: 0, build_timeout_s: 120.0, run_timeout_s: 30.0 }
+    }
+}
+
+impl Measurement {
+    pub(super) fn validate(&self) -> Result<()> {
+        ensure!(
+            self.pairs.is_none_or(|pairs| (MIN_PAIRS..=MAX_PAIRS).contains(&pairs) && pairs % 2 == 0),
+            "`pairs` must be an even number from {MIN_PAIRS} to {MAX_PAIRS}, so that each side goes first equally often"
+        );
+        for (name, seconds) in [("build_timeout_s", self.build_timeout_s), ("run_timeout_s", self.run_timeout_s)] {
+            ensure!(
+                seconds > 0.0 && seconds <= DAY_IN_SECONDS,
+                "`{name}` must be above 0 and at most {DAY_IN_SECONDS}"
+            );
+        }
+        ensure!(
+            self.sample_ms > 0.0 && self.sample_ms / 1000.0 <= self.run_timeout_s / 10.0,
+            "`sample_ms` must be above 0 and at most a tenth of `run_timeout_s`"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn sample_time(&self) -> Duration {
+        Duration::from_secs_f64(self.sample_ms / 1000.0)
+    }
+
+    pub(crate) fn build_timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.build_timeout_s)
+    }
+
+    pub(crate) fn run_timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.run_timeout_s)
+    }
+}

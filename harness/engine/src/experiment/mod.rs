@@ -1,0 +1,97 @@
+//! Experiment files: which programs to build, in which cells, and how to time them.
+
+mod corpus;
+mod grid;
+mod measurement;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+pub use corpus::CorpusFile;
+pub use grid::Cell;
+use indexmap::IndexMap;
+pub use measurement::Measurement;
+use pgoc_contract::Backend;
+use serde::{Deserialize, Serialize};
+use strum::VariantNames;
+use toml::{Spanned, Value};
+
+/// An experiment with its patterns matched, its grid expanded and its defaults filled in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub backend: String,
+    pub corpus: Vec<CorpusFile>,
+    /// The baseline comes first.
+    pub cells: Vec<Cell>,
+    pub measurement: Measurement,
+}
+
+/// An experiment as it is written.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExperimentFile {
+    corpus: Spanned<Value>,
+    backend: Option<Spanned<String>>,
+    baseline: Option<KnobTable>,
+    #[serde(default)]
+    grid: KnobTable,
+    #[serde(default)]
+    measurement: Measurement,
+}
+
+type KnobTable = IndexMap<String, Spanned<Value>>;
+
+impl Experiment {
+    pub fn load(path: &Path) -> Result<Self> {
+        let text = crate::read_text(path)?;
+        let absolute = std::path::absolute(path)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        Self::parse(Source(&text), folder).with_context(|| path.display().to_string())
+    }
+
+    fn parse(source: Source<'_>, folder: &Path) -> Result<Self> {
+        let file: ExperimentFile = toml::from_str(source.0)?;
+        let backend = file.backend.map(|name| source.at(&name, |name| parse_backend(name))).transpose()?;
+        file.measurement.validate()?;
+        Ok(Self {
+            backend: backend.unwrap_or_default().to_string(),
+            cells: grid::cells(source, file.baseline.as_ref(), &file.grid)?,
+            corpus: source.at(&file.corpus, |patterns| corpus::resolve(folder, one_or_many(patterns)))?,
+            measurement: file.measurement,
+        })
+    }
+
+    pub fn baseline(&self) -> &Cell {
+        &self.cells[0]
+    }
+
+    /// The knobs whose value is not the same in every cell.
+    pub fn varying_knobs(&self) -> Vec<&str> {
+        let baseline = self.baseline().knobs.iter();
+        let varying = baseline.filter(|&(knob, value)| self.cells.iter().any(|cell| &cell.knobs[knob] != value));
+        varying.map(|(knob, _)| knob.as_str()).collect()
+    }
+}
+
+/// The text of an experiment file.
+#[derive(Clone, Copy)]
+struct Source<'a>(&'a str);
+
+impl Source<'_> {
+    /// Interprets a value, and gives any error the value's line.
+    fn at<T, R>(self, value: &Spanned<T>, interpret: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        let line = || self.0[..value.span().start].matches('\n').count() + 1;
+        interpret(value.get_ref()).with_context(|| format!("line {}", line()))
+    }
+}
+
+fn parse_backend(name: &str) -> Result<Backend> {
+    let known = Backend::VARIANTS.join(", ");
+    name.trim().parse().map_err(|_| anyhow!("there is no back end `{name}`; the back ends are: {known}"))
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}

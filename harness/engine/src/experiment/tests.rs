@@ -1,0 +1,88 @@
+use std::fs;
+
+use itertools::Itertools;
+
+use super::*;
+
+const FILES: &[&str] = &["a.cs", "a.dll", "more [new]/b.cs", "more [new]/C.CS", "=1+1.cs", "notes.txt", "../far/d.cs"];
+
+/// Loads an experiment that lies among `FILES`, or gives its error.
+fn load(text: impl AsRef<[u8]>) -> Result<Experiment, String> {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("my [lab]");
+    for file in FILES.iter().map(|file| folder.join(file)) {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, "").unwrap();
+    }
+    fs::write(folder.join("e.toml"), text).unwrap();
+    let shorten = |error| format!("{error:#}").replace(folder.to_str().unwrap(), "LAB");
+    Experiment::load(&folder.join("e.toml")).map_err(shorten)
+}
+
+fn cell_names(experiment: &Experiment) -> Vec<&str> {
+    experiment.cells.iter().map(|cell| cell.name.as_str()).collect()
+}
+
+#[test]
+fn a_corpus_alone_compares_the_defaults_with_no_profile() {
+    let experiment = load("corpus = 'a.cs'").unwrap();
+    assert_eq!(cell_names(&experiment), ["baseline", "defaults"]);
+    assert_eq!(experiment.varying_knobs(), ["profile"]);
+    assert_eq!(experiment.baseline().knobs["profile"], "none");
+}
+
+#[test]
+fn the_grid_starts_from_the_defaults_and_not_from_the_baseline() {
+    let text = "corpus = 'a.cs'
+        baseline = { profile = 'wrong' }
+        grid = { matching = ['erased', 'exact'], max_guards = 1, max_candidates = [1, 2] }";
+    let experiment = load(text).unwrap();
+    let names = cell_names(&experiment);
+    assert_eq!(names.len(), 5);
+    assert_eq!(names[2], "matching=erased,max_candidates=2");
+    assert_eq!(experiment.varying_knobs(), ["profile", "max_candidates", "matching", "max_guards"]);
+    let knobs = &experiment.cells[2].knobs;
+    assert_eq!([&knobs["profile"], &knobs["max_guards"], &knobs["matching"]], ["synthesized", "1", "erased"]);
+}
+
+#[test]
+fn spelling_and_encoding_make_no_difference() {
+    let clean = load("corpus = ['a.cs']\n[grid]\nmax_guards = [1, 2]\nmatching = ['delegate-type']").unwrap();
+    let typed = "\u{feff}corpus = ' a.cs'\r\nbackend = 'Native'\r\n\
+        [grid]\r\nMax-Guards = ['1', 2.0]\r\nmatching = 'Delegate_Type'";
+    let utf16 = typed.encode_utf16().flat_map(u16::to_le_bytes).collect_vec();
+    assert_eq!(load(typed).unwrap().cells, clean.cells);
+    assert_eq!(load(utf16).unwrap().cells, clean.cells);
+}
+
+#[test]
+fn programs_are_named_by_their_paths() {
+    let experiment = load(r"corpus = ['./*.cs', 'more*\*.cs', '../far/d.cs']").unwrap();
+    let names = experiment.corpus.iter().map(|file| &file.program).collect_vec();
+    assert_eq!(names, ["./=1+1", "a", "more [new]/C", "more [new]/b", "far/d"]);
+    assert_eq!(load("corpus = 'more [new]/b.cs'").unwrap().corpus[0].program, "more [new]/b");
+}
+
+#[test]
+fn mistakes_are_named() {
+    let seeds = format!("[grid]\nmax_guards = [1, 2]\nseed = {:?}", (0..5001).collect_vec());
+    let corpora = ["[]", "3", "'*.fs'", "'***'", "'notes.txt'", "'../far'", "['a.cs', '*.cs']", "['a.cs', 'a.dll']"];
+    let rests = [
+        "grids = 1",
+        "backend = 'llvm'",
+        "[grid]\nguards = 1",
+        "[grid]\nmax_guards = [1, 9]",
+        "[grid]\nmax_guards = []",
+        "[grid]\nmax_guards = [[1]]",
+        "[grid]\nmatching = ['exact', 'Exact']",
+        "[grid]\nmax_guards = 1\nmax-guards = 2",
+        "[baseline]\nmax_guards = [1, 2]",
+        "[measurement]\npairs = 7",
+        "[measurement]\nrun_timeout_s = nan",
+        "[measurement]\nsample_ms = 0",
+        &seeds,
+    ];
+    let texts = corpora.map(|corpus| format!("corpus = {corpus}")).into_iter();
+    let texts = texts.chain(rests.map(|rest| format!("corpus = 'a.cs'\n{rest}"))).chain([String::new()]);
+    insta::assert_snapshot!(texts.map(|text| load(text).unwrap_err().trim_end().to_owned()).join("\n"));
+}

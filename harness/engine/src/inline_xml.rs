@@ -1,0 +1,216 @@
+//! Reads RyuJIT's inline XML.
+//!
+//! Most of a program is library code that inlines alike in every cell, so reading takes two steps. [`trees`] only
+//! finds each compiled method's attempts and names them by content. [`InlineTree::attempts`] parses them, which need
+//! be done only for a tree that has not been seen before.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result, bail};
+use pgoc_contract::names::InlinePath;
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+/// The inline attempts of one compiled method.
+#[derive(Debug, Default)]
+pub struct InlineTree<'a> {
+    /// Equal for equal attempts in the same method, whatever the build.
+    pub id: String,
+    pub method_hash: u32,
+    /// As `xml_name` spells it.
+    pub method: Cow<'a, str>,
+    xml: Cow<'a, str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attempt {
+    pub inline_path: InlinePath,
+    pub il_offset: u32,
+    /// 1 for a call in the compiled method's own IL.
+    pub depth: u32,
+    pub callee: String,
+    pub callee_hash: u32,
+    pub inlined: bool,
+    pub reason: String,
+    pub il_bytes: u32,
+    pub devirtualized: bool,
+    pub guarded: bool,
+    pub unboxed: bool,
+    pub policy: Option<String>,
+    /// The policy's attributes. It omits those that are zero or false.
+    pub observations: Vec<(String, Observation)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Observation {
+    Flag(bool),
+    Count(i64),
+    Real(f64),
+}
+
+/// The tree of each `<Method>`, in order.
+pub fn trees(document: &str) -> Result<Vec<InlineTree<'_>>> {
+    let mut reader = Reader::from_str(document);
+    let mut trees = Vec::new();
+    loop {
+        match reader.read_event()? {
+            Event::Start(element) if element.name().as_ref() == b"Method" => trees.push(read_method(&mut reader)?),
+            Event::End(element) if element.name().as_ref() == b"InlineForest" => return Ok(trees),
+            Event::Eof => bail!("it ends before </InlineForest>"),
+            _ => {}
+        }
+    }
+}
+
+fn read_method<'a>(reader: &mut Reader<&'a [u8]>) -> Result<InlineTree<'a>> {
+    let mut tree = InlineTree::default();
+    while let Some(child) = next_child(reader)? {
+        let Child::Open(element) = child else { continue };
+        let text = reader.read_text(element.name())?;
+        match element.name().as_ref() {
+            b"Hash" => tree.method_hash = parse_hash(&text)?,
+            b"Name" => tree.method = text,
+            b"Inlines" => tree.xml = text,
+            _ => {}
+        }
+    }
+    tree.id = crate::short_hash([&tree.method_hash.to_le_bytes(), tree.method.as_bytes(), tree.xml.as_bytes()]);
+    Ok(tree)
+}
+
+impl InlineTree<'_> {
+    /// Each attempt, followed by those within it.
+    pub fn attempts(&self) -> Result<Vec<Attempt>> {
+        let mut attempts = Vec::new();
+        read_attempts(&mut Reader::from_str(&self.xml), &InlinePath::default(), 1, &mut attempts)
+            .with_context(|| format!("cannot read the inline XML of {}", self.method))?;
+        Ok(attempts)
+    }
+}
+
+fn read_attempts(reader: &mut Reader<&[u8]>, path: &InlinePath, depth: u32, attempts: &mut Vec<Attempt>) -> Result<()> {
+    while let Some(child) = next_child(reader)? {
+        let Child::Open(element) = child else { continue };
+        let inlined = element.name().as_ref() == b"Inline";
+        let mut attempt = Attempt { inline_path: path.clone(), depth, inlined, ..Attempt::default() };
+        let mut nested = Vec::new();
+        while let Some(child) = next_child(reader)? {
+            match child {
+                Child::Open(field) if field.name().as_ref() == b"Inlines" => {
+                    read_attempts(reader, &path.enter(attempt.il_offset, attempt.callee_hash), depth + 1, &mut nested)?;
+                }
+                Child::Open(field) => attempt.set(field.name().as_ref(), &reader.read_text(field.name())?)?,
+                Child::Empty(policy) if policy.name().as_ref().ends_with(b"Policy") => attempt.observe(&policy)?,
+                Child::Empty(_) => {}
+            }
+        }
+        attempts.push(attempt);
+        attempts.append(&mut nested);
+    }
+    Ok(())
+}
+
+impl Attempt {
+    fn set(&mut self, field: &[u8], text: &str) -> Result<()> {
+        match field {
+            b"Hash" => self.callee_hash = parse_hash(text)?,
+            b"Offset" => self.il_offset = text.parse()?,
+            b"Reason" => self.reason = text.into(),
+            b"Name" => self.callee = text.into(),
+            b"ILSize" => self.il_bytes = text.parse()?,
+            b"Devirtualized" => self.devirtualized = text == "True",
+            b"Guarded" => self.guarded = text == "True",
+            b"Unboxed" => self.unboxed = text == "True",
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, policy: &BytesStart<'_>) -> Result<()> {
+        self.policy = Some(str::from_utf8(policy.name().as_ref())?.into());
+        for attribute in policy.attributes() {
+            let attribute = attribute?;
+            let observation = match str::from_utf8(&attribute.value)? {
+                "True" => Observation::Flag(true),
+                "False" => Observation::Flag(false),
+                number => number.parse().map(Observation::Count).or_else(|_| number.parse().map(Observation::Real))?,
+            };
+            self.observations.push((str::from_utf8(attribute.key.as_ref())?.into(), observation));
+        }
+        Ok(())
+    }
+}
+
+enum Child<'a> {
+    /// The caller must read on to its end tag.
+    Open(BytesStart<'a>),
+    Empty(BytesStart<'a>),
+}
+
+/// `None` at the end of the current element.
+fn next_child<'a>(reader: &mut Reader<&'a [u8]>) -> Result<Option<Child<'a>>> {
+    loop {
+        match reader.read_event()? {
+            Event::Start(element) => return Ok(Some(Child::Open(element))),
+            Event::Empty(element) => return Ok(Some(Child::Empty(element))),
+            Event::End(_) | Event::Eof => return Ok(None),
+            _ => {}
+        }
+    }
+}
+
+fn parse_hash(text: &str) -> Result<u32> {
+    u32::from_str_radix(text, 16).with_context(|| format!("`{text}` is no method hash"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DOCUMENT: &str = r#"<?xml version="1.0"?>
+        <InlineForest><Policy>DefaultPolicy</Policy><Methods>
+        <Method><Hash>0000000a</Hash><JitTime>410</JitTime><Name>P:Root()</Name><Inlines>
+          <Inline>
+            <Hash>0000000b</Hash><Offset>2</Offset><Reason>profitable inline</Reason><Name>P:Outer()</Name>
+            <ILSize>20</ILSize><Guarded>True</Guarded>
+            <DefaultPolicy m_Multiplier="2.00" m_CalleeNativeSizeEstimate="-7" m_IsInstanceCtor="True" />
+            <Inlines>
+              <FailedInline><Hash>0000000c</Hash><Offset>6</Offset><Name>P:Inner()</Name><Inlines /></FailedInline>
+            </Inlines>
+          </Inline>
+          <FailedInline><Hash>0000000d</Hash><Offset>9</Offset><Name>P:Next()</Name><Inlines /></FailedInline>
+        </Inlines></Method>
+        <Method><Hash>0000000d</Hash><Name>P:Next()</Name><Inlines /></Method>
+        </Methods></InlineForest>"#;
+
+    #[test]
+    fn attempts_know_their_place() {
+        let trees = trees(DOCUMENT).unwrap();
+        let place = |a: &Attempt| format!("{} [{}]+{} {} {}", a.callee, a.inline_path, a.il_offset, a.depth, a.inlined);
+        assert_eq!(
+            trees[0].attempts().unwrap().iter().map(place).collect::<Vec<_>>(),
+            ["P:Outer() []+2 1 true", "P:Inner() [2:0000000b]+6 2 false", "P:Next() []+9 1 false"]
+        );
+        assert_eq!(trees[1].attempts().unwrap(), []);
+    }
+
+    #[test]
+    fn observations_are_typed_by_their_spelling() {
+        let attempt = trees(DOCUMENT).unwrap()[0].attempts().unwrap().remove(0);
+        let values: Vec<_> = attempt.observations.iter().map(|&(_, value)| value).collect();
+        assert_eq!(values, [Observation::Real(2.0), Observation::Count(-7), Observation::Flag(true)]);
+        assert_eq!(attempt.policy.as_deref(), Some("DefaultPolicy"));
+    }
+
+    #[test]
+    fn a_tree_is_named_by_its_decisions_and_not_by_how_long_they_took() {
+        let id = |document: &str| trees(document).unwrap().remove(0).id;
+        assert_eq!(id(DOCUMENT), id(&DOCUMENT.replace("410", "999")));
+        assert_ne!(id(DOCUMENT), id(&DOCUMENT.replace("2.00", "3.00")));
+    }
+
+    #[test]
+    fn a_cut_document_is_refused() {
+        assert!((0..DOCUMENT.len()).all(|end| trees(&DOCUMENT[..end]).is_err()));
+    }
+}

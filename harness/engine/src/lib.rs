@@ -1,0 +1,51 @@
+//! Builds, checks and times benchmarks across a grid of knobs, and leaves what it saw in a results folder.
+//!
+//! The engine records observations and derives nothing from them. It knows the compiler only as a subprocess that
+//! keeps the contract, and knows nothing of polars or of terminals.
+//!
+//! - A *program* is one file of the corpus. It holds one or more *benchmarks*.
+//! - A *cell* is a value for every knob.
+//! - A *build* is what the compiler made of a program in a cell: a binary, and the record of its decisions.
+//! - A *treatment* is a benchmark in one distinct binary, however many cells gave that binary.
+
+mod benchmark;
+mod compiler;
+pub mod experiment;
+mod folder;
+pub mod inline_xml;
+pub mod interrupt;
+pub mod journal;
+pub mod manifest;
+mod process;
+mod program;
+mod progress;
+mod recorder;
+mod schedule;
+mod status;
+mod sweep;
+mod timing;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+pub use compiler::Compiler;
+pub use folder::ResultsFolder;
+pub use progress::Progress;
+pub use status::{Failure, Status};
+pub use sweep::Sweep;
+
+/// Names content by a hash that is short enough to read in a table.
+fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part.as_ref()).update(&part.as_ref().len().to_le_bytes());
+    }
+    hasher.finalize().to_hex()[..16].into()
+}
+
+/// Reads a file that a person wrote. A byte-order mark selects its encoding, which is otherwise UTF-8.
+fn read_text(path: &Path) -> anyhow::Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

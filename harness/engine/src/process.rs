@@ -1,0 +1,177 @@
+//! Runs a child that may crash, hang or print without end.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use crate::{Failure, Status, interrupt};
+
+const MAX_STDOUT_MIB: usize = 16;
+const KEPT_STDERR_BYTES: usize = 4096;
+
+/// How long a time-out or an interrupt can go unnoticed.
+const WATCH_PERIOD: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+#[derive(Debug)]
+pub(crate) struct Finished {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    /// Only its start.
+    pub stderr: String,
+    pub elapsed: Duration,
+}
+
+impl Finished {
+    /// Blames the way that it ended.
+    pub fn crash(&self) -> Failure {
+        Failure::new(Status::Crashed, format!("ended with {}\n{}", self.status, self.stderr).trim_end())
+    }
+
+    pub fn successful(self) -> Result<Self, Failure> {
+        if self.status.success() { Ok(self) } else { Err(self.crash()) }
+    }
+}
+
+/// Runs `command` with no input. One that cannot start, or passes a limit, is a [`Failure`]. Whatever happens, neither
+/// it nor its descendants outlive the call.
+pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Finished> {
+    interrupt::check()?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let start = Instant::now();
+    let mut group = Group(command.spawn().map_err(|cause| {
+        Failure::new(Status::Crashed, format!("cannot start {}: {cause}", command.get_program().display()))
+    })?);
+    let watch = || -> Result<()> {
+        interrupt::check()?;
+        if start.elapsed() > timeout {
+            bail!(Failure::new(Status::Timeout, format!("still running after {} s", timeout.as_secs_f64())));
+        }
+        Ok(())
+    };
+
+    let (mut stdout, mut stderr) = (Capture::new(group.0.stdout.take()), Capture::new(group.0.stderr.take()));
+    while stdout.pipe.is_some() || stderr.pipe.is_some() {
+        watch()?;
+        read_what_is_ready([&mut stdout, &mut stderr])?;
+        stderr.bytes.truncate(KEPT_STDERR_BYTES);
+        if stdout.bytes.len() > MAX_STDOUT_MIB << 20 {
+            bail!(Failure::new(Status::WrongOutput, format!("printed more than {MAX_STDOUT_MIB} MiB")));
+        }
+    }
+    // Exiting closes the pipes, which wakes us at once. The wait below is too coarse to time with.
+    let elapsed = start.elapsed();
+    while !group.leader_has_exited()? {
+        watch()?;
+        thread::sleep(Duration::from_micros(100));
+    }
+    let stderr = String::from_utf8_lossy(&stderr.bytes).into();
+    Ok(Finished { status: group.finish()?, stdout: stdout.bytes, stderr, elapsed })
+}
+
+/// A child that leads a process group. It is reaped last, so that the group's id cannot be reused before the kill.
+struct Group(Child);
+
+impl Group {
+    fn leader_has_exited(&self) -> io::Result<bool> {
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        Ok(waitid(WaitId::Pid(Pid::from_child(&self.0)), peek)?.is_some())
+    }
+
+    fn finish(&mut self) -> io::Result<ExitStatus> {
+        // The peek fails once the leader has been reaped.
+        if self.leader_has_exited().is_ok() {
+            kill_process_group(Pid::from_child(&self.0), Signal::KILL).ok();
+        }
+        self.0.wait()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.finish().ok();
+    }
+}
+
+struct Capture {
+    /// `None` once it has ended.
+    pipe: Option<File>,
+    bytes: Vec<u8>,
+}
+
+impl Capture {
+    fn new(pipe: Option<impl Into<OwnedFd>>) -> Self {
+        Self { pipe: pipe.map(|pipe| pipe.into().into()), bytes: Vec::new() }
+    }
+
+    fn read_some(&mut self) -> io::Result<()> {
+        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        let mut buffer = [0; 1 << 16];
+        match pipe.read(&mut buffer)? {
+            0 => self.pipe = None,
+            count => self.bytes.extend(&buffer[..count]),
+        }
+        Ok(())
+    }
+}
+
+fn read_what_is_ready(captures: [&mut Capture; 2]) -> io::Result<()> {
+    let mut polled: Vec<_> =
+        captures.iter().flat_map(|capture| &capture.pipe).map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+    match poll(&mut polled, Some(&WATCH_PERIOD)) {
+        Ok(_) | Err(Errno::INTR) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let ready: Vec<_> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
+    let open = captures.into_iter().filter(|capture| capture.pipe.is_some());
+    open.zip(ready).filter(|&(_, is_ready)| is_ready).try_for_each(|(capture, _)| capture.read_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(30);
+    const SHORT: Duration = Duration::from_millis(200);
+
+    fn shell(script: &str, timeout: Duration) -> Result<Finished, Failure> {
+        Failure::contain(run(Command::new("sh").args(["-c", script]), timeout)).unwrap()
+    }
+
+    #[test]
+    fn gives_output_and_exit_code() {
+        let finished = shell("echo out; echo err >&2; exit 3", LONG).unwrap();
+        assert_eq!(finished.stdout, b"out\n");
+        assert_eq!(finished.crash().detail, "ended with exit status: 3\nerr");
+    }
+
+    #[test]
+    fn a_hang_times_out_whether_or_not_its_pipes_are_open() {
+        for script in ["sleep 30", "exec >&- 2>&-; sleep 30", "yes >&2"] {
+            assert_eq!(shell(script, SHORT).unwrap_err().status, Status::Timeout, "{script}");
+        }
+    }
+
+    #[test]
+    fn runaway_output_is_bounded() {
+        assert_eq!(shell("yes", LONG).unwrap_err().detail, "printed more than 16 MiB");
+        assert_eq!(shell("yes | head -c 1000000 >&2", LONG).unwrap().stderr.len(), KEPT_STDERR_BYTES);
+    }
+
+    #[test]
+    fn descendants_are_killed() {
+        let folder = tempfile::tempdir().unwrap();
+        let witness = folder.path().join("survived");
+        shell(&format!("(sleep 0.3; touch '{}') >&- 2>&- &", witness.display()), LONG).unwrap();
+        thread::sleep(Duration::from_millis(600));
+        assert!(!witness.exists());
+    }
+}

@@ -1,0 +1,173 @@
+//! Turns a file of the corpus into an assembly for pgoc, and a list of the benchmarks in it. This happens once for
+//! each file, whatever the number of cells.
+//!
+//! A file of BenchmarkDotNet classes is compiled as `Program.dll`, with our stand-in for that package. The discovery
+//! tool reflects on it and writes `Driver.dll`'s source. The driver is an assembly of its own so that the file may
+//! keep its `Main` or its top-level statements.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use pgoc_sdk::{Compilation, Sdk, SdkError, Target};
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use crate::benchmark::{Benchmark, Form};
+use crate::experiment::CorpusFile;
+use crate::{Failure, Status, process};
+
+/// C# files that pgolab carries within it, each as its name and its text.
+type Sources = &'static [(&'static str, &'static str)];
+
+macro_rules! sources {
+    ($folder:literal: $($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../csharp/", $folder, "/", $name)))),+]
+    };
+}
+
+const STAND_IN: Sources = sources!("stand-in": "BenchmarkDotNet.cs");
+const DRIVER: Sources = sources!("driver": "Driver.cs");
+const DISCOVERY: Sources = sources!("discovery":
+    "Attributes.cs", "Case.cs", "DriverWriter.cs", "Program.cs", "ResultWriter.cs", "Syntax.cs", "Value.cs");
+
+const EXECUTABLE: Target<'static> = Target::Program { main_class: None };
+
+/// Roslyn's error for top-level statements in a library.
+const NEEDS_TO_BE_EXECUTABLE: &str = "error CS8805";
+
+pub(crate) struct Program {
+    pub name: String,
+    /// What pgoc compiles and CoreCLR runs.
+    pub assembly: PathBuf,
+    pub benchmarks: Vec<Benchmark>,
+}
+
+/// One entry of the discovery tool's list.
+#[derive(Deserialize)]
+struct Case {
+    name: String,
+    operations_per_call: u64,
+    repeatable: bool,
+}
+
+/// Makes programs. Their assemblies last as long as it does.
+pub(crate) struct Workshop<'a> {
+    sdk: &'a Sdk,
+    timeout: Duration,
+    scratch: TempDir,
+    /// Compiled on first use.
+    discovery: Mutex<Option<PathBuf>>,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(sdk: &'a Sdk, timeout: Duration) -> Result<Self> {
+        let scratch = TempDir::with_prefix("pgolab-").context("cannot make a scratch folder")?;
+        Ok(Self { sdk, timeout, scratch, discovery: Mutex::default() })
+    }
+
+    pub fn prepare(&self, file: &CorpusFile) -> Result<Program> {
+        let (assembly, cases) = if file.is_assembly() { (file.path.clone(), Vec::new()) } else { self.compile(file)? };
+        let benchmarks = if cases.is_empty() {
+            vec![Benchmark::new(file.program.clone(), file, Form::Whole)]
+        } else {
+            benchmarks_of(file, cases)
+        };
+        Ok(Program { name: file.program.clone(), assembly, benchmarks })
+    }
+
+    /// A plain program has no cases.
+    fn compile(&self, file: &CorpusFile) -> Result<(PathBuf, Vec<Case>)> {
+        let folder = self.new_folder()?;
+        let program = folder.join("Program.dll");
+        let mut sources = vec![file.path.clone()];
+        let text = crate::read_text(&file.path).map_err(|error| invalid(format!("{error:#}")))?;
+        if !text.contains("BenchmarkDotNet") && !text.contains("[Benchmark") {
+            self.roslyn(&sources, &[], EXECUTABLE, &program)?;
+            return Ok((program, Vec::new()));
+        }
+
+        sources.extend(unpack(STAND_IN, &folder)?);
+        match Failure::contain(self.roslyn(&sources, &[], Target::Library, &program))? {
+            Err(failure) if failure.detail.contains(NEEDS_TO_BE_EXECUTABLE) => {
+                self.roslyn(&sources, &[], EXECUTABLE, &program)?;
+            }
+            outcome => outcome?,
+        }
+
+        let generated = folder.join("Cases.cs");
+        let cases = self.discover(file, &program, &generated)?;
+        if cases.is_empty() {
+            // It only speaks of benchmarks, perhaps in a comment.
+            self.roslyn(&sources, &[], EXECUTABLE, &program)?;
+            return Ok((program, cases));
+        }
+        let driver = folder.join("Driver.dll");
+        self.roslyn(&[unpack(DRIVER, &folder)?, vec![generated]].concat(), &[program], EXECUTABLE, &driver)?;
+        Ok((driver, cases))
+    }
+
+    fn discover(&self, file: &CorpusFile, program: &Path, generated: &Path) -> Result<Vec<Case>> {
+        let listing = generated.with_extension("json");
+        let mut command = self.sdk.coreclr(&self.discovery_tool()?);
+        command.args([program, &listing, generated]).current_dir(file.folder());
+        let finished = process::run(&mut command, self.timeout)
+            .map_err(|error| Failure::restate(error, |_| Status::InvalidSource))?;
+        match fs::read(&listing) {
+            Ok(json) if finished.status.success() => Ok(serde_json::from_slice(&json)?),
+            _ => bail!(invalid(format!("cannot list the benchmarks: {}", finished.stderr.trim_end()))),
+        }
+    }
+
+    fn discovery_tool(&self) -> Result<PathBuf> {
+        let mut compiled = self.discovery.lock().expect("compiling does not panic");
+        if let Some(tool) = &*compiled {
+            return Ok(tool.clone());
+        }
+        let folder = self.new_folder()?;
+        let (sources, output) = (unpack(DISCOVERY, &folder)?, folder.join("Discovery.dll"));
+        let compilation = Compilation { sources: &sources, references: &[], target: EXECUTABLE, output: &output };
+        self.sdk.compile(compilation).context("cannot build the tool that finds benchmarks")?;
+        Ok(compiled.insert(output).clone())
+    }
+
+    fn roslyn(&self, sources: &[PathBuf], references: &[PathBuf], target: Target<'_>, output: &Path) -> Result<()> {
+        match self.sdk.compile(Compilation { sources, references, target, output }) {
+            Err(rejection @ SdkError::Rejected(_)) => bail!(invalid(rejection.to_string())),
+            outcome => Ok(outcome?),
+        }
+    }
+
+    fn new_folder(&self) -> Result<PathBuf> {
+        Ok(TempDir::new_in(&self.scratch).context("cannot make a scratch folder")?.keep())
+    }
+}
+
+/// Cases whose values are described alike, such as two arrays of one length, are told apart by a number.
+fn benchmarks_of(file: &CorpusFile, cases: Vec<Case>) -> Vec<Benchmark> {
+    let mut uses = HashMap::new();
+    let benchmark = |(index, Case { name, operations_per_call, repeatable })| {
+        let count = *uses.entry(String::clone(&name)).and_modify(|count| *count += 1).or_insert(1);
+        let suffix = if count > 1 { format!("#{count}") } else { String::new() };
+        let form = Form::Case { index, operations_per_call, repeatable };
+        Benchmark::new(format!("{}:{name}{suffix}", file.program), file, form)
+    };
+    cases.into_iter().enumerate().map(benchmark).collect()
+}
+
+fn unpack(sources: Sources, folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for (name, text) in sources {
+        let path = folder.join(name);
+        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        paths.push(path);
+    }
+    Ok(paths)
+}
+
+fn invalid(detail: String) -> Failure {
+    Failure::new(Status::InvalidSource, detail)
+}

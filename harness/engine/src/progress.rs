@@ -1,0 +1,11 @@
+//! How a sweep tells whoever is waiting what it is doing.
+
+pub trait Progress: Sync {
+    /// Starts a phase, and ends the one before. Its steps take about as long as each other.
+    fn begin(&self, phase: &str, steps: usize);
+
+    fn step(&self);
+
+    /// Tells of a failure that the sweep goes on from.
+    fn warn(&self, message: &str);
+}

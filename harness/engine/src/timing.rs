@@ -1,0 +1,175 @@
+//! Times treatments in pairs against their baseline, one process at a time. docs/measurement.md gives the reasons.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+use crate::Failure;
+use crate::benchmark::Verified;
+use crate::experiment::Measurement;
+use crate::journal::{SampleRow, Side};
+use crate::recorder::Recorder;
+use crate::schedule::{self, PlannedPair};
+
+/// Unless the experiment fixes the number of pairs, a treatment gets as many as fit in this time, within these bounds.
+const TIME_PER_TREATMENT: Duration = Duration::from_millis(700);
+const FEWEST_PAIRS: u32 = 10;
+const MOST_PAIRS: u32 = 40;
+
+/// No loop makes a call in less than this, so calibration ends even if the clock stands still.
+const QUICKEST_CALL_NS: f64 = 0.1;
+
+/// The distinct binaries that gave one benchmark's right result.
+pub(crate) struct Contest<'a> {
+    /// Includes the baseline, whose pairs with itself are a control.
+    pub binaries: Vec<Verified<'a>>,
+    pub baseline: usize,
+}
+
+/// How much each of a benchmark's treatments is run. Both sides of a pair make the same number of calls.
+#[derive(Clone, Copy)]
+struct Effort {
+    calls: u64,
+    pairs: u32,
+}
+
+struct Treatment<'a> {
+    head: &'a Verified<'a>,
+    /// The index of the treatment whose head is the baseline.
+    control: usize,
+    effort: Effort,
+    has_failed: bool,
+}
+
+pub(crate) fn run(contests: &[Contest<'_>], settings: &Measurement, recorder: &Recorder<'_>) -> Result<()> {
+    let _pinned = Pinned::to_current_core().context("cannot pin the timing to one core")?;
+
+    recorder.progress.begin("Calibrating", contests.len());
+    let mut treatments = Vec::new();
+    for contest in contests {
+        let baseline = &contest.binaries[contest.baseline];
+        match Failure::contain(calibrate(baseline, settings))? {
+            Ok(effort) => {
+                let control = treatments.len() + contest.baseline;
+                treatments.extend(contest.binaries.iter().map(|head| Treatment {
+                    head,
+                    control,
+                    effort,
+                    has_failed: false,
+                }));
+            }
+            Err(failure) => recorder.check(&baseline.benchmark().name, baseline.binary, Some(&failure))?,
+        }
+        recorder.progress.step();
+    }
+
+    let pair_counts: Vec<_> = treatments.iter().map(|treatment| treatment.effort.pairs).collect();
+    let plan = schedule::plan(&pair_counts, settings.seed);
+    recorder.progress.begin("Timing", plan.len());
+    let start = Instant::now();
+    for planned in plan {
+        run_pair(&mut treatments, planned, start, recorder)?;
+        recorder.progress.step();
+    }
+    Ok(())
+}
+
+/// Finds how many calls fill a sample. It looks only at the baseline, so no result can sway how much is measured.
+fn calibrate(baseline: &Verified<'_>, settings: &Measurement) -> Result<Effort> {
+    let target = settings.sample_time();
+    let most_calls = (target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64;
+    let mut calls = 1;
+    loop {
+        // A run that was disturbed would leave every sample too short.
+        let [first, second] = [baseline.sample(calls, 0)?, baseline.sample(calls, 0)?];
+        let (elapsed, cost) = (first.elapsed.min(second.elapsed), first.cost.min(second.cost));
+        let shortfall = target.div_duration_f64(elapsed);
+        if shortfall < 1.25 || calls >= most_calls || !baseline.benchmark().is_repeatable() {
+            return Ok(Effort { calls, pairs: settings.pairs.unwrap_or_else(|| affordable_pairs(cost)) });
+        }
+        calls = ((calls as f64 * shortfall.min(100.0)).ceil() as u64).min(most_calls);
+    }
+}
+
+fn affordable_pairs(sample_cost: Duration) -> u32 {
+    let pairs = TIME_PER_TREATMENT.div_duration_f64(2 * sample_cost) as u32;
+    pairs.clamp(FEWEST_PAIRS, MOST_PAIRS).next_multiple_of(2)
+}
+
+/// A binary that fails is recorded, and takes no further part.
+fn run_pair(
+    treatments: &mut [Treatment<'_>],
+    planned: PlannedPair,
+    start: Instant,
+    recorder: &Recorder<'_>,
+) -> Result<()> {
+    let PlannedPair { treatment, pair, head_first, environment_padding } = planned;
+    let Treatment { head, control, effort, has_failed } = treatments[treatment];
+    if has_failed || treatments[control].has_failed {
+        return Ok(());
+    }
+    let mut sides = [(Side::Base, control), (Side::Head, treatment)];
+    if head_first {
+        sides.reverse();
+    }
+
+    let benchmark = &head.benchmark().name;
+    let mut rows = Vec::new();
+    for (side, index) in sides {
+        let runner = treatments[index].head;
+        let started_ms = start.elapsed().as_millis() as u64;
+        let sample = match Failure::contain(runner.sample(effort.calls, environment_padding))? {
+            Ok(sample) => sample,
+            Err(failure) => {
+                treatments[index].has_failed = true;
+                return recorder.check(benchmark, runner.binary, Some(&failure));
+            }
+        };
+        rows.push(SampleRow {
+            benchmark: benchmark.clone(),
+            head_binary: head.binary.into(),
+            pair,
+            side,
+            binary: runner.binary.into(),
+            ran_first: rows.is_empty(),
+            operations: sample.operations,
+            elapsed_ns: sample.elapsed.as_nanos() as u64,
+            allocated_bytes: sample.allocated_bytes,
+            environment_padding,
+            started_ms,
+        });
+    }
+    recorder.journal.samples.append(&rows)
+}
+
+/// While it lives, this thread and the children that it starts stay on one core.
+struct Pinned {
+    allowed_before: CpuSet,
+}
+
+impl Pinned {
+    fn to_current_core() -> rustix::io::Result<Self> {
+        let allowed_before = sched_getaffinity(None)?;
+        let mut only = CpuSet::new();
+        only.set(sched_getcpu());
+        sched_setaffinity(None, &only)?;
+        Ok(Self { allowed_before })
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        sched_setaffinity(None, &self.allowed_before).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slow_benchmarks_get_fewer_pairs_and_always_an_even_number() {
+        assert_eq!([0, 1, 15, 500].map(|ms| affordable_pairs(Duration::from_millis(ms))), [40, 40, 24, 10]);
+    }
+}

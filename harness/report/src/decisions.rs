@@ -1,0 +1,127 @@
+//! What the compiler did in each distinct build: the `methods`, `sites` and `guesses` tables.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use pgoc_contract::names::{method_hash, xml_name};
+use pgoc_contract::record::BuildRecord;
+use pgolab_engine::journal::BuildRow;
+use pgolab_engine::{Progress, ResultsFolder, Status, inline_xml, interrupt};
+use polars::prelude::Column;
+use rayon::prelude::*;
+
+use crate::inlines::TreeCatalog;
+use crate::table::{Formats, LargeTable, columns, hex};
+
+/// Builds are read this many at a time, in parallel.
+const BUILDS_PER_BATCH: usize = 16;
+
+#[derive(Default)]
+struct Build<'a> {
+    id: &'a str,
+    record: BuildRecord,
+    /// The id of each method's inline tree, by the method's name.
+    trees: HashMap<String, String>,
+}
+
+/// Writes the `inlines` table as well, whose first pass over the builds is this one.
+pub(crate) fn write(
+    folder: &ResultsFolder,
+    formats: Formats,
+    builds: &[BuildRow],
+    progress: &dyn Progress,
+) -> Result<()> {
+    let built = builds.iter().filter(|row| row.status == Status::Ok);
+    let ids = built.map(|row| (&row.program, row.build.as_str())).sorted().map(|(_, id)| id).unique().collect_vec();
+
+    let no_build = Build::default();
+    let mut methods = LargeTable::create(folder, "methods", formats, no_build.methods())?;
+    let mut sites = LargeTable::create(folder, "sites", formats, no_build.sites())?;
+    let mut guesses = LargeTable::create(folder, "guesses", formats, no_build.guesses())?;
+    let mut catalog = TreeCatalog::default();
+
+    progress.begin("Tabulating builds", ids.len());
+    for batch in ids.chunks(BUILDS_PER_BATCH) {
+        interrupt::check()?;
+        let tabulate = |id| {
+            let build = Build::read(folder, id).with_context(|| format!("cannot read build {id}"))?;
+            Ok(([build.methods(), build.sites(), build.guesses()], build))
+        };
+        for (columns, build) in batch.par_iter().copied().map(tabulate).collect::<Result<Vec<_>>>()? {
+            for (table, columns) in [&mut methods, &mut sites, &mut guesses].into_iter().zip(columns) {
+                table.append(columns)?;
+            }
+            catalog.add(folder, build.id, build.trees)?;
+            progress.step();
+        }
+    }
+    [methods, sites, guesses].into_iter().try_for_each(LargeTable::finish)?;
+    catalog.write(folder, formats, progress)
+}
+
+impl<'a> Build<'a> {
+    fn read(folder: &ResultsFolder, id: &'a str) -> Result<Self> {
+        let (record, document) = (folder.read_record(id)?, folder.read_inline_xml(id)?);
+        let trees = inline_xml::trees(&document)?;
+        let by_xml_name: HashMap<_, _> =
+            trees.iter().map(|tree| ((tree.method_hash, &*tree.method), &tree.id)).collect();
+        let tree_of = |name: &String| {
+            let tree = by_xml_name.get(&(method_hash(name), xml_name(name).as_str())).copied()?;
+            Some((name.clone(), tree.clone()))
+        };
+        let trees = record.methods.iter().filter_map(|method| tree_of(&method.method)).collect();
+        Ok(Self { id, record, trees })
+    }
+
+    fn tree_of(&self, method: &str) -> Option<&str> {
+        self.trees.get(method).map(String::as_str)
+    }
+
+    fn methods(&self) -> Vec<Column> {
+        columns!(for method in self.record.methods;
+            build: self.id,
+            method: method.method.as_str(),
+            assembly: method.assembly.as_str(),
+            il_bytes: method.il_bytes,
+            code_bytes: method.code_bytes,
+            guards: method.guards,
+            inlines: method.inlines,
+            inline_tree: self.tree_of(&method.method),
+        )
+    }
+
+    fn sites(&self) -> Vec<Column> {
+        columns!(for site in self.record.sites;
+            build: self.id,
+            method: site.method.as_str(),
+            inline_path: site.inline_path.as_str(),
+            il_offset: site.il_offset,
+            source_method: site.source_method.as_str(),
+            kind: site.kind.to_string(),
+            callee: site.callee.as_str(),
+            candidates: site.candidates,
+            outcome: site.outcome.to_string(),
+            guesses: site.guesses.len() as u32,
+            guards: site.guesses.iter().filter(|guess| guess.guarded).count() as u32,
+            inline_tree: self.tree_of(&site.method),
+        )
+    }
+
+    fn guesses(&self) -> Vec<Column> {
+        let sites = self.record.sites.iter();
+        let rows = sites.flat_map(|site| (1u32..).zip(&site.guesses).map(move |guess| (site, guess))).collect_vec();
+        columns!(for &(site, (rank, guess)) in rows;
+            build: self.id,
+            method: site.method.as_str(),
+            inline_path: site.inline_path.as_str(),
+            il_offset: site.il_offset,
+            rank: rank,
+            target: guess.target.as_str(),
+            callee_hash: hex(method_hash(&guess.target)),
+            likelihood: guess.likelihood,
+            guarded: guess.guarded,
+            inline_tree: self.tree_of(&site.method),
+        )
+    }
+}

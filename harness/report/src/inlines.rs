@@ -1,0 +1,115 @@
+//! The `inlines` table: every attempt in every distinct inline tree.
+//!
+//! A default sweep makes millions of attempts, but nearly all are library code inlined alike in each cell and program.
+//! So a method's tree of attempts is stored once, and `methods` says which builds have it.
+//!
+//! The observation columns are whichever the policies wrote. That takes two passes over the XML: one to learn the
+//! columns, and one to write the rows. Neither holds more than one build's attempts.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+use itertools::Itertools;
+use pgolab_engine::inline_xml::{self, Attempt, Observation};
+use pgolab_engine::{Progress, ResultsFolder, interrupt};
+use polars::prelude::Column;
+
+use crate::table::{Formats, LargeTable, columns, hex};
+
+#[derive(Default)]
+pub(crate) struct TreeCatalog<'a> {
+    seen: HashSet<String>,
+    sources: Vec<Source<'a>>,
+    /// A value of each observation, which stands for its type.
+    observations: BTreeMap<String, Observation>,
+}
+
+/// A build, with the trees that no earlier build had.
+struct Source<'a> {
+    build: &'a str,
+    /// Each tree's method, by the tree's id.
+    methods: HashMap<String, String>,
+}
+
+struct Row<'a> {
+    tree: &'a str,
+    method: &'a str,
+    attempt: Attempt,
+}
+
+impl<'a> TreeCatalog<'a> {
+    /// `trees` gives the id of each method's tree.
+    pub fn add(&mut self, folder: &ResultsFolder, build: &'a str, trees: HashMap<String, String>) -> Result<()> {
+        let unseen = trees.into_iter().filter(|(_, tree)| !self.seen.contains(tree));
+        let source = Source { build, methods: unseen.map(|(method, tree)| (tree, method)).collect() };
+        if !source.methods.is_empty() {
+            self.seen.extend(source.methods.keys().cloned());
+            self.observations.extend(source.rows(folder)?.into_iter().flat_map(|row| row.attempt.observations));
+            self.sources.push(source);
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<()> {
+        let mut table = LargeTable::create(folder, "inlines", formats, self.columns(&[]))?;
+        progress.begin("Tabulating inlines", self.sources.len());
+        for source in &self.sources {
+            interrupt::check()?;
+            table.append(self.columns(&source.rows(folder)?))?;
+            progress.step();
+        }
+        table.finish()
+    }
+
+    fn columns(&self, rows: &[Row<'_>]) -> Vec<Column> {
+        let mut columns = columns!(for Row { tree, method, attempt } in rows;
+            inline_tree: *tree,
+            method: *method,
+            inline_path: attempt.inline_path.as_str(),
+            il_offset: attempt.il_offset,
+            depth: attempt.depth,
+            callee: attempt.callee.as_str(),
+            callee_hash: hex(attempt.callee_hash),
+            inlined: attempt.inlined,
+            reason: attempt.reason.as_str(),
+            il_bytes: attempt.il_bytes,
+            devirtualized: attempt.devirtualized,
+            guarded: attempt.guarded,
+            unboxed: attempt.unboxed,
+            policy: attempt.policy.as_deref(),
+        );
+        columns.extend(self.observations.iter().map(|(name, &example)| observation_column(name, example, rows)));
+        columns
+    }
+}
+
+impl Source<'_> {
+    fn rows(&self, folder: &ResultsFolder) -> Result<Vec<Row<'_>>> {
+        let document = folder.read_inline_xml(self.build)?;
+        let mut rows = Vec::new();
+        for found in inline_xml::trees(&document)?.iter().unique_by(|tree| &tree.id) {
+            if let Some((tree, method)) = self.methods.get_key_value(&found.id) {
+                rows.extend(found.attempts()?.into_iter().map(|attempt| Row { tree, method, attempt }));
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// What a policy omits is zero or false. Where no policy reported at all, it is null.
+fn observation_column(name: &str, example: Observation, rows: &[Row<'_>]) -> Column {
+    let numbers = rows.iter().map(|Row { attempt, .. }| {
+        let observed = attempt.observations.iter().find(|(key, _)| key == name);
+        attempt.policy.as_ref().map(|_| match observed {
+            Some(&(_, Observation::Flag(flag))) => f64::from(flag),
+            Some(&(_, Observation::Count(count))) => count as f64,
+            Some(&(_, Observation::Real(real))) => real,
+            None => 0.0,
+        })
+    });
+    match example {
+        Observation::Flag(_) => Column::new(name.into(), numbers.map(|number| Some(number? != 0.0)).collect_vec()),
+        Observation::Count(_) => Column::new(name.into(), numbers.map(|number| Some(number? as i64)).collect_vec()),
+        Observation::Real(_) => Column::new(name.into(), numbers.collect_vec()),
+    }
+}

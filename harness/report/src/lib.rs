@@ -1,0 +1,57 @@
+//! Turns what a sweep left in its results folder into tables. docs/results.md describes every column.
+//!
+//! This crate reads nothing but that folder, and knows nothing of how to run anything.
+
+mod cells;
+mod decisions;
+mod inlines;
+mod samples;
+mod summary;
+mod table;
+
+use anyhow::Result;
+pub use cells::{CellRow, CellStatus, Standing};
+use pgolab_engine::experiment::Experiment;
+use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow};
+use pgolab_engine::manifest::Manifest;
+use pgolab_engine::{Progress, ResultsFolder, Status};
+use pgolab_stats::Ratio;
+pub use summary::{Comparison, SummaryRow};
+pub use table::Formats;
+
+use crate::samples::Timings;
+
+/// The small tables, for showing to the user.
+pub struct Report {
+    pub experiment: Experiment,
+    pub summary: Vec<SummaryRow>,
+    /// Best first.
+    pub cells: Vec<CellRow>,
+    /// For each benchmark, the baseline timed against itself.
+    pub controls: Vec<Ratio>,
+}
+
+impl Report {
+    /// Derives every table, and writes it into the folder.
+    pub fn write(folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<Self> {
+        let experiment = Manifest::read(folder)?.experiment;
+        let (builds, samples) = (BuildRow::read_all(folder)?, SampleRow::read_all(folder)?);
+        let (benchmarks, checks) = (BenchmarkRow::read_all(folder)?, CheckRow::read_all(folder)?);
+
+        let timings = Timings::new(&samples);
+        let summary = summary::rows(&experiment, &benchmarks, &builds, &checks, &timings)?;
+        let cells = cells::rank(&experiment, &summary);
+        table::write_csv(folder, "summary", &summary::frame(&experiment, &summary)?)?;
+        table::write_csv(folder, "cells", &cells::frame(&experiment, &cells)?)?;
+        samples::write(folder, formats, &samples)?;
+        decisions::write(folder, formats, &builds, progress)?;
+
+        let baselines = summary.iter().filter(|row| row.is_baseline());
+        let controls = baselines.filter_map(|row| timings.ratio(&row.benchmark, &row.build.as_ref()?.binary)).collect();
+        Ok(Self { experiment, summary, cells, controls })
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &SummaryRow> + Clone {
+        self.summary.iter().filter(|row| row.status != Status::Ok)
+    }
+}

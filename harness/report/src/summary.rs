@@ -1,0 +1,141 @@
+//! `summary.csv`: one row for each benchmark in each cell.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use pgolab_engine::Status;
+use pgolab_engine::experiment::Experiment;
+use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow};
+use pgolab_stats::Ratio;
+use polars::prelude::DataFrame;
+
+use crate::samples::Timings;
+use crate::table::{cell_columns, columns};
+
+#[derive(Clone, Debug, Default)]
+pub struct SummaryRow {
+    pub benchmark: String,
+    pub program: String,
+    /// Its place in the experiment's list.
+    pub cell: usize,
+    pub status: Status,
+    pub detail: String,
+    /// Present if the build succeeded.
+    pub build: Option<BuildRow>,
+    /// Present if the status is `ok`.
+    pub comparison: Option<Comparison>,
+}
+
+/// A cell against the baseline, on one benchmark.
+#[derive(Clone, Copy, Debug)]
+pub struct Comparison {
+    pub size_ratio: f64,
+    pub time_ns: f64,
+    pub time_ratio: Ratio,
+    pub alloc_bytes: Option<f64>,
+}
+
+impl SummaryRow {
+    pub fn is_baseline(&self) -> bool {
+        self.cell == 0
+    }
+}
+
+/// In the order of the corpus, then of each program's benchmarks, then of the cells.
+pub(crate) fn rows(
+    experiment: &Experiment,
+    benchmarks: &[BenchmarkRow],
+    builds: &[BuildRow],
+    checks: &[CheckRow],
+    timings: &Timings<'_>,
+) -> Result<Vec<SummaryRow>> {
+    let benchmarks = benchmarks.iter().into_group_map_by(|benchmark| &benchmark.program);
+    let builds: HashMap<_, _> = builds.iter().map(|build| ((&build.program, &build.cell), build)).collect();
+    // A later check replaces an earlier one.
+    let checks: HashMap<_, _> = checks.iter().map(|check| ((&check.benchmark, &check.binary), check)).collect();
+
+    let mut rows = Vec::new();
+    for &benchmark in experiment.corpus.iter().filter_map(|file| benchmarks.get(&file.program)).flatten() {
+        let mut in_cells = Vec::new();
+        for (index, cell) in experiment.cells.iter().enumerate() {
+            let build = builds.get(&(&benchmark.program, &cell.name)).copied();
+            let check = build.and_then(|build| checks.get(&(&benchmark.benchmark, &build.binary)).copied());
+            in_cells.push(outcome(benchmark, index, build, check));
+        }
+        compare_with_baseline(&mut in_cells, timings)?;
+        rows.append(&mut in_cells);
+    }
+    Ok(rows)
+}
+
+/// The row's status is that of the first stage to fail.
+fn outcome(benchmark: &BenchmarkRow, cell: usize, build: Option<&BuildRow>, check: Option<&CheckRow>) -> SummaryRow {
+    let stages = [
+        Some((benchmark.status, &benchmark.detail)),
+        build.map(|build| (build.status, &build.detail)),
+        check.map(|check| (check.status, &check.detail)),
+    ];
+    let failure = stages.into_iter().flatten().find(|&(status, _)| status != Status::Ok);
+    let (status, detail) = failure.map(|(status, detail)| (status, detail.clone())).unwrap_or_default();
+    SummaryRow {
+        benchmark: benchmark.benchmark.clone(),
+        program: benchmark.program.clone(),
+        cell,
+        status,
+        detail,
+        build: build.filter(|build| build.status == Status::Ok).cloned(),
+        comparison: None,
+    }
+}
+
+fn compare_with_baseline(in_cells: &mut [SummaryRow], timings: &Timings<'_>) -> Result<()> {
+    let baseline = in_cells[0].clone();
+    for row in in_cells.iter_mut().filter(|row| row.status == Status::Ok) {
+        if baseline.status == Status::Ok {
+            let incomplete = || format!("the journal has too little about {}", row.benchmark);
+            row.comparison = Some(compare(&baseline, row, timings).with_context(incomplete)?);
+        } else {
+            row.status = Status::BaselineFailed;
+            row.detail = format!("the baseline's status is {}", baseline.status);
+        }
+    }
+    Ok(())
+}
+
+fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Option<Comparison> {
+    let (base, head) = (baseline.build.as_ref()?, row.build.as_ref()?);
+    let time_ratio =
+        if head.binary == base.binary { Ratio::ONE } else { timings.ratio(&row.benchmark, &head.binary)? };
+    Some(Comparison {
+        size_ratio: head.code_bytes as f64 / base.code_bytes as f64,
+        // Going through the ratio keeps the machine's drift out of any comparison of two cells' times.
+        time_ns: timings.median_time_ns(&row.benchmark, &base.binary)? * time_ratio.estimate,
+        time_ratio,
+        alloc_bytes: timings.median_alloc_bytes(&row.benchmark, &head.binary),
+    })
+}
+
+pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<DataFrame> {
+    let benchmark = columns!(for row in rows; benchmark: row.benchmark.as_str());
+    let cell = cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec());
+    let outcome = columns!(for SummaryRow { status, build, comparison, program, detail, .. } in rows;
+        status: <&str>::from(status),
+        code_bytes: build.as_ref().map(|build| build.code_bytes),
+        size_ratio: comparison.map(|measured| measured.size_ratio),
+        time_ns: comparison.map(|measured| measured.time_ns),
+        time_ratio: comparison.map(|measured| measured.time_ratio.estimate),
+        time_ratio_low: comparison.map(|measured| measured.time_ratio.low),
+        time_ratio_high: comparison.map(|measured| measured.time_ratio.high),
+        alloc_bytes: comparison.and_then(|measured| measured.alloc_bytes),
+        guards: build.as_ref().map(|build| build.guards),
+        inlines: build.as_ref().map(|build| build.inlines),
+        traps: build.as_ref().map(|build| build.traps),
+        compile_ms: build.as_ref().map(|build| build.compile_ms),
+        program: program.as_str(),
+        build: build.as_ref().map(|build| build.build.as_str()),
+        binary: build.as_ref().map(|build| build.binary.as_str()),
+        detail: (!detail.is_empty()).then(|| detail.lines().join(" ")),
+    );
+    Ok(DataFrame::new_infer_height([benchmark, cell, outcome].concat())?)
+}
