@@ -102,17 +102,18 @@ impl Verified<'_> {
         self.reference.benchmark
     }
 
-    /// Times a fresh process. A driver makes `calls` calls to warm up, and as many on the clock. The padding moves
-    /// the stack, even where addresses are not randomized.
-    pub fn sample(&self, calls: u64, environment_padding: u32) -> Result<Sample> {
+    /// Times a fresh process. A driver makes `calls` calls to warm up, and as many on the clock. `layout` moves the
+    /// stack down by that many bytes, even where addresses are not randomized, and the heap on by that many KiB.
+    pub fn sample(&self, calls: u64, layout: u32) -> Result<Sample> {
         let mut command = Command::new(&self.path);
-        command.env("PGOLAB_PADDING", "x".repeat(environment_padding as usize));
+        command.env("PGOLAB_PADDING", "x".repeat(layout as usize));
         let Form::Case { index, operations_per_call, .. } = self.benchmark().form else {
             let elapsed = self.reference.run_and_compare(command)?.elapsed;
             return Ok(Sample { operations: 1, elapsed, allocated_bytes: None, cost: elapsed });
         };
 
-        command.arg("time").arg(index.to_string()).arg(calls.to_string()).current_dir(&self.benchmark().working_folder);
+        command.arg("time").args([index.to_string(), calls.to_string(), layout.to_string()]);
+        command.current_dir(&self.benchmark().working_folder);
         let finished = process::run(&mut command, self.reference.timeout)?.successful()?;
         let (nanoseconds, bytes) = parse_timing(&finished.stdout)
             .ok_or_else(|| Failure::new(Status::WrongOutput, "ended without printing its timing"))?;

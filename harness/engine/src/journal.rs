@@ -71,7 +71,8 @@ pub struct SampleRow {
     pub elapsed_ns: u64,
     /// Over all the operations. A plain program does not report it.
     pub allocated_bytes: Option<u64>,
-    pub environment_padding: u32,
+    /// Perturbs the stack and the heap, alike on both sides of a pair.
+    pub layout: u32,
     /// Since timing began.
     pub started_ms: u64,
 }

@@ -4,14 +4,15 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-const PAGE_BYTES: u32 = 4096;
+/// As bytes of stack they span a page, and as KiB of heap a cycle of the collector.
+const LAYOUTS: u32 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct PlannedPair {
     pub treatment: usize,
     pub pair: u32,
     pub head_first: bool,
-    pub environment_padding: u32,
+    pub layout: u32,
 }
 
 /// Plans `pair_counts[t]` pairs for each treatment `t`.
@@ -27,8 +28,8 @@ pub(crate) fn plan(pair_counts: &[u32], seed: u64) -> Vec<PlannedPair> {
         orders.shuffle(&mut rng);
         for (pair, head_first) in (0..).zip(orders) {
             let moment = (f64::from(pair) + rng.random::<f64>()) / f64::from(count);
-            let environment_padding = rng.random_range(0..PAGE_BYTES);
-            timeline.push((moment, PlannedPair { treatment, pair, head_first, environment_padding }));
+            let layout = rng.random_range(0..LAYOUTS);
+            timeline.push((moment, PlannedPair { treatment, pair, head_first, layout }));
         }
     }
     timeline.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -104,7 +104,7 @@ fn run_pair(
     start: Instant,
     recorder: &Recorder<'_>,
 ) -> Result<()> {
-    let PlannedPair { treatment, pair, head_first, environment_padding } = planned;
+    let PlannedPair { treatment, pair, head_first, layout } = planned;
     let Treatment { head, control, effort, has_failed } = treatments[treatment];
     if has_failed || treatments[control].has_failed {
         return Ok(());
@@ -119,7 +119,7 @@ fn run_pair(
     for (side, index) in sides {
         let runner = treatments[index].head;
         let started_ms = start.elapsed().as_millis() as u64;
-        let sample = match Failure::contain(runner.sample(effort.calls, environment_padding))? {
+        let sample = match Failure::contain(runner.sample(effort.calls, layout))? {
             Ok(sample) => sample,
             Err(failure) => {
                 treatments[index].has_failed = true;
@@ -136,7 +136,7 @@ fn run_pair(
             operations: sample.operations,
             elapsed_ns: sample.elapsed.as_nanos() as u64,
             allocated_bytes: sample.allocated_bytes,
-            environment_padding,
+            layout,
             started_ms,
         });
     }

@@ -67,7 +67,7 @@ fn sample_columns(samples: &[SampleRow]) -> Vec<Column> {
         operations: sample.operations,
         elapsed_ns: sample.elapsed_ns,
         allocated_bytes: sample.allocated_bytes,
-        environment_padding: sample.environment_padding,
+        layout: sample.layout,
         started_ms: sample.started_ms,
     )
 }

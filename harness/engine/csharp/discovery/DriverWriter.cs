@@ -50,6 +50,8 @@ static class DriverWriter
             $"{Syntax.Name(parameter.ParameterType)} a{parameter.Position} = argument{parameter.Position};"));
         string signature = string.Concat(parameters.Select(p => $", {Syntax.Name(p.ParameterType)} a{p.Position}"));
         string call = $"Call(instance{string.Concat(parameters.Select(parameter => $", a{parameter.Position}"))})";
+        string writeResult =
+            returned == typeof(void) ? $"{call}; Result.Append(\"void\")" : results.Write(returned, call);
 
         return $$"""
             sealed unsafe class Case{{index}} : Case
@@ -68,7 +70,7 @@ static class DriverWriter
                 public override void WriteResult()
                 {
                     {{declareArguments}}
-                    {{(returned == typeof(void) ? call : results.Write(returned, call))}};
+                    {{writeResult}};
                 }
 
                 [MethodImpl(MethodImplOptions.NoInlining)]

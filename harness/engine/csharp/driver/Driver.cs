@@ -1,7 +1,7 @@
 // The part of a driver that is the same for every file of benchmarks; discovery writes the rest.
 //
-//     driver check CASE         calls the benchmark and prints what it returns
-//     driver time CASE CALLS    warms up, then prints "NANOSECONDS ALLOCATED_BYTES" for CALLS calls, on the last line
+//     driver check CASE                calls the benchmark and prints what it returns
+//     driver time CASE CALLS LAYOUT    warms up, times CALLS calls, and ends by printing "NANOSECONDS ALLOCATED_BYTES"
 //
 // The driver is compiled with the benchmarks, so any delegate of its own would be a candidate at their call sites.
 // Hence no lambdas and no LINQ; nor reflection or threads, which pgoc refuses.
@@ -14,6 +14,11 @@ using System.Diagnostics;
 
 static partial class Driver
 {
+    /// <summary>pgoc's runtime allocates at least this much between collections.</summary>
+    const int LeastCollectionBudgetKiB = 4096;
+
+    static byte[]? garbage;
+
     static void Main(string[] args)
     {
         Case benchmark = Create(int.Parse(args[1]));
@@ -21,7 +26,7 @@ static partial class Driver
         if (args[0] == "check")
             Check(benchmark);
         else
-            Time(benchmark, calls: long.Parse(args[2]));
+            Time(benchmark, calls: long.Parse(args[2]), layout: int.Parse(args[3]));
     }
 
     // The second call sees whatever state the first one left.
@@ -37,8 +42,9 @@ static partial class Driver
         benchmark.GlobalCleanup();
     }
 
-    static void Time(Case benchmark, long calls)
+    static void Time(Case benchmark, long calls, int layout)
     {
+        WearHeap(kibibytes: LeastCollectionBudgetKiB + layout);
         Measure(benchmark, calls); // The warm-up.
         (long ticks, long bytes) = Measure(benchmark, calls);
         benchmark.GlobalCleanup();
@@ -46,6 +52,18 @@ static partial class Driver
         long nanoseconds = (long)(ticks * (1e9 / Stopwatch.Frequency));
         Console.WriteLine();
         Console.WriteLine(nanoseconds.ToString() + " " + bytes.ToString());
+    }
+
+    // In a new process an allocation costs a page fault and never a collection, which is not what it costs later.
+    // The amount varies, so that samples start at every point of the collector's cycle.
+    static void WearHeap(int kibibytes)
+    {
+        const int ArrayHeaderBytes = 24;
+        for (int i = 0; i < kibibytes; i++)
+        {
+            garbage = new byte[1024 - ArrayHeaderBytes];
+            garbage[0] = 1;
+        }
     }
 
     static (long Ticks, long Bytes) Measure(Case benchmark, long calls)
