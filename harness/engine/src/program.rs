@@ -106,7 +106,9 @@ impl<'a> Workshop<'a> {
             return Ok((program, cases));
         }
         let driver = folder.join("Driver.dll");
-        self.roslyn(&[unpack(DRIVER, &folder)?, vec![generated]].concat(), &[program], EXECUTABLE, &driver)?;
+        let sources = [unpack(DRIVER, &folder)?, vec![generated]].concat();
+        Failure::contain(self.roslyn(&sources, &[program], EXECUTABLE, &driver))?
+            .map_err(|failure| invalid(format!("in the driver generated for its benchmarks, {}", failure.detail)))?;
         Ok((driver, cases))
     }
 

@@ -94,13 +94,13 @@ class ResultWriter
         bool isTuple = type.IsAssignableTo(typeof(ITuple)) || Is(type, typeof(KeyValuePair<,>));
         if (!isTuple && (!Syntax.IsUsers(type) || type.IsAbstract || OverridesToString(type)))
             return [];
-        return
-        [
-            .. type.GetFields(Public).Select(field => (field.Name, field.FieldType)),
-            .. type.GetProperties(Public)
-                .Where(property => property.GetMethod is { IsPublic: true } getter && (isTuple || IsGenerated(getter)))
-                .Select(property => (property.Name, property.PropertyType)),
-        ];
+        var fields = type.GetFields(Public).Select(field => (field.Name, Type: field.FieldType));
+        var properties = type.GetProperties(Public)
+            .Where(property => property.GetMethod is { IsPublic: true } getter && (isTuple || IsGenerated(getter)))
+            .Select(property => (property.Name, Type: property.PropertyType));
+
+        // A member comes before any that it hides. A fixed buffer has a type that cannot be named.
+        return [.. fields.Concat(properties).DistinctBy(member => member.Name).Where(m => Syntax.CanName(m.Type))];
     }
 
     static bool OverridesToString(Type type) =>
