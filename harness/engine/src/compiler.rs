@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pgoc_contract::record::BuildRecord;
 use pgoc_sdk::Sdk;
 
@@ -39,12 +39,18 @@ impl Compiler {
                     "there is no pgoc beside pgolab or on PATH; `make build` builds it, or name one with --pgoc",
                 )?,
         };
-        let hash = short_hash([fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?]);
+        let hash = hash_of(&path)?;
         let answer = process::run(Command::new(&path).arg("--version"), VERSION_TIMEOUT)
             .and_then(|finished| Ok(finished.successful()?))
             .with_context(|| format!("`{} --version` failed", path.display()))?;
         let version = String::from_utf8_lossy(&answer.stdout).trim().trim_start_matches("pgoc ").into();
         Ok(Self { path, sdk_root: sdk.root().into(), version, hash })
+    }
+
+    /// Whoever sweeps is often also working on the compiler, and cells from two compilers cannot be compared.
+    pub(crate) fn ensure_unchanged(&self) -> Result<()> {
+        ensure!(hash_of(&self.path)? == self.hash, "{} changed during the builds; sweep again", self.path.display());
+        Ok(())
     }
 
     /// Builds an assembly and stores what is new of the outcome. The row lacks its program and cell.
@@ -75,6 +81,10 @@ impl Compiler {
         })?;
         Ok(BuildRow { compile_ms: finished.elapsed.as_millis() as u64, ..store(scratch.path(), folder)? })
     }
+}
+
+fn hash_of(path: &Path) -> Result<String> {
+    Ok(short_hash([fs::read(path).with_context(|| format!("cannot read {}", path.display()))?]))
 }
 
 fn store(outputs: &Path, folder: &ResultsFolder) -> Result<BuildRow> {

@@ -76,7 +76,7 @@ impl Sweep<'_> {
     fn build(&self, subjects: &[Subject<'_>], recorder: &Recorder<'_>) -> Result<Vec<Binaries>> {
         let cells = &self.experiment.cells;
         let timeout = self.experiment.measurement.build_timeout();
-        // A cell of the grid may be the baseline over again.
+        // The baseline is built first, and once for any cell of the grid that repeats it.
         let is_baseline = |cell: &&Cell| cell.knobs == self.experiment.baseline().knobs;
         let (baselines, others): (Vec<_>, Vec<_>) = cells.iter().partition(is_baseline);
         let alike = [baselines].into_iter().chain(others.into_iter().map(|cell| vec![cell])).collect_vec();
@@ -88,6 +88,8 @@ impl Sweep<'_> {
             cells.iter().try_for_each(|cell| recorder.build(&program.name, &cell.name, &outcome))?;
             Ok(outcome.ok().map(|row| row.binary))
         })?;
+        self.compiler.ensure_unchanged()?;
+
         let of_subject = |index| {
             let mut all = built.iter().skip(index).step_by(subjects.len()).cloned().peekable();
             Binaries { baseline: all.peek().cloned().flatten(), distinct: all.flatten().unique().collect() }

@@ -78,6 +78,14 @@ fn a_bad_file_costs_only_its_own_rows() {
 }
 
 #[test]
+fn a_compiler_that_changes_midway_voids_the_sweep() {
+    let lab = Lab::new("corpus = 'Plain.cs'\n[baseline]", "")
+        .with_file("Plain.cs", PLAIN)
+        .with_wrapper("echo >> \"$0\"; exit\n");
+    assert!(lab.sweep(&["--pgoc", "wrapper"]).exited_with(2).stderr.contains("wrapper changed during the builds"));
+}
+
+#[test]
 fn an_interrupt_kills_the_children() {
     let lab = Lab::new("corpus = 'Plain.cs'\n[baseline]", "")
         .with_file("Plain.cs", PLAIN)
