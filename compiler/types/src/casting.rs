@@ -1,8 +1,8 @@
 //! Which types are compatible with which.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
-use crate::{Core, Primitive, Repr, Scalar, Type, TypeKind, Variance};
+use crate::{Core, Primitive, Repr, Scalar, Type, TypeDef, TypeKind, Variance};
 
 /// Variance can make the question circular, and then the answer is no.
 const MAX_DEPTH: u32 = 32;
@@ -27,6 +27,13 @@ impl Type {
             }
             _ => false,
         }
+    }
+
+    /// The definitions of its classes and interfaces. Any named type that it casts to has one of them.
+    pub fn supertype_definitions(self) -> Vec<TypeDef> {
+        let object = self.universe().core(Core::Object);
+        let supertypes = self.ancestors().chain(self.interfaces().iter().copied()).chain([object]);
+        supertypes.filter_map(Type::definition).unique().collect()
     }
 
     pub fn is_variant(self) -> bool {

@@ -112,6 +112,11 @@ impl Type {
         Ok(if let Repr::Scalar(scalar) = self.repr() { scalar.size() } else { self.layout()?.size })
     }
 
+    /// Where the contents of an instance end, counted from its descriptor. For a value type, those of a box.
+    pub fn instance_size(self) -> Result<u32> {
+        Ok(if self.is_value_type() { POINTER_SIZE + self.size()? } else { self.layout()?.size })
+    }
+
     /// The layout of a local, field or array element of this type.
     pub fn value_layout(self) -> Result<Layout> {
         self.value_layout_within(0)

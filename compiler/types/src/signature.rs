@@ -2,6 +2,7 @@
 
 use dotnetdll::binary::signature::compressed;
 use scroll::{LE, Pread};
+use strum::VariantArray;
 
 use crate::{Core, Primitive, Result, Scope, Token, Type, TypeKind};
 
@@ -111,16 +112,10 @@ impl SignatureReader {
     }
 
     fn element(&mut self) -> Option<Type> {
-        use Primitive::*;
         let universe = self.scope.assembly.universe();
         let Generics { type_arguments, method_arguments } = self.scope.generics;
         Some(match self.blob.byte()? {
             0x01 => universe.core(Core::Void),
-            code @ 0x02..=0x0d => {
-                let in_order =
-                    [Boolean, Char, SByte, Byte, Int16, UInt16, Int32, UInt32, Int64, UInt64, Single, Double];
-                universe.primitive(in_order[usize::from(code - 2)])
-            }
             0x0e => universe.core(Core::String),
             0x0f => self.ty()?.pointer(),
             0x10 => self.ty()?.by_ref(),
@@ -135,8 +130,6 @@ impl SignatureReader {
                 universe.type_or_broken(definition.map(|definition| definition.instantiate(&arguments)))
             }
             0x16 => universe.core(Core::TypedReference),
-            0x18 => universe.primitive(IntPtr),
-            0x19 => universe.primitive(UIntPtr),
             0x1b => {
                 let (Signature { mut parameters, result, .. }, _) = self.method()?;
                 parameters.push(result);
@@ -148,7 +141,7 @@ impl SignatureReader {
             0x1f | 0x20 => self.blob.number().and_then(|_modifier| self.ty())?,
             // A pinned local needs nothing special, because objects never move.
             0x45 => self.ty()?,
-            _ => return None,
+            code => universe.primitive(*Primitive::VARIANTS.iter().find(|it| it.signature_code() == code)?),
         })
     }
 

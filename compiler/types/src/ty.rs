@@ -15,7 +15,7 @@ const MAX_ANCESTORS: usize = 256;
 const MAX_INTERFACES: usize = 1024;
 
 /// Named as in `System`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumCount, strum::EnumString, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumCount, strum::VariantArray, strum::EnumString, strum::IntoStaticStr)]
 pub enum Primitive {
     Boolean,
     Char,
@@ -40,6 +40,17 @@ impl Primitive {
             Self::Char | Self::Int16 | Self::UInt16 => 2,
             Self::Int32 | Self::UInt32 | Self::Single => 4,
             Self::Int64 | Self::UInt64 | Self::IntPtr | Self::UIntPtr | Self::Double => 8,
+        }
+    }
+
+    /// Its `CorElementType`, which stands for it in signatures.
+    pub fn signature_code(self) -> u8 {
+        match self {
+            Self::IntPtr => 0x18,
+            Self::UIntPtr => 0x19,
+            Self::Single => 0x0c,
+            Self::Double => 0x0d,
+            declared_in_order => 0x02 + declared_in_order as u8,
         }
     }
 

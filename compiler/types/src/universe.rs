@@ -108,8 +108,10 @@ impl Universe {
         *self.0.core_library.get().expect("`new` loads it")
     }
 
-    pub fn support(self) -> Assembly {
-        self.overlays().assembly
+    /// A method of the support library, which is built from the compiler's own source and so is known to have it.
+    pub fn support_method(self, class: &str, name: &str) -> Method {
+        let class = self.overlays().assembly.find_type(class);
+        class.and_then(|class| class.typical().method(name)).unwrap_or_else(|error| panic!("{error}"))
     }
 
     pub(crate) fn overlays(self) -> &'static Overlays {

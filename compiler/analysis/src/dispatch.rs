@@ -1,0 +1,23 @@
+//! What goes into a virtual slot, where CoreCLR's own answer would need its runtime.
+
+use pgoc_types::{Core, Method, Result, Stub, Type, Universe};
+
+/// Each delegate type has a multicast stub of its own. It is found like a virtual method, under this name.
+pub fn multicast_selector(universe: Universe) -> Result<Method> {
+    universe.core(Core::Delegate).method("GetMulticastInvoke")
+}
+
+/// The entry point that a virtual call of `selector` reaches on an object of exactly that class.
+pub fn virtual_target(class: Type, selector: Method) -> Option<Method> {
+    if !class.casts_to(selector.owner()) {
+        return None;
+    }
+    if class.is_delegate() && multicast_selector(class.universe()) == Ok(selector) {
+        return Some(Method::stub(Stub::Multicast(class.method("Invoke").ok()?)));
+    }
+    let target = class.dispatch(selector)?;
+    if target.owner().is(Core::ValueType) && matches!(target.name(), "Equals" | "GetHashCode") {
+        return Some(class.universe().support_method("Pgoc.StructDefaults", target.name()).with_arguments(&[class]));
+    }
+    Some(target.object_entry())
+}

@@ -1,0 +1,128 @@
+//! Gathers everything that the code refers to, gives it addresses, and writes the executable.
+//!
+//! In order of address: the ELF headers, the runtime, data, the static fields that the collector scans, methods, stubs.
+
+mod data;
+mod descriptors;
+mod elf;
+mod frames;
+mod runtime;
+mod stubs;
+
+use indexmap::IndexMap;
+use object::elf::{PF_R, PF_W, PF_X};
+use pgoc_ir::{Helper, Symbol};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use self::descriptors::Descriptors;
+use self::elf::{ElfSymbol, Image, Section};
+use self::runtime::Runtime;
+use crate::atom::{Atom, Stub, Target};
+use crate::dispatch::Dispatch;
+use crate::lower::Compiled;
+use crate::{Error, Input};
+
+const DATA_ADDRESS: u64 = 0x100_0000;
+const ADDRESS_LIMIT: u64 = 1 << 31;
+const CODE_ALIGNMENT: usize = 16;
+const INT3: u8 = 0xcc;
+
+type Atoms = IndexMap<Target, Atom, FxBuildHasher>;
+
+struct Linker {
+    runtime: Runtime,
+    addresses: FxHashMap<Target, u64>,
+    symbols: Vec<ElfSymbol>,
+}
+
+pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> Result<Vec<u8>, Error> {
+    let program = frames::program(input, &methods);
+    let code: Atoms = methods.into_iter().map(|it| (Symbol::Code(it.method).into(), it.code)).collect();
+    let (mut data, stubs) = gather(input, dispatch, &code, program)?;
+
+    let mut linker = Linker { runtime: Runtime::read(), addresses: FxHashMap::default(), symbols: Vec::new() };
+    let mut data_section = Section::new(".data", DATA_ADDRESS, PF_R | PF_W);
+    data.sort_by_key(|_, atom| atom.is_root);
+    frames::set_roots(&mut data);
+    data.iter().for_each(|(target, atom)| linker.place(&mut data_section, target, atom, 8, 0));
+
+    let mut text = Section::new(".text", data_section.end().next_multiple_of(elf::PAGE_SIZE), PF_R | PF_X);
+    code.iter().for_each(|(target, atom)| linker.place(&mut text, target, atom, CODE_ALIGNMENT, INT3));
+    if text.end() > ADDRESS_LIMIT {
+        return Err(Error::TooLarge);
+    }
+    let no_room = Symbol::Code(Helper::ThrowNoRoomForArray.method(input.entry.universe()));
+    for &stub in &stubs {
+        let address = text.end().next_multiple_of(CODE_ALIGNMENT as u64);
+        let bytes = stubs::assemble(stub, address, &no_room, |target| linker.address(target));
+        linker.place(&mut text, &Target::Stub(stub), &Atom { bytes, ..Atom::default() }, CODE_ALIGNMENT, INT3);
+    }
+    linker.fill(&mut data_section, &data);
+    linker.fill(&mut text, &code);
+
+    let imports = data.keys().filter_map(|it| if let Target::Import(name) = it { Some((*name, linker.address(it))) } else { None });
+    let (entry, imports) = (linker.address(&Target::Stub(Stub::Start)), imports.collect());
+    let Linker { runtime, mut symbols, .. } = linker;
+    symbols.extend(runtime.symbols);
+    let sections = runtime.sections.into_iter().chain([data_section, text]).collect();
+    Ok(elf::write(Image { entry, sections, symbols, imports }))
+}
+
+/// The data and stubs that the code refers to, directly or not.
+fn gather(input: &Input<'_>, dispatch: &Dispatch, code: &Atoms, program: Atom) -> Result<(Atoms, Vec<Stub>), Error> {
+    let targets = |atom: &Atom| atom.fixups.iter().map(|fixup| fixup.target.clone()).collect::<Vec<_>>();
+    let mut pending: Vec<_> = code.values().chain([&program]).flat_map(targets).collect();
+    let descriptors = Descriptors::new(input, dispatch, &pending);
+    let (mut data, mut stubs) = (Atoms::from_iter([(Target::Program, program)]), vec![Stub::Start]);
+    while let Some(target) = pending.pop() {
+        match target {
+            Target::Symbol(Symbol::Code(_)) | Target::Runtime(_) => {}
+            Target::Stub(stub) if stubs.contains(&stub) => {}
+            Target::Stub(stub) => {
+                stubs.push(stub);
+                pending.extend(if let Stub::Math(name) = stub { Some(Target::Import(name)) } else { None });
+            }
+            _ if data.contains_key(&target) => {}
+            _ => {
+                let atom = data::build(&target, input.entry.universe(), &descriptors)?;
+                pending.extend(targets(&atom));
+                data.insert(target, atom);
+            }
+        }
+    }
+    Ok((data, stubs))
+}
+
+impl Linker {
+    fn place(&mut self, section: &mut Section, target: &Target, atom: &Atom, alignment: usize, padding: u8) {
+        section.bytes.resize(section.bytes.len().next_multiple_of(alignment), padding);
+        let start = section.end();
+        section.bytes.extend(&atom.bytes);
+        let address = start + u64::from(atom.origin);
+        self.addresses.insert(target.clone(), address);
+        if !matches!(target, Target::Text(_) | Target::Identity(_)) {
+            let is_method = matches!(target, Target::Symbol(Symbol::Code(_)));
+            self.symbols.push(ElfSymbol { name: target.to_string(), address, size: section.end() - address, is_method });
+        }
+    }
+
+    fn address(&self, target: &Target) -> u64 {
+        match target {
+            Target::Runtime(name) => self.runtime.address(name),
+            _ => *self.addresses.get(target).unwrap_or_else(|| panic!("{target} is used, but was not found reachable")),
+        }
+    }
+
+    /// Resolves the references of atoms that have been placed.
+    fn fill(&self, section: &mut Section, atoms: &Atoms) {
+        for (target, atom) in atoms {
+            let start = self.address(target) - u64::from(atom.origin);
+            let bytes = &mut section.bytes[(start - section.address) as usize..][..atom.bytes.len()];
+            for fixup in &atom.fixups {
+                let base = if fixup.is_relative { start + u64::from(fixup.offset) } else { 0 };
+                let value = self.address(&fixup.target) as i64 + fixup.addend - base as i64;
+                bytes[fixup.offset as usize..][..4].copy_from_slice(&(value as i32).to_le_bytes());
+            }
+        }
+    }
+}

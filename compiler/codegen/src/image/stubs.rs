@@ -1,0 +1,91 @@
+//! The few routines that need registers where neither Cranelift nor Rust would put them.
+
+use std::mem::offset_of;
+
+use iced_x86::IcedError;
+use iced_x86::code_asm::*;
+use pgoc_abi::{PRESERVED_COUNT, Registers};
+use pgoc_ir::Symbol;
+
+use crate::atom::{Stub, Target};
+
+const PRESERVED: [AsmRegister64; PRESERVED_COUNT] = [rbx, r12, r13, r14, r15];
+const VOLATILE: [AsmRegister64; 9] = [rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11];
+const VECTORS: [AsmRegisterXmm; 16] =
+    [xmm0, xmm1, xmm2, xmm3, xmm4, xmm5, xmm6, xmm7, xmm8, xmm9, xmm10, xmm11, xmm12, xmm13, xmm14, xmm15];
+
+type Assembled = Result<(), IcedError>;
+
+/// `no_room` is the helper that throws when an array cannot be made.
+pub fn assemble(stub: Stub, address: u64, no_room: &Symbol, address_of: impl Fn(&Target) -> u64) -> Vec<u8> {
+    let runtime = |name| address_of(&Target::Runtime(name));
+    let assembled = CodeAssembler::new(64).and_then(|mut code| {
+        match stub {
+            Stub::Start => start(&mut code, runtime("pgo_main"), address_of(&Target::Program)),
+            Stub::Refill => preserving_all(&mut code, runtime("pgo_refill")),
+            Stub::AllocateArray => allocate_array(&mut code, runtime("pgo_new_array"), address_of(&no_room.clone().into())),
+            Stub::Throw => unwind(&mut code, runtime("pgo_throw")),
+            Stub::Resume => unwind(&mut code, runtime("pgo_resume")),
+            Stub::Math(name) => code.jmp(qword_ptr(address_of(&Target::Import(name)))),
+        }?;
+        code.assemble(address)
+    });
+    assembled.unwrap_or_else(|error| panic!("{stub} does not assemble: {error}"))
+}
+
+fn start(code: &mut CodeAssembler, main: u64, program: u64) -> Assembled {
+    // A zero frame pointer tells debuggers where the stack ends.
+    code.xor(ebp, ebp)?;
+    code.mov(rdi, rsp)?;
+    code.mov(esi, program as u32)?;
+    code.and(rsp, -16)?;
+    code.call(main)
+}
+
+/// What it pushes, the collector sees as part of the stack.
+fn preserving_all(code: &mut CodeAssembler, function: u64) -> Assembled {
+    const VECTOR_AREA: i32 = 16 * VECTORS.len() as i32 + 8;
+    code.push(rbp)?;
+    code.mov(rbp, rsp)?;
+    VOLATILE.into_iter().try_for_each(|register| code.push(register))?;
+    code.sub(rsp, VECTOR_AREA)?;
+    (0..).zip(VECTORS).try_for_each(|(index, register)| code.movaps(xmmword_ptr(rsp + 16 * index), register))?;
+    code.call(function)?;
+    (0..).zip(VECTORS).try_for_each(|(index, register)| code.movaps(register, xmmword_ptr(rsp + 16 * index)))?;
+    code.add(rsp, VECTOR_AREA)?;
+    VOLATILE.into_iter().rev().try_for_each(|register| code.pop(register))?;
+    code.pop(rbp)?;
+    code.ret()
+}
+
+/// Nothing can unwind through the runtime, so on failure the helper is entered as if the caller had called it.
+fn allocate_array(code: &mut CodeAssembler, allocate: u64, no_room: u64) -> Assembled {
+    code.push(rsi)?;
+    code.call(allocate)?;
+    code.pop(rdi)?;
+    code.test(rax, rax)?;
+    code.jz(no_room)?;
+    code.ret()
+}
+
+/// Hands the caller's registers to the runtime, and continues with those that it leaves, the exception in `rax`.
+fn unwind(code: &mut CodeAssembler, function: u64) -> Assembled {
+    const EXCEPTION: usize = size_of::<Registers>();
+    const FRAME: usize = EXCEPTION + 8;
+    let at = |offset: usize| qword_ptr(rsp + offset as i32);
+    let saved = || (0..).map(|index| offset_of!(Registers, preserved) + 8 * index).zip(PRESERVED).chain([(offset_of!(Registers, rbp), rbp)]);
+
+    code.sub(rsp, FRAME as i32)?;
+    saved().try_for_each(|(offset, register)| code.mov(at(offset), register))?;
+    code.mov(rax, at(FRAME))?;
+    code.mov(at(offset_of!(Registers, rip)), rax)?;
+    code.mov(at(EXCEPTION), rdi)?;
+    code.mov(rsi, rsp)?;
+    code.call(function)?;
+
+    saved().try_for_each(|(offset, register)| code.mov(register, at(offset)))?;
+    code.mov(rax, at(EXCEPTION))?;
+    code.mov(rcx, at(offset_of!(Registers, rip)))?;
+    code.mov(rsp, at(offset_of!(Registers, rsp)))?;
+    code.jmp(rcx)
+}

@@ -1,0 +1,55 @@
+//! From IR to a Linux x64 executable, and from an executable to a listing. It knows nothing of heuristics.
+//!
+//! Each method is lowered through Cranelift on its own, to an `Atom` that refers to others by `Target`. The image is
+//! whatever those references reach. The same input always gives the same bytes.
+
+mod atom;
+mod dispatch;
+mod image;
+pub mod listing;
+mod lower;
+
+use pgoc_analysis::Reach;
+use pgoc_ir::Body;
+use pgoc_types::Method;
+use rayon::prelude::*;
+
+use crate::dispatch::Dispatch;
+
+pub struct Input<'a> {
+    /// What the runtime calls to run the program.
+    pub entry: Method,
+    pub throw_null_reference: Method,
+    /// What the runtime calls before `entry`.
+    pub initializers: &'a [Method],
+    pub reach: &'a Reach,
+    /// Every reachable method, in the order in which they are laid out.
+    pub methods: Vec<(Method, &'a Body)>,
+}
+
+pub struct Executable {
+    pub bytes: Vec<u8>,
+    /// For each of the input's methods.
+    pub code_sizes: Vec<u32>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Load(#[from] pgoc_types::Error),
+    #[error("cannot generate code for {method}: {cause}")]
+    Lowering { method: Method, cause: String },
+    #[error("the program's code and static data come to more than 2 GB")]
+    TooLarge,
+}
+
+/// `verify` turns on Cranelift's own verifier.
+pub fn generate(input: &Input<'_>, verify: bool) -> Result<Executable, Error> {
+    let dispatch = Dispatch::new(input.reach);
+    let isa = lower::isa(verify);
+    let compile = |workspace: &mut _, &(method, body): &(Method, &Body)| lower::compile(&*isa, workspace, &dispatch, method, body);
+    let compiled = input.methods.par_iter().map_init(lower::Workspace::default, compile).collect::<Vec<_>>();
+    let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let code_sizes = compiled.iter().map(|method| method.code.bytes.len() as u32).collect();
+    Ok(Executable { bytes: image::link(input, &dispatch, compiled)?, code_sizes })
+}

@@ -1,0 +1,102 @@
+//! Loads, stores, block operations and the null checks that ride on them.
+
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, TrapCode, types};
+use pgoc_abi::NULL_PAGE_SIZE;
+use pgoc_ir::{Access, Callee, Fault, Op, Place, Value};
+
+use super::{Lowering, POINTER, lowered};
+use crate::atom::Target;
+
+/// An access that is known to succeed, and may be dropped if nothing needs it.
+pub const SAFE: MemFlagsData = MemFlagsData::new().with_notrap();
+/// An access that must happen, because its fault is a null check.
+const PROBING: MemFlagsData = MemFlagsData::new().with_trap_code(Some(TrapCode::unwrap_user(2)));
+
+const MAX_UNROLLED_COPY: u32 = 96;
+const MAX_UNROLLED_ZERO: u32 = 256;
+
+/// Covers `size` bytes with pieces of one width, the last of which may overlap the one before.
+fn pieces(size: u32) -> impl Iterator<Item = (clif::Type, i32)> {
+    let widths = [types::I8X16, types::I64, types::I32, types::I16, types::I8];
+    let ty = widths.into_iter().find(|ty| ty.bytes() <= size).unwrap_or(types::I8);
+    (0..size.div_ceil(ty.bytes())).map(move |index| (ty, (index * ty.bytes()).min(size - ty.bytes()) as i32))
+}
+
+impl Lowering<'_> {
+    pub fn null_check(&mut self, address: Value, following: &[Value]) {
+        // A fault cannot enter a handler in its own frame.
+        if self.handler.is_some() {
+            return self.check(Fault::NullReference, self.value(address));
+        }
+        let touched = |op: &Op| match *op {
+            Op::Load(_, place) | Op::Store(_, place, _) => Some((0..NULL_PAGE_SIZE as i32 - 8).contains(&place.offset).then_some(place.base)),
+            Op::Length(object) | Op::DescriptorOf(object) | Op::VirtualCode(object, _) => Some(Some(object)),
+            Op::DelegateCode(object) | Op::DelegateTarget(object) => Some(Some(object)),
+            Op::Call(ref call) if matches!(call.callee, Callee::Virtual(_) | Callee::Delegate(_)) => Some(Some(call.arguments[0])),
+            Op::IsInstance(..) => Some(None),
+            _ => (!op.is_pure()).then_some(None),
+        };
+        if following.iter().find_map(|&value| touched(self.body.op(value))).flatten() == Some(address) {
+            self.unchecked = Some(address);
+        } else {
+            let address = self.value(address);
+            self.builder.ins().uload8(types::I32, PROBING, address, 0);
+        }
+    }
+
+    fn flags(&mut self, base: Value) -> MemFlagsData {
+        if self.unchecked.take_if(|address| *address == base).is_some() { PROBING } else { SAFE }
+    }
+
+    pub fn load(&mut self, access: Access, from: Place) -> clif::Value {
+        let (flags, base, ty) = (self.flags(from.base), self.value(from.base), lowered(access.kind()));
+        let ins = self.builder.ins();
+        match access {
+            Access::I8 => ins.sload8(ty, flags, base, from.offset),
+            Access::U8 => ins.uload8(ty, flags, base, from.offset),
+            Access::I16 => ins.sload16(ty, flags, base, from.offset),
+            Access::U16 => ins.uload16(ty, flags, base, from.offset),
+            _ => ins.load(ty, flags, base, from.offset),
+        }
+    }
+
+    pub fn store(&mut self, access: Access, to: Place, value: clif::Value) {
+        let (flags, base) = (self.flags(to.base), self.value(to.base));
+        let ins = self.builder.ins();
+        match access.size() {
+            1 => ins.istore8(flags, value, base, to.offset),
+            2 => ins.istore16(flags, value, base, to.offset),
+            _ => ins.store(flags, value, base, to.offset),
+        };
+    }
+
+    pub fn copy(&mut self, to: Place, from: Place, size: u32) {
+        let (target, source) = (self.value(to.base), self.value(from.base));
+        if size > MAX_UNROLLED_COPY {
+            let arguments = [self.offset_by(target, to.offset.into()), self.offset_by(source, from.offset.into()), self.constant(size.into(), POINTER)];
+            self.call_leaf(Target::Runtime("memmove"), &arguments, &[]);
+            return;
+        }
+        let loaded: Vec<_> = pieces(size).map(|(ty, at)| (self.builder.ins().load(ty, SAFE, source, from.offset + at), at)).collect();
+        for (piece, at) in loaded {
+            self.builder.ins().store(SAFE, piece, target, to.offset + at);
+        }
+    }
+
+    pub fn zero(&mut self, base: clif::Value, offset: i32, size: u32) {
+        if size > MAX_UNROLLED_ZERO {
+            let arguments = [self.offset_by(base, offset.into()), self.constant(0, types::I32), self.constant(size.into(), POINTER)];
+            self.call_leaf(Target::Runtime("memset"), &arguments, &[]);
+            return;
+        }
+        for (ty, at) in pieces(size) {
+            let zero = if ty.is_vector() {
+                let zeros = self.builder.func.dfg.constants.insert([0; 16].as_slice().into());
+                self.builder.ins().vconst(ty, zeros)
+            } else {
+                self.constant(0, ty)
+            };
+            self.builder.ins().store(SAFE, zero, base, offset + at);
+        }
+    }
+}

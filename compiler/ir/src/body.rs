@@ -1,0 +1,321 @@
+//! A method's blocks, values and stack slots.
+
+use std::mem;
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use pgoc_types::{Method, Type};
+use smallvec::SmallVec;
+
+use crate::{Cfg, Kind, Op, Symbol};
+
+/// An operation, and the result that it gives, if any.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+#[derive(Clone, Copy, Debug)]
+pub struct SlotData {
+    pub size: u32,
+    /// A struct with references. If it stays in the frame, the prolog zeroes it.
+    pub is_gc_struct: bool,
+    /// Exception filters read and write it, so it has to stay in memory.
+    pub is_shared: bool,
+}
+
+impl SlotData {
+    pub fn plain(size: u32) -> Self {
+        Self { size, is_gc_struct: false, is_shared: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub to: Block,
+    pub arguments: SmallVec<[Value; 2]>,
+}
+
+impl Edge {
+    pub fn new(to: Block, arguments: impl IntoIterator<Item = Value>) -> Self {
+        Self { to, arguments: arguments.into_iter().collect() }
+    }
+}
+
+impl From<Block> for Edge {
+    fn from(to: Block) -> Self {
+        Self::new(to, [])
+    }
+}
+
+/// A clause that can end the unwinder's search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Catcher {
+    Type(Type),
+    /// The filter's code, and the slot that it shares with this frame.
+    Filter(Method, Slot),
+}
+
+/// Where exceptions go. The unwinder enters the edge for every one that reaches this frame, and the code there runs
+/// `finally` blocks and picks the catcher, or resumes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Handler {
+    pub edge: Edge,
+    /// Innermost first.
+    pub catchers: Arc<[Catcher]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    Jump(Edge),
+    /// Takes `yes` if the I32 is not zero.
+    Branch { condition: Value, yes: Edge, no: Edge },
+    Switch { index: Value, cases: Vec<Edge>, default: Edge },
+    /// Enters a protected block, which has no other predecessor and no parameters.
+    Try { protected: Edge, handler: Handler },
+    Return(SmallVec<[Value; 2]>),
+    #[default]
+    Unreachable,
+}
+
+macro_rules! edges {
+    ($terminator:expr, $($borrow:tt)+) => {{
+        let (many, first, second): ($($borrow)+ [Edge], _, _) = match $terminator {
+            Terminator::Jump(edge) => (Default::default(), Some(edge), None),
+            Terminator::Branch { yes, no, .. } => (Default::default(), Some(yes), Some(no)),
+            Terminator::Switch { cases, default, .. } => (cases, Some(default), None),
+            Terminator::Try { protected, handler } => (Default::default(), Some(protected), Some($($borrow)+ handler.edge)),
+            Terminator::Return(_) | Terminator::Unreachable => (Default::default(), None, None),
+        };
+        many.into_iter().chain(first).chain(second)
+    }};
+}
+
+impl Terminator {
+    pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> {
+        edges!(self, &)
+    }
+
+    pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
+        edges!(self, &mut)
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.edges().map(|edge| edge.to)
+    }
+
+    /// What it tests or returns, as opposed to what it passes along its edges.
+    pub fn own_operands(&self) -> &[Value] {
+        match self {
+            Self::Branch { condition: value, .. } | Self::Switch { index: value, .. } => std::slice::from_ref(value),
+            Self::Return(values) => values,
+            _ => &[],
+        }
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.own_operands().iter().chain(self.edges().flat_map(|edge| &edge.arguments)).copied()
+    }
+
+    pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
+        let mut visit = |value: &mut Value| *value = map(*value);
+        match self {
+            Self::Branch { condition: value, .. } | Self::Switch { index: value, .. } => visit(value),
+            Self::Return(values) => values.iter_mut().for_each(&mut visit),
+            _ => {}
+        }
+        self.edges_mut().flat_map(|edge| &mut edge.arguments).for_each(visit);
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub parameters: Vec<Value>,
+    pub operations: Vec<Value>,
+    pub end: Terminator,
+    /// A profile says that it hardly ever runs. [`Cfg::cold_blocks`] adds what follows from the code itself.
+    pub is_cold: bool,
+}
+
+/// Blocks and values that nothing reaches may linger. Walk a [`Cfg`] to see only the live ones.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    values: PrimaryMap<Value, (Op, Option<Kind>)>,
+    pub results: SmallVec<[Kind; 2]>,
+    /// The first parameter is `this`, which callers have checked.
+    pub has_this: bool,
+}
+
+impl Body {
+    /// Its parameters are the method's, and no edge leads to it.
+    pub const ENTRY: Block = Block(0);
+
+    pub fn new(parameters: &[Kind], results: &[Kind], has_this: bool) -> Self {
+        let (blocks, slots, values) = Default::default();
+        let mut body = Self { blocks, slots, values, results: results.into(), has_this };
+        let entry = body.add_block();
+        for &kind in parameters {
+            body.add_parameter(entry, kind);
+        }
+        body
+    }
+
+    pub fn parameters(&self) -> &[Value] {
+        &self.blocks[Self::ENTRY].parameters
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_parameter(&mut self, block: Block, kind: Kind) -> Value {
+        let value = self.create(Op::Parameter, Some(kind));
+        self.blocks[block].parameters.push(value);
+        value
+    }
+
+    /// A new value that is in no block yet.
+    pub fn create(&mut self, op: Op, kind: Option<Kind>) -> Value {
+        self.values.push((op, kind))
+    }
+
+    pub fn append(&mut self, block: Block, op: Op, kind: Option<Kind>) -> Value {
+        let value = self.create(op, kind);
+        self.blocks[block].operations.push(value);
+        value
+    }
+
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn op(&self, value: Value) -> &Op {
+        &self.values[value].0
+    }
+
+    pub fn op_mut(&mut self, value: Value) -> &mut Op {
+        &mut self.values[value].0
+    }
+
+    pub fn result(&self, value: Value) -> Option<Kind> {
+        self.values[value].1
+    }
+
+    /// The kind of a value that is used as an operand.
+    pub fn kind(&self, value: Value) -> Kind {
+        self.result(value).expect("an operand has a result")
+    }
+
+    /// The values that an operation defines.
+    pub fn results_of(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
+        let second = self.op(value).as_call().and_then(|call| call.second);
+        self.result(value).map(|_| value).into_iter().chain(second)
+    }
+
+    pub fn integer(&self, value: Value) -> Option<i64> {
+        if let (Op::Constant(number), Some(Kind::I32 | Kind::I64)) = self.values[value] { Some(number) } else { None }
+    }
+
+    pub fn symbol(&self, value: Value) -> Option<&Symbol> {
+        if let Op::Address(symbol) = self.op(value) { Some(symbol) } else { None }
+    }
+
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let Op::Alias(other) = *self.op(value) {
+            value = other;
+        }
+        value
+    }
+
+    pub fn resolve_operands(&mut self, value: Value) {
+        let mut op = mem::replace(self.op_mut(value), Op::Parameter);
+        op.map_operands(|operand| self.resolve(operand));
+        *self.op_mut(value) = op;
+    }
+
+    pub fn resolve_terminator(&mut self, block: Block) {
+        let mut end = mem::take(&mut self.blocks[block].end);
+        end.map_operands(|operand| self.resolve(operand));
+        self.blocks[block].end = end;
+    }
+
+    /// Leaves no alias in any block, nor any use of one.
+    pub fn resolve_aliases(&mut self) {
+        for block in self.blocks.keys() {
+            let mut operations = mem::take(&mut self.blocks[block].operations);
+            operations.retain(|&value| !matches!(self.op(value), Op::Alias(_)));
+            operations.iter().for_each(|&value| self.resolve_operands(value));
+            self.blocks[block].operations = operations;
+            self.resolve_terminator(block);
+        }
+    }
+
+    /// The operations of the given blocks, in order.
+    pub fn operations<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = (Value, &'a Op)> {
+        blocks.iter().flat_map(|&block| &self.blocks[block].operations).map(|&value| (value, self.op(value)))
+    }
+
+    /// Moves a block's operations from `position` on, and its terminator, to a new block. The old one is left open.
+    pub fn split(&mut self, block: Block, position: usize) -> Block {
+        let old = &mut self.blocks[block];
+        let (operations, end, is_cold) = (old.operations.split_off(position), mem::take(&mut old.end), old.is_cold);
+        self.blocks.push(BlockData { parameters: Vec::new(), operations, end, is_cold })
+    }
+
+    /// Copies the live part of `other` to the end of this body. Gives the new blocks, its entry first.
+    pub fn append_body(&mut self, other: &Body) -> Vec<Block> {
+        let cfg = Cfg::new(other);
+        let mut blocks = SecondaryMap::with_default(Self::ENTRY);
+        cfg.order.iter().for_each(|&block| blocks[block] = self.add_block());
+        let mut values = SecondaryMap::with_default(Value(0));
+        let mut slots = SecondaryMap::<Slot, Option<Slot>>::new();
+        let mut copy_slot = |body: &mut Body, slot| *slots[slot].get_or_insert_with(|| body.slots.push(other.slots[slot]));
+
+        for &old in &cfg.order {
+            let (source, block) = (&other.blocks[old], blocks[old]);
+            source.parameters.iter().for_each(|&value| values[value] = self.add_parameter(block, other.kind(value)));
+            for &value in &source.operations {
+                let mut op = other.op(value).clone();
+                op.map_operands(|operand| values[operand]);
+                match &mut op {
+                    Op::SlotAddress(slot) | Op::ClearSlot(slot) => *slot = copy_slot(self, *slot),
+                    Op::Call(call) => call.second.iter_mut().for_each(|second| {
+                        values[*second] = self.create(Op::SecondResult, other.result(*second));
+                        *second = values[*second];
+                    }),
+                    _ => {}
+                }
+                values[value] = self.append(block, op, other.result(value));
+            }
+            let mut end = source.end.clone();
+            end.map_operands(|operand| values[operand]);
+            end.edges_mut().for_each(|edge| edge.to = blocks[edge.to]);
+            if let Terminator::Try { handler, .. } = &mut end {
+                let copy = |&catcher| match catcher {
+                    Catcher::Filter(code, slot) => Catcher::Filter(code, copy_slot(self, slot)),
+                    Catcher::Type(_) => catcher,
+                };
+                handler.catchers = handler.catchers.iter().map(copy).collect();
+            }
+            (self.blocks[block].end, self.blocks[block].is_cold) = (end, source.is_cold);
+        }
+        cfg.order.iter().map(|&block| blocks[block]).collect()
+    }
+
+    /// The same code with nothing dead lingering, and its blocks in reverse postorder.
+    pub fn compacted(&self) -> Body {
+        let (blocks, slots, values) = Default::default();
+        let mut compact = Body { blocks, slots, values, results: self.results.clone(), has_this: self.has_this };
+        compact.append_body(self);
+        compact
+    }
+}

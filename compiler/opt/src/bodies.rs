@@ -1,0 +1,60 @@
+//! Every method is imported and simplified once. Analysis, the inliner and code generation all start from that body, so
+//! they cannot disagree about what a method needs.
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use pgoc_ir::{Body, Terminator};
+use pgoc_types::Method;
+use rustc_hash::FxBuildHasher;
+
+use crate::import::{Imported, import};
+use crate::passes::{Verify, simplify};
+
+/// How many levels of parameterless calls are followed to find a constant.
+const EVALUATION_DEPTH: u32 = 4;
+
+pub struct Bodies {
+    /// The program's `Main`.
+    pub(crate) entry_point: Method,
+    pub(crate) verify: Verify,
+    imported: DashMap<Method, Arc<Imported>, FxBuildHasher>,
+    /// The depth is part of the key, so that no answer depends on which thread asked first.
+    constants: DashMap<(Method, u32), Option<i64>, FxBuildHasher>,
+}
+
+impl Bodies {
+    pub fn new(entry_point: Method, verify: Verify) -> Self {
+        Self { entry_point, verify, imported: DashMap::default(), constants: DashMap::default() }
+    }
+
+    pub(crate) fn get(&self, method: Method) -> Arc<Imported> {
+        if let Some(known) = self.imported.get(&method) {
+            return known.clone();
+        }
+        let imported = Arc::new(self.build(method, EVALUATION_DEPTH));
+        self.imported.entry(method).or_insert(imported).clone()
+    }
+
+    fn build(&self, method: Method, evaluation_depth: u32) -> Imported {
+        let mut imported = import(self, method, evaluation_depth);
+        self.verify.after("import", method, &imported.body);
+        simplify(&mut imported.body, method, self.verify);
+        imported
+    }
+
+    /// What a method returns, if that is all that it does.
+    pub(crate) fn constant_result(&self, method: Method, evaluation_depth: u32) -> Option<i64> {
+        if let Some(known) = self.constants.get(&(method, evaluation_depth)) {
+            return *known;
+        }
+        let body = self.build(method, evaluation_depth).body;
+        let entry = &body.blocks[Body::ENTRY];
+        let constant = match &entry.end {
+            Terminator::Return(results) if entry.operations[..] == results[..] => body.integer(results[0]),
+            _ => None,
+        };
+        self.constants.insert((method, evaluation_depth), constant);
+        constant
+    }
+}

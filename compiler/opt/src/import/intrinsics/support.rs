@@ -1,0 +1,57 @@
+//! What the support library asks of the compiler: `Pgoc.Intrinsics`, where each is described.
+
+use pgoc_analysis::multicast_selector;
+use pgoc_ir::{Binary, Kind, Op, Place, Symbol};
+use pgoc_types::{Core, Repr};
+
+use super::types::default_constructor;
+use super::{Expansion, Use};
+use crate::import::operand::Operand;
+use crate::import::{Importer, Result};
+
+impl Importer<'_> {
+    pub(super) fn support_intrinsic(&mut self, call: Use<'_>) -> Expansion {
+        Ok(Some(match call.name {
+            "DescriptorOf" if call.is_generic() => self.address(Symbol::Descriptor(call.type_argument(0)?)).into(),
+            "DescriptorOf" => self.value(Op::DescriptorOf(call.scalar(0)?), Kind::I64).into(),
+            "AddressOf" | "ObjectAt" => call.scalar(0)?.into(),
+            "MultiplyHigh" => self.binary(Binary::MultiplyHighUnsigned, call.scalar(0)?, call.scalar(1)?).into(),
+            "NewString" => {
+                let string = Op::NewArray(self.universe.core(Core::String), call.scalar(0)?);
+                self.emit(string, Some(Kind::I64)).expect("an allocation stays").into()
+            }
+            "New" => self.construct(default_constructor(call.type_argument(0)?)?, Vec::new())?,
+            "MulticastCode" => self.value(Op::VirtualCode(call.scalar(0)?, multicast_selector(self.universe)?), Kind::I64).into(),
+            "VisitFields" => self.visit_fields(call)?,
+            "CallMain" => self.call_main(call)?,
+            "MainTakesArguments" => self.flag(!self.bodies.entry_point.signature().parameters.is_empty()),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn visit_fields(&mut self, call: Use<'_>) -> Result<Operand> {
+        let (visit, first, second) = (call.type_argument(1)?.method("Visit")?, call.scalar(1)?, call.scalar(2)?);
+        for field in call.type_argument(0)?.instance_fields() {
+            let offset = field.offset()?;
+            let [first, second] = [first, second].map(|start| self.address_of(Place::at(start).plus(offset)).into());
+            // A pointer cannot be a type argument.
+            let is_pointer = !field.ty().is_value_type() && !field.ty().is_reference();
+            let ty = if is_pointer { self.universe.primitive(pgoc_types::Primitive::IntPtr) } else { field.ty() };
+            self.call(visit.with_arguments(&[ty]), &[call.arguments[0].clone(), first, second])?;
+        }
+        Ok(Operand::nothing())
+    }
+
+    /// Takes the arguments, and the exit code to give if `Main` has none.
+    fn call_main(&mut self, call: Use<'_>) -> Result<Operand> {
+        let main = self.bodies.entry_point;
+        if let Some(initializer) = main.assembly().module_initializer() {
+            self.call(initializer, &[])?;
+        }
+        let result = self.call(main, &call.arguments[..main.signature().parameters.len().min(1)])?;
+        if main.signature().result.repr() != Repr::Void {
+            self.store(main.signature().result, Place::at(call.scalar(1)?), &result)?;
+        }
+        Ok(Operand::nothing())
+    }
+}

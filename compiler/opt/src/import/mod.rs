@@ -1,0 +1,140 @@
+//! Translates a method's IL to IR.
+//!
+//! Only blocks that can be reached are read, and operations fold as they are built. Locals start as stack slots, which
+//! the passes promote. An instruction that cannot be compiled becomes a trap, so the rest of its method still works.
+
+mod arithmetic;
+mod arrays;
+mod calls;
+mod emit;
+mod flow;
+mod handlers;
+mod instructions;
+mod intrinsics;
+mod objects;
+mod operand;
+mod stubs;
+mod variables;
+
+use pgoc_analysis::Feature;
+use pgoc_ir::{Block, Body, Handler, Op, Place, Site};
+use pgoc_types::il::MethodIl;
+use pgoc_types::{Method, MethodKind, Scope, Stub, Type, Universe};
+
+use self::flow::Flow;
+use self::operand::Operand;
+use self::variables::Variable;
+use crate::bodies::Bodies;
+use crate::convention;
+
+#[derive(Debug, thiserror::Error)]
+enum ImportError {
+    #[error(transparent)]
+    Load(#[from] pgoc_types::Error),
+    #[error("its IL is not valid: {0}")]
+    Invalid(&'static str),
+    #[error("{method} needs {feature}, which pgoc does not support")]
+    Unsupported { method: Method, feature: Feature },
+    #[error("{0}, which pgoc does not support")]
+    Unimplemented(String),
+}
+
+type Result<T, E = ImportError> = std::result::Result<T, E>;
+
+struct Importer<'a> {
+    bodies: &'a Bodies,
+    /// How many more levels of calls may be evaluated to see if they are constants.
+    evaluation_depth: u32,
+    universe: Universe,
+    /// The method whose IL is read. For a filter, the one that it belongs to.
+    method: Method,
+    scope: Scope,
+    il: Option<&'static MethodIl>,
+
+    body: Body,
+    /// Where operations are being added.
+    block: Block,
+    /// Where their exceptions go.
+    handler: Option<Handler>,
+    /// What calls made now should say about themselves.
+    site: Site,
+    loop_depth: u8,
+
+    stack: Vec<Operand>,
+    arguments: Vec<Variable>,
+    locals: Vec<Variable>,
+    /// Where the result goes, if it is too large for registers.
+    result_place: Option<Place>,
+    /// The type of a `constrained.` prefix that awaits its instruction.
+    constraint: Option<Type>,
+    flow: Flow,
+}
+
+pub struct Imported {
+    pub body: Body,
+    /// How much of the IL was reached.
+    pub il_bytes: u32,
+}
+
+pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Imported {
+    let signature = convention::lowered(method);
+    let (parameters, results) = signature.clone().unwrap_or_default();
+    let empty = || Body::new(&parameters, &results, method.definition().is_some() && !method.is_static());
+    let subject = if let MethodKind::Stub(Stub::Filter(parent, _)) = method.kind() { parent } else { method };
+    let mut importer = Importer {
+        bodies,
+        evaluation_depth,
+        universe: method.universe(),
+        method: subject,
+        scope: subject.scope(),
+        il: None,
+        body: empty(),
+        block: Body::ENTRY,
+        handler: None,
+        site: Site::default(),
+        loop_depth: 0,
+        stack: Vec::new(),
+        arguments: Vec::new(),
+        locals: Vec::new(),
+        result_place: None,
+        constraint: None,
+        flow: Flow::default(),
+    };
+    if let Err(error) = signature.map_err(ImportError::from).and_then(|_| importer.whole(method)) {
+        (importer.body, importer.block, importer.handler) = (empty(), Body::ENTRY, None);
+        importer.trap(&error);
+    }
+    Imported { body: importer.body, il_bytes: importer.flow.il_bytes }
+}
+
+impl Importer<'_> {
+    fn whole(&mut self, method: Method) -> Result<()> {
+        if let MethodKind::Stub(Stub::Filter(_, clause)) = method.kind() {
+            self.il = self.method.il()?;
+            return self.filter(clause as usize);
+        }
+        let arguments = self.incoming_arguments()?;
+        if let MethodKind::Stub(stub) = method.kind() {
+            return self.stub(stub, arguments);
+        }
+        if let Some(result) = self.built_in(method, &arguments)? {
+            return self.finish(result);
+        }
+        self.il = Some(method.il()?.ok_or_else(|| {
+            let what = method.implementation().and_then(|it| it.import()).map_or("CoreCLR's own code", |_| "native code");
+            ImportError::Unimplemented(format!("it is {what}"))
+        })?);
+        self.declare_variables(arguments)?;
+        self.initialize_on_entry();
+        self.blocks_from(0)
+    }
+
+    fn trap(&mut self, error: &ImportError) {
+        self.emit(Op::Trap(error.to_string().into()), None);
+        self.end(pgoc_ir::Terminator::Unreachable);
+    }
+
+    fn il(&self) -> &'static MethodIl {
+        self.il.expect("only methods with IL have instructions")
+    }
+}

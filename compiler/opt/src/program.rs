@@ -1,0 +1,137 @@
+//! The two walks over a whole program: one to see what it can reach, and one to optimize that.
+
+use std::convert::Infallible;
+use std::fmt;
+
+use dashmap::DashMap;
+use itertools::Itertools;
+use pgoc_analysis::{Need, Reach, SynthesizedProfile};
+use pgoc_contract::Knobs;
+use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
+use pgoc_policy::Policy;
+use pgoc_types::{Method, Origin};
+
+use crate::bodies::Bodies;
+use crate::inline::{Inliner, Optimized};
+use crate::needs::needs;
+use crate::passes::Verify;
+use crate::startup::StartupStatics;
+
+/// Generic methods can multiply without any one type growing too deep.
+const MAX_METHODS: usize = 400_000;
+
+/// Why a program cannot be compiled.
+#[derive(Debug)]
+pub struct Refusal {
+    reason: String,
+    /// From the program's entry point down to the method at fault.
+    chain: Vec<Method>,
+}
+
+pub struct Scan {
+    bodies: Bodies,
+    reach: Reach,
+    startup_statics: StartupStatics,
+}
+
+/// Everything that goes into a binary.
+pub struct Program {
+    /// What the runtime calls to run `Main`.
+    pub entry: Method,
+    pub throw_null_reference: Method,
+    /// Static constructors to run before `entry`.
+    pub initializers: Vec<Method>,
+    pub reach: Reach,
+    /// One for each reachable method, by name.
+    pub methods: Vec<Optimized>,
+    pub policy: Policy,
+}
+
+/// The methods that the runtime calls.
+fn roots(main: Method) -> [Method; 2] {
+    let universe = main.universe();
+    [universe.support_method("Pgoc.Startup", "Run"), Helper::Throw(Fault::NullReference).method(universe)]
+}
+
+impl Scan {
+    pub fn new(main: Method, verify: Verify) -> Result<Self, Refusal> {
+        let bodies = Bodies::new(main, verify);
+        let scan = |method| needs(&bodies.get(method).body, main.universe());
+        let reach = Reach::compute(main.universe(), roots(main), scan, Refusal::check)?;
+        let startup_statics = StartupStatics::find(&bodies, reach.methods());
+        Ok(Self { bodies, reach, startup_statics })
+    }
+
+    pub fn optimize(&self, knobs: &Knobs) -> Program {
+        let main = self.bodies.entry_point;
+        let (profile, policy) = (SynthesizedProfile::new(&self.reach, knobs), Policy::new(knobs));
+        let inliner = Inliner {
+            bodies: &self.bodies,
+            reach: &self.reach,
+            startup_statics: &self.startup_statics,
+            profile: &profile,
+            policy: &policy,
+        };
+        let (methods, initializers) = (DashMap::new(), DashMap::new());
+        let scan = |method| {
+            let optimized = inliner.optimize(method);
+            let mut needs = needs(&optimized.body, main.universe());
+            for initializer in self.initializers_for(&optimized.body) {
+                initializers.insert(initializer, ());
+                needs.push(Need::Method(initializer));
+            }
+            methods.insert(method, optimized);
+            needs
+        };
+        let [entry, throw_null_reference] = roots(main);
+        let Ok(reach) = Reach::compute(main.universe(), [entry, throw_null_reference], scan, |_| Ok::<_, Infallible>(()));
+
+        let by_name = reach.methods().sorted_by_key(|method| method.full_name());
+        let methods = by_name.filter_map(|method| Some(methods.remove(&method)?.1)).collect();
+        let initializers = reach.methods().filter(|method| initializers.contains_key(method)).collect();
+        Program { entry, throw_null_reference, initializers, reach, methods, policy }
+    }
+
+    /// The static constructors that a body counts on having run at start-up.
+    fn initializers_for(&self, body: &Body) -> Vec<Method> {
+        let operations = body.blocks.values().flat_map(|block| &block.operations).map(|&value| body.op(value));
+        let owners = operations.filter_map(|op| if let Op::Address(Symbol::Static(it)) = op { Some(it.owner()) } else { None });
+        owners.filter(|&owner| self.startup_statics.contains(owner)).unique().filter_map(|it| it.static_constructor()).collect()
+    }
+}
+
+impl Refusal {
+    /// The user's own code must compile completely. Library code that does not is left as a trap.
+    fn check(reach: &Reach) -> Result<(), Self> {
+        let refuse = |method, reason| {
+            let chain = reach.chain(method).into_iter().skip_while(|it| it.assembly().origin() == Origin::Support);
+            Err(Self { reason, chain: chain.collect() })
+        };
+        if let Some((method, reason)) = reach.traps.iter().find(|(method, _)| method.assembly().origin() == Origin::Program) {
+            return refuse(*method, reason.to_string());
+        }
+        match reach.methods().nth(MAX_METHODS) {
+            Some(method) => refuse(method, format!("the program reaches more than {MAX_METHODS} methods")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MAX_NAME: usize = 200;
+        const MAX_CHAIN: usize = 24;
+        let name = |method: &Method| match method.full_name().char_indices().nth(MAX_NAME) {
+            Some((end, _)) => format!("{}…", &method.full_name()[..end]),
+            None => method.to_string(),
+        };
+        let mut names = self.chain.iter().rev().map(name).collect_vec();
+        if names.len() > MAX_CHAIN {
+            let left_out = names.len() - MAX_CHAIN;
+            names.splice(MAX_CHAIN / 2..MAX_CHAIN / 2 + left_out, [format!("({left_out} more)")]);
+        }
+        write!(f, "{}\n    in {}", self.reason, names.join("\n    from "))
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -1,0 +1,143 @@
+//! The functions that compiled code, its stubs and the support library call. References travel as `usize`.
+//!
+//! They are not for Rust callers: each trusts the compiler to pass what its name and parameters say.
+
+use core::ffi::{CStr, c_char};
+use core::mem::transmute;
+
+use pgoc_abi::{Descriptor, LENGTH_OFFSET, Program, Registers, object_size};
+
+use crate::handles::Handle;
+use crate::heap::Heap;
+use crate::{faults, program, system, unwind};
+
+static mut HEAP: Option<Heap> = None;
+
+fn heap() -> &'static mut Heap {
+    let heap = &raw mut HEAP;
+    unsafe { (*heap).as_mut().unwrap_unchecked() }
+}
+
+/// `stack` is the stack pointer that the process started with.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_main(stack: *const usize, program: &'static Program) -> ! {
+    program::register(program);
+    let limit = system::setting(stack, b"PGOC_HEAP_MB=").map_or_else(system::physical_memory, |it| it.saturating_mul(1 << 20));
+    let heap = Heap::new(limit, stack as usize, system::setting(stack, b"PGOC_GC_STRESS="));
+    if heap.is_none() || faults::install().is_none() {
+        system::out_of_memory();
+    }
+    unsafe { HEAP = heap };
+
+    for &initializer in unsafe { program::rows::<u32>(program.initializers) } {
+        let initializer: extern "C" fn() = unsafe { transmute(initializer as usize) };
+        initializer();
+    }
+    let main: extern "C" fn(*const usize) -> i32 = unsafe { transmute(program.main as usize) };
+    system::exit(main(stack))
+}
+
+/// The slow path of inline allocation.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_refill(size_class: usize) {
+    heap().refill(size_class).unwrap_or_else(|| system::out_of_memory());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_new_object(descriptor: &Descriptor) -> usize {
+    let object = heap().allocate(object_size(descriptor.base_size.into()) as usize).unwrap_or_else(|| system::out_of_memory());
+    unsafe { *(object as *mut &Descriptor) = descriptor };
+    object
+}
+
+/// Makes an array or a string. Gives null if the length is negative or there is no room.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_new_array(descriptor: &Descriptor, length: u64) -> usize {
+    const MAX_LENGTH: u64 = 0x7fff_ffc7;
+    if length > MAX_LENGTH {
+        return 0;
+    }
+    let size = object_size(u64::from(descriptor.base_size) + length * u64::from(descriptor.element_size));
+    let Some(array) = heap().allocate(size as usize) else { return 0 };
+    unsafe {
+        *(array as *mut &Descriptor) = descriptor;
+        *((array + LENGTH_OFFSET as usize) as *mut u32) = length as u32;
+    }
+    array
+}
+
+/// Zeroed memory for a `stackalloc` of unknown size. It lives in the heap for as long as the stack points into it.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_stack_allocate(bytes: u64) -> usize {
+    const ALIGNMENT: u64 = 16;
+    const LARGEST: u64 = 8 << 20;
+    static OPAQUE: Descriptor = unsafe { core::mem::zeroed() };
+    if bytes > LARGEST {
+        system::abort("Stack overflow.\n");
+    }
+    let size = object_size(bytes + ALIGNMENT) as usize;
+    let object = heap().allocate(size).unwrap_or_else(|| system::out_of_memory());
+    heap().discount(size);
+    unsafe { *(object as *mut &Descriptor) = &OPAQUE };
+    (object + size_of::<usize>()).next_multiple_of(ALIGNMENT as usize)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_collect() {
+    heap().collect();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_collections() -> usize {
+    heap().collections
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_allocated_bytes() -> usize {
+    heap().allocated_bytes()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_heap_bytes() -> usize {
+    heap().occupied_bytes()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_new_handle(target: usize, dependent: usize, is_strong: i32) -> *mut Handle {
+    heap().handles.add(Handle { target, dependent, is_strong: is_strong != 0 }).unwrap_or_else(|| system::out_of_memory())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_free_handle(handle: *mut Handle) {
+    heap().handles.remove(handle);
+}
+
+/// Takes the thrower's registers, and leaves those with which to enter the first handler.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_throw(exception: usize, registers: &mut Registers) {
+    unwind::search(exception, *registers);
+    pgo_resume(exception, registers);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_resume(_exception: usize, registers: &mut Registers) {
+    *registers = unwind::next_landing(*registers);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_trap(reason: *const c_char) -> ! {
+    for text in [b"pgoc: the program reached unsupported code: ", unsafe { CStr::from_ptr(reason) }.to_bytes(), b"\n"] {
+        system::print_error(text);
+    }
+    system::exit(2)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_abort() -> ! {
+    system::abort("")
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_system_call(number: usize, a: usize, b: usize, c: usize, d: usize, e: usize) -> isize {
+    unsafe { system::call(number, [a, b, c, d, e, 0]) }
+}

@@ -1,0 +1,74 @@
+//! Linux system calls, and ways to end the process.
+
+use core::arch::asm;
+use core::ffi::CStr;
+
+const WRITE: usize = 1;
+const MMAP: usize = 9;
+const GETPID: usize = 39;
+const KILL: usize = 62;
+const SYSINFO: usize = 99;
+const EXIT_GROUP: usize = 231;
+
+/// Gives a negated `errno` on failure.
+///
+/// # Safety
+/// The arguments must be what the kernel expects for that call.
+pub unsafe fn call(number: usize, [a, b, c, d, e, f]: [usize; 6]) -> isize {
+    let result;
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") number => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// Zeroed address space, which takes memory only where it is touched.
+pub fn reserve(bytes: usize) -> Option<usize> {
+    const READ_WRITE: usize = 0x3;
+    const PRIVATE_ANONYMOUS_NORESERVE: usize = 0x4022;
+    usize::try_from(unsafe { call(MMAP, [0, bytes, READ_WRITE, PRIVATE_ANONYMOUS_NORESERVE, usize::MAX, 0]) }).ok()
+}
+
+pub fn physical_memory() -> usize {
+    const TOTAL_RAM: usize = 4;
+    let mut information = [0usize; 16];
+    unsafe { call(SYSINFO, [information.as_mut_ptr() as usize, 0, 0, 0, 0, 0]) };
+    information[TOTAL_RAM]
+}
+
+/// The number in an environment variable. `stack` is the stack pointer that the process started with.
+pub fn setting(stack: *const usize, name_and_equals: &[u8]) -> Option<usize> {
+    let environment = unsafe { stack.add(*stack + 2) };
+    let entries = (0..).map(|index| unsafe { *environment.add(index) }).take_while(|&entry| entry != 0);
+    let mut texts = entries.map(|entry| unsafe { CStr::from_ptr(entry as *const _) }.to_bytes());
+    let digits = texts.find_map(|text| text.strip_prefix(name_and_equals))?;
+    digits.iter().try_fold(0usize, |number, &digit| number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)? as usize))
+}
+
+pub fn print_error(text: &[u8]) {
+    unsafe { call(WRITE, [2, text.as_ptr() as usize, text.len(), 0, 0, 0]) };
+}
+
+pub fn exit(code: i32) -> ! {
+    loop {
+        unsafe { call(EXIT_GROUP, [code as usize, 0, 0, 0, 0, 0]) };
+    }
+}
+
+/// Ends the process as CoreCLR does after a fatal error.
+pub fn abort(message: &str) -> ! {
+    const SIGABRT: usize = 6;
+    print_error(message.as_bytes());
+    unsafe { call(KILL, [call(GETPID, [0; 6]) as usize, SIGABRT, 0, 0, 0, 0]) };
+    exit(128 + SIGABRT as i32)
+}
+
+pub fn out_of_memory() -> ! {
+    abort("Out of memory.\n")
+}

@@ -1,0 +1,52 @@
+//! Table-driven exceptions, in two passes.
+//!
+//! The first pass only looks: it walks the frames, running filters, until some clause accepts the exception. The second
+//! enters the nearest frame that has a handler of any kind. Compiled code there runs `finally` blocks and either
+//! catches the exception or resumes, so the unwinder keeps no state between frames.
+
+use core::mem::transmute;
+
+use pgoc_abi::{Catcher, ProtectedCall, Registers};
+
+use crate::{program, system};
+
+/// The frames that are stopped at a call inside a `try`, innermost first.
+fn protected_frames(mut registers: Registers) -> impl Iterator<Item = (Registers, &'static ProtectedCall)> {
+    let frames = core::iter::from_fn(move || {
+        let frame = program::frame_at(registers.rip - 1)?;
+        registers.rsp = registers.rbp - frame.size as usize;
+        let current = registers;
+        let word = |address: usize| unsafe { *(address as *const usize) };
+        for (register, below) in registers.preserved.iter_mut().zip(frame.saved).filter(|&(_, below)| below != 0) {
+            *register = word(current.rbp - below as usize);
+        }
+        (registers.rbp, registers.rip) = (word(current.rbp), word(current.rbp + 8));
+        Some(current)
+    });
+    frames.filter_map(|registers| Some((registers, program::protected_call(registers.rip)?)))
+}
+
+/// The first pass. Filters and the program's entry point catch everything, so it never leaves compiled code.
+pub fn search(exception: usize, registers: Registers) {
+    let accepts = |catcher: &Catcher, frame: &Registers| match catcher.shared_locals {
+        0 => program::casts_to(unsafe { program::descriptor_of(exception) }, catcher.test),
+        below => {
+            let filter: extern "C" fn(usize, usize) -> i32 = unsafe { transmute(catcher.test as usize) };
+            filter(frame.rbp - below as usize, exception) != 0
+        }
+    };
+    let catchers = |call: &ProtectedCall| unsafe { program::rows::<Catcher>(call.catchers) };
+    if !protected_frames(registers).any(|(frame, call)| catchers(call).iter().any(|catcher| accepts(catcher, &frame))) {
+        unhandled();
+    }
+}
+
+/// One step of the second pass: the state in which to enter the nearest handler.
+pub fn next_landing(registers: Registers) -> Registers {
+    let (frame, call) = protected_frames(registers).next().unwrap_or_else(|| unhandled());
+    Registers { rip: call.landing as usize, ..frame }
+}
+
+fn unhandled() -> ! {
+    system::abort("Unhandled exception outside the program's entry point.\n")
+}
