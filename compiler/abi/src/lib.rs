@@ -41,10 +41,10 @@ pub const fn multi_elements_offset(rank: u32) -> u32 {
 /// says whether it passes the program's `n`th type test.
 #[repr(C)]
 pub struct Descriptor {
+    /// 0 unless it is an array or the string type. It comes first because the class library reads it there.
+    pub element_size: u32,
     /// Where an instance's fields end, or its elements start.
     pub base_size: u32,
-    /// 0 unless it is an array or the string type.
-    pub element_size: u32,
     pub reference_count: u32,
     /// `[u32]`: the offsets of references from the descriptor or, in an array, within each element.
     pub references: u32,
@@ -79,8 +79,8 @@ pub struct Identity {
     pub enum_names: u32,
     /// `[u64]`, one for each name.
     pub enum_values: u32,
-    /// The array of it, if the program can make one.
-    pub array: u32,
+    /// The array types of it that the program can make.
+    pub arrays: u32,
 }
 
 impl Identity {

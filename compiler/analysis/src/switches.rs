@@ -24,6 +24,9 @@ const SWITCHES: &[(&str, &str, i64)] = &[
 
 /// The value of a static property, if it is a switch.
 pub fn switch_value(getter: Method) -> Option<i64> {
+    if getter.name() == "IsEnabled" && getter.owner().full_name() == "System.Diagnostics.Tracing.EventSource" {
+        return Some(0);
+    }
     let property = getter.name().strip_prefix("get_")?;
     let owner = getter.owner().definition().filter(|owner| owner.assembly().origin() == Origin::Framework)?;
     if !getter.is_static() {

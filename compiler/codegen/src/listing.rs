@@ -81,7 +81,7 @@ impl MethodCode<'_> {
     fn decode(&self) -> (Vec<(u64, Line)>, BTreeSet<u64>) {
         let extent = self.address..self.address + self.bytes.len() as u64;
         let (mut lines, mut targets) = (Vec::new(), BTreeSet::new());
-        let (mut tables, mut constants) = (BTreeSet::new(), BTreeSet::new());
+        let (mut tables, mut constants) = (BTreeSet::<u64>::new(), BTreeSet::<u64>::new());
         let (mut address, mut table) = (self.address, None);
         while extent.contains(&address) {
             let rest = &self.bytes[(address - self.address) as usize..];

@@ -2,6 +2,7 @@
 //! both always mean the same SDK.
 
 mod locate;
+mod project;
 mod roslyn;
 
 use std::io;
@@ -21,6 +22,8 @@ pub enum SdkError {
     /// Holds Roslyn's own messages.
     #[error("the C# does not compile:\n{0}")]
     Rejected(String),
+    #[error("{} does not build:\n{messages}", project.display())]
+    ProjectFailed { project: PathBuf, messages: String },
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }

@@ -1,5 +1,6 @@
 //! Type descriptors and identities, laid out as `pgoc_abi` describes them.
 
+use std::collections::HashMap;
 use std::mem::offset_of;
 
 use indexmap::IndexSet;
@@ -19,6 +20,8 @@ pub struct Descriptors<'a> {
     dispatch: &'a Dispatch,
     /// Every type that gets a descriptor, by definition. Arrays and pointers have none.
     described: FxHashMap<Option<TypeDef>, Vec<Type>>,
+    /// The constructed array types, by element.
+    arrays: HashMap<Type, Vec<Type>>,
 }
 
 fn descriptor_of(ty: Type) -> Target {
@@ -66,7 +69,8 @@ impl<'a> Descriptors<'a> {
         }
         let mut described = FxHashMap::<_, Vec<_>>::default();
         all.into_iter().for_each(|ty| described.entry(ty.definition()).or_default().push(ty));
-        Self { reach: input.reach, dispatch, described }
+        let arrays = input.reach.instances.iter().filter_map(|&array| Some((array.element()?, array))).into_group_map();
+        Self { reach: input.reach, dispatch, described, arrays }
     }
 
     fn supertypes(&self, ty: Type) -> Vec<Type> {
@@ -111,8 +115,9 @@ impl<'a> Descriptors<'a> {
         atom.put(offset_of!(Identity, value_size), ty.size().unwrap_or(0));
         atom.put(offset_of!(Identity, rank), if let TypeKind::MultiArray(_, rank) = ty.kind() { rank } else { ty.is_array().into() });
         atom.point(offset_of!(Identity, assembly), text(ty.assembly().display_name()), 0);
-        let array = Some(ty.array()).filter(|array| self.reach.instances.contains(array));
-        for (field, relative) in relatives(ty).into_iter().chain([(offset_of!(Identity, array), array)]) {
+        let start = atom.append_list(self.arrays.get(&ty).into_iter().flatten().copied().map(descriptor_of).collect_vec().into_iter());
+        atom.point(offset_of!(Identity, arrays), Target::Identity(ty), start);
+        for (field, relative) in relatives(ty) {
             relative.into_iter().for_each(|relative| atom.point(field, descriptor_of(relative), 0));
         }
         let start = atom.append_list(closed_arguments(ty).iter().copied().map(descriptor_of));

@@ -7,7 +7,7 @@ use pgoc_ir::{Access, Binary, Comparison, Relation, Unary};
 
 use super::Lowering;
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     fn type_of_value(&self, value: Value) -> Type {
         self.builder.func.dfg.value_type(value)
     }

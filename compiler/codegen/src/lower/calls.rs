@@ -17,7 +17,7 @@ enum Code {
     Computed(clif::Value),
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> Lowering<'a, '_> {
     fn name(&mut self, target: Target) -> ExternalName {
         let index = self.targets.insert_full(target).0 as u32;
         ExternalName::user(self.builder.func.declare_imported_user_function(UserExternalName::new(0, index)))

@@ -22,7 +22,7 @@ fn pieces(size: u32) -> impl Iterator<Item = (clif::Type, i32)> {
     (0..size.div_ceil(ty.bytes())).map(move |index| (ty, (index * ty.bytes()).min(size - ty.bytes()) as i32))
 }
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub fn null_check(&mut self, address: Value, following: &[Value]) {
         // A fault cannot enter a handler in its own frame.
         if self.handler.is_some() {

@@ -53,11 +53,11 @@ impl Default for Workspace {
     }
 }
 
-struct Lowering<'a> {
+struct Lowering<'a, 'f> {
     method: Method,
     dispatch: &'a Dispatch,
     body: &'a Body,
-    builder: FunctionBuilder<'a>,
+    builder: FunctionBuilder<'f>,
 
     values: SecondaryMap<Value, Option<clif::Value>>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
@@ -123,12 +123,12 @@ pub fn compile(isa: &dyn TargetIsa, workspace: &mut Workspace, dispatch: &Dispat
     let Lowering { builder, targets, handlers, slots, .. } = lowering;
     builder.finalize(isa.frontend_config());
 
-    let compiled = context.compile(isa, &mut ControlPlane::default());
+    let compiled = workspace.context.compile(isa, &mut ControlPlane::default());
     compiled.map_err(|error| Error::Lowering { method, cause: format!("{:?}", error.inner) })?;
-    Ok(output::collect(context, method, &targets, &handlers, &slots))
+    Ok(output::collect(&workspace.context, method, &targets, &handlers, &slots))
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> Lowering<'a, '_> {
     fn whole(&mut self) -> pgoc_types::Result<()> {
         let (body, cfg) = (self.body, Cfg::new(self.body));
         // In a method that always throws, nothing is colder than anything else.

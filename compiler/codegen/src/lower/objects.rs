@@ -19,7 +19,7 @@ type Destination = (clif::Block, Vec<BlockArg>);
 const TARGET: &str = "_target";
 const CODE: &str = "_methodPtr";
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub fn descriptor_of(&mut self, object: Value) -> clif::Value {
         self.load(Access::I64, Place::at(object))
     }
@@ -109,7 +109,10 @@ impl Lowering<'_> {
         self.branch(self.value(object), &(non_null, Vec::new()), null);
         self.builder.switch_to_block(non_null);
         let passes = match self.dispatch.test(ty) {
-            TypeTest::Never => return _ = self.builder.ins().jump(no.0, &no.1),
+            TypeTest::Never => {
+ self.builder.ins().jump(no.0, &no.1);
+ return;
+ }
             TypeTest::Exactly(class) => self.is_exactly(object, class),
             TypeTest::Bit(bit) => {
                 let ((offset, mask), descriptor) = (cast_bit_position(bit), self.descriptor_of(object));

@@ -43,6 +43,10 @@ impl Importer<'_> {
         if let Some(result) = self.built_in(method, arguments)? {
             return Ok(result);
         }
+        // The library marks a method that only its JIT can implement by having it call itself.
+        if method == self.method && method.definition().is_some_and(|it| it.has_attribute("IntrinsicAttribute")) {
+            return Err(ImportError::Unimplemented("it is an intrinsic of CoreCLR's JIT".into()));
+        }
         if let Some(value) = self.constant_result(method) {
             return Ok(self.integer(value, Kind::I32).into());
         }

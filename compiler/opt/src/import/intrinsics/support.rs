@@ -20,6 +20,7 @@ impl Importer<'_> {
                 let string = Op::NewArray(self.universe.core(Core::String), call.scalar(0)?);
                 self.emit(string, Some(Kind::I64)).expect("an allocation stays").into()
             }
+            "Allocate" => self.allocate(call.type_argument(0)?)?.into(),
             "New" => self.construct(default_constructor(call.type_argument(0)?)?, Vec::new())?,
             "MulticastCode" => self.value(Op::VirtualCode(call.scalar(0)?, multicast_selector(self.universe)?), Kind::I64).into(),
             "VisitFields" => self.visit_fields(call)?,

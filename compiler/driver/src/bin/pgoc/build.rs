@@ -1,0 +1,65 @@
+//! `pgoc build`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use pgoc::Build;
+
+use crate::options::CompileOptions;
+use crate::output::{EXECUTABLE, Output, TEXT};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    options: CompileOptions,
+    /// The executable to write
+    #[arg(short, long, value_name = "BINARY")]
+    output: PathBuf,
+    /// Write every inline attempt, in RyuJIT's XML format
+    #[arg(long, value_name = "FILE")]
+    inline_xml: Option<PathBuf>,
+    /// Write the sizes of methods, the indirect call sites and the traps, as JSON
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Write the optimized IR of every method, as text
+    #[arg(long, value_name = "FILE")]
+    ir: Option<PathBuf>,
+}
+
+type Contents = fn(&Build, &mut dyn Write) -> io::Result<()>;
+
+pub fn execute(arguments: &Arguments) -> Result<()> {
+    let wanted: [(Option<&Path>, u32, Contents); 4] = [
+        (Some(&arguments.output), EXECUTABLE, |build, out| out.write_all(&build.executable.bytes)),
+        (arguments.inline_xml.as_deref(), TEXT, |build, out| build.write_inline_xml(out)),
+        (arguments.record.as_deref(), TEXT, |build, out| Ok(serde_json::to_writer(out, &build.record())?)),
+        (arguments.ir.as_deref(), TEXT, write_ir),
+    ];
+    let wanted: Vec<_> = wanted.into_iter().filter_map(|(path, mode, contents)| Some((path?, mode, contents))).collect();
+    let mut files = vec![identity(&arguments.options.input)];
+    for &(path, ..) in &wanted {
+        ensure!(!files.contains(&identity(path)), "{} is the input, or another output", path.display());
+        files.push(identity(path));
+    }
+
+    let build = arguments.options.compile()?;
+    let mut outputs = Vec::new();
+    for (path, mode, contents) in wanted {
+        let mut output = Output::create(path, mode)?;
+        output.write(|out| contents(&build, out))?;
+        outputs.push(output);
+    }
+    // Freeing it piece by piece takes longer than exiting.
+    std::mem::forget(build);
+    outputs.into_iter().try_for_each(Output::commit)
+}
+
+/// The same for any two names of a file.
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+}
+
+fn write_ir(build: &Build, out: &mut dyn Write) -> io::Result<()> {
+    build.program.methods.iter().try_for_each(|optimized| writeln!(out, "; {}\n{}", optimized.method, optimized.body))
+}

@@ -1,0 +1,50 @@
+//! The `pgoc` command.
+
+mod build;
+mod disasm;
+mod knobs;
+mod options;
+mod output;
+mod pattern;
+mod run;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const REFUSED: u8 = 2;
+
+/// Compiles a .NET 10 program and its class library to a Linux x64 executable, guessing a profile as it goes.
+#[derive(Parser)]
+#[command(name = "pgoc", version)]
+enum Command {
+    /// Compile a program to an executable
+    Build(build::Arguments),
+    /// Compile a program and run it
+    Run(run::Arguments),
+    /// List the machine code of an executable's methods
+    Disasm(disasm::Arguments),
+    /// List every knob, with its values and default
+    Knobs(knobs::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Build(arguments) => build::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Run(arguments) => run::execute(&arguments),
+        Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Knobs(arguments) => knobs::execute(&arguments).map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
+        // The reader, such as `head`, has seen enough.
+        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        _ => {
+            eprintln!("pgoc: {error:#}");
+            ExitCode::from(REFUSED)
+        }
+    })
+}

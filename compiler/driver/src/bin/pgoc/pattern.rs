@@ -1,0 +1,33 @@
+//! Chooses methods by name.
+
+#[derive(clap::Args)]
+pub struct MethodPattern {
+    /// Only methods whose name, such as `Program:Test(int):long`, contains this; `*` stands for any text, `.` also
+    /// matches `:` and `+`, and letter case does not matter
+    #[arg(long = "method", value_name = "PATTERN")]
+    pub text: Option<String>,
+}
+
+impl MethodPattern {
+    pub fn matches(&self, name: &str) -> bool {
+        let plain = |text: &str| text.to_lowercase().replace("::", ".").replace([':', '+'], ".");
+        let (name, pattern) = (plain(name), plain(self.text.as_deref().unwrap_or_default().trim()));
+        pattern.split('*').try_fold(name.as_str(), |rest, part| Some(rest.split_once(part)?.1)).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_can_be_typed_in_any_usual_way() {
+        let matches = |text: &str| MethodPattern { text: Some(text.into()) }.matches("App.Program+Inner:Test[int](long)");
+        for text in ["Test", "Inner:Test", "inner.test", "Inner::Test", "Program.Inner", "App*Test[int]", "*"] {
+            assert!(matches(text), "{text}");
+        }
+        for text in ["Tests", "Test*Inner", "Program:Test"] {
+            assert!(!matches(text), "{text}");
+        }
+    }
+}

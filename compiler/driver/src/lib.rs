@@ -1,0 +1,9 @@
+//! The compiler from end to end: an input file in, an executable and the record of its decisions out.
+
+mod build;
+mod input;
+mod support;
+
+pub use build::{Build, Compiler};
+pub use input::Input;
+pub use support::load_framework;

@@ -1,0 +1,67 @@
+namespace Pgoc;
+
+/// <summary>The collector has one generation, never moves an object, and runs no finalizers.</summary>
+[Overlay("System.GC")]
+static class GCOverlay
+{
+    const int OldestGeneration = 2;
+
+    public static void _Collect(int generation, int mode, bool lowMemoryPressure) => Runtime.Collect();
+    public static int _CollectionCount(int generation, int special) => (int)Runtime.Collections();
+    public static int GetMaxGeneration() => OldestGeneration;
+    public static int GetGenerationInternal(object instance) => 0;
+    public static long GetTotalMemory() => Runtime.HeapBytes();
+    public static long GetAllocatedBytesForCurrentThread() => Runtime.AllocatedBytes();
+    public static long GetTotalAllocatedBytes(bool precise) => Runtime.AllocatedBytes();
+    public static T[] AllocateArray<T>(int length, bool pinned) => new T[length];
+    public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => new T[length];
+    public static void AddMemoryPressure(long bytes) { }
+    public static void RemoveMemoryPressure(long bytes) { }
+    public static void WaitForPendingFinalizers() { }
+    public static void SuppressFinalize(object obj) => ArgumentNullException.ThrowIfNull(obj);
+    public static void ReRegisterForFinalize(object obj) => ArgumentNullException.ThrowIfNull(obj);
+}
+
+[Overlay("System.Runtime.InteropServices.GCHandle")]
+struct GCHandleOverlay
+{
+    public static nint InternalAlloc(object? target, GCHandleType type) => Runtime.NewHandle(target, null, isStrong: type >= GCHandleType.Normal);
+    public static void InternalFree(nint handle) => Runtime.FreeHandle(handle);
+    public static void InternalSet(nint handle, object? target) => Runtime.TargetOf(handle) = target;
+
+    public static object? InternalCompareExchange(nint handle, object? target, object? expected) =>
+        Interlocked.CompareExchange(ref Runtime.TargetOf(handle), target, expected);
+}
+
+[Overlay("System.Runtime.DependentHandle")]
+struct DependentHandleOverlay
+{
+    public static nint InternalAlloc(object? target, object? dependent) => Runtime.NewHandle(target, dependent, isStrong: false);
+    public static nint InternalAllocWithGCTransition(object? target, object? dependent) => InternalAlloc(target, dependent);
+    public static object? InternalGetDependent(nint handle) => Runtime.TargetOf(handle) is null ? null : Runtime.DependentOf(handle);
+    public static void InternalSetDependent(nint handle, object? dependent) => Runtime.DependentOf(handle) = dependent;
+    public static void InternalSetTargetToNull(nint handle) => Runtime.TargetOf(handle) = Runtime.DependentOf(handle) = null;
+    public static void InternalFreeWithGCTransition(nint handle) => Runtime.FreeHandle(handle);
+
+    public static object? InternalGetTargetAndDependent(nint handle, out object? dependent)
+    {
+        dependent = InternalGetDependent(handle);
+        return Runtime.TargetOf(handle);
+    }
+
+    // False sends the library to the method above.
+    public static bool InternalFree(nint handle) => false;
+}
+
+// There are no COM objects.
+[Overlay("System.ComAwareWeakReference+ComInfo")]
+abstract class ComInfoOverlay
+{
+    public static ComInfoOverlay? FromObject(object? target) => null;
+}
+
+[Overlay("System.ComAwareWeakReference")]
+abstract class ComAwareWeakReferenceOverlay
+{
+    public object? RehydrateTarget() => null;
+}

@@ -1,0 +1,157 @@
+using Microsoft.Win32.SafeHandles;
+using static Pgoc.Linux;
+
+namespace Pgoc;
+
+/// <summary>The library's native layer for files and folders.</summary>
+[Overlay("Interop+Sys")]
+static unsafe class FilesOverlay
+{
+    const int CloseOnExec = 0x80000, DirectoryOnly = 0x10000;
+
+    public static SafeFileHandle Open(string path, OpenFlags flags, int mode)
+    {
+        // The portable flags after the access mode, in order: CLOEXEC, CREAT, EXCL, TRUNC, SYNC and NOFOLLOW.
+        ReadOnlySpan<int> meanings = [CloseOnExec, 0x40, 0x80, 0x200, 0x101000, 0x20000];
+        int native = (int)flags & 3;
+        for (int bit = 0; bit < meanings.Length; bit++)
+            native |= ((int)flags >> (4 + bit) & 1) * meanings[bit];
+        return new SafeFileHandle(OnPath(Call.Open, path, native, mode), ownsHandle: true);
+    }
+
+    public static int Close(nint file) => (int)Invoke(Call.Close, file);
+    public static int Read(SafeHandle file, byte* buffer, int count) => (int)Invoke(Call.Read, Number(file), (nint)buffer, count);
+    public static int Write(SafeHandle file, byte* buffer, int count) => (int)Invoke(Call.Write, Number(file), (nint)buffer, count);
+    public static int PRead(SafeHandle file, byte* buffer, int count, long offset) => (int)Invoke(Call.PRead, Number(file), (nint)buffer, count, (nint)offset);
+    public static int PWrite(SafeHandle file, byte* buffer, int count, long offset) => (int)Invoke(Call.PWrite, Number(file), (nint)buffer, count, (nint)offset);
+    public static long LSeek(SafeFileHandle file, long offset, SeekWhence whence) => Invoke(Call.LSeek, Number(file), (nint)offset, (nint)whence);
+    public static int FTruncate(SafeFileHandle file, long length) => (int)Invoke(Call.FTruncate, Number(file), (nint)length);
+    public static int FSync(SafeFileHandle file) => (int)Invoke(Call.FSync, Number(file));
+    public static int FLock(SafeFileHandle file, LockOperations operation) => FLock(Number(file), operation);
+    public static int FLock(nint file, LockOperations operation) => (int)Invoke(Call.FLock, file, (nint)operation);
+
+    // Hints, which may be ignored.
+    public static int PosixFAdvise(SafeFileHandle file, long offset, long length, FileAdvice advice) => 0;
+    public static int FAllocate(SafeFileHandle file, long offset, long length) => 0;
+    public static uint GetFileSystemType(SafeFileHandle file) => 1;
+
+    // Linux has no hidden flag.
+    public static int LChflagsCanSetHiddenFlag() => 0;
+    public static int CanGetHiddenFlag() => 0;
+
+    public static int Access(string path, AccessMode mode) => OnPath(Call.Access, path, (nint)mode);
+    public static int Unlink(string path) => OnPath(Call.Unlink, path);
+    public static int RmDir(string path) => OnPath(Call.RmDir, path);
+    public static int ChDir(string path) => OnPath(Call.ChDir, path);
+    public static int MkDir(ref byte path, int mode) => (int)Invoke(Call.MkDir, Address(ref path), mode);
+    public static int Rename(ref byte from, ref byte to) => (int)Invoke(Call.Rename, Address(ref from), Address(ref to));
+    public static int Rename(string from, string to) => Rename(ref Utf8.Terminated(from)[0], ref Utf8.Terminated(to)[0]);
+    public static int ReadLink(ref byte path, ref byte buffer, int size) => (int)Invoke(Call.ReadLink, Address(ref path), Address(ref buffer), size);
+    public static byte* GetCwd(byte* buffer, int size) => Invoke(Call.GetCwd, (nint)buffer, size) < 0 ? null : buffer;
+
+    /// <summary>Replaces the six characters before the suffix, until the name is new.</summary>
+    public static nint MksTemps(byte* template, int suffixLength)
+    {
+        const int ReadWriteNew = 0xc2, OwnerOnly = 0b110_000_000, Exists = 17;
+        Span<byte> varying = new(template + MemoryMarshal.CreateReadOnlySpanFromNullTerminated(template).Length - suffixLength - 6, 6);
+        nint file;
+        do
+        {
+            Random.Shared.GetItems("abcdefghijklmnopqrstuvwxyz0123456789"u8, varying);
+            file = Invoke(Call.Open, (nint)template, ReadWriteNew | CloseOnExec, OwnerOnly);
+        }
+        while (file < 0 && LastError == Exists);
+        return file;
+    }
+
+    public static int FStat(SafeHandle file, out FileStatus status) => Status(Call.FStat, Number(file), out status);
+    public static int Stat(ref byte path, out FileStatus status) => Status(Call.Stat, Address(ref path), out status);
+    public static int LStat(ref byte path, out FileStatus status) => Status(Call.LStat, Address(ref path), out status);
+    public static int Stat(string path, out FileStatus status) => Stat(ref Utf8.Terminated(path)[0], out status);
+    public static int LStat(string path, out FileStatus status) => LStat(ref Utf8.Terminated(path)[0], out status);
+
+    static int Status(Call call, nint subject, out FileStatus status)
+    {
+        long* stat = stackalloc long[18];
+        status = default;
+        if (Invoke(call, subject, (nint)stat) < 0)
+            return -1;
+        (status.Dev, status.Ino, status.RDev, status.Size) = (stat[0], stat[1], stat[5], stat[6]);
+        (status.Mode, status.Uid, status.Gid) = (((int*)stat)[6], ((uint*)stat)[7], ((uint*)stat)[8]);
+        (status.ATime, status.ATimeNsec, status.MTime, status.MTimeNsec) = (stat[9], stat[10], stat[11], stat[12]);
+        (status.CTime, status.CTimeNsec) = (stat[13], stat[14]);
+        return 0;
+    }
+
+    public static nint OpenDir(string path)
+    {
+        int file = OnPath(Call.Open, path, DirectoryOnly | CloseOnExec);
+        if (file < 0)
+            return 0;
+        var folder = (OpenFolder*)NativeMemory.AllocZeroed((nuint)sizeof(OpenFolder));
+        folder->File = file;
+        return (nint)folder;
+    }
+
+    public static int CloseDir(nint folder)
+    {
+        int file = ((OpenFolder*)folder)->File;
+        NativeMemory.Free((void*)folder);
+        return Close(file);
+    }
+
+    /// <summary>Gives 0 for an entry, -1 at the end, or else an error number.</summary>
+    public static int ReadDir(nint handle, DirectoryEntry* entry)
+    {
+        const int LengthOffset = 16, TypeOffset = 18, NameOffset = 19;
+        var folder = (OpenFolder*)handle;
+        if (folder->Position == folder->End)
+        {
+            nint size = Invoke(Call.GetDirectoryEntries, folder->File, (nint)folder->Entries, OpenFolder.Capacity);
+            if (size <= 0)
+                return size == 0 ? -1 : LastError;
+            (folder->Position, folder->End) = (0, (int)size);
+        }
+        byte* record = folder->Entries + folder->Position;
+        folder->Position += *(ushort*)(record + LengthOffset);
+        *entry = new() { Name = record + NameOffset, NameLength = -1, InodeType = record[TypeOffset] };
+        return 0;
+    }
+
+    static nint Address(ref byte text) => (nint)Unsafe.AsPointer(ref text);
+
+    static nint Number(SafeHandle file)
+    {
+        ObjectDisposedException.ThrowIf(file.IsClosed, file);
+        return file.DangerousGetHandle();
+    }
+
+    [Overlay("Interop+Sys+OpenFlags")] public enum OpenFlags;
+    [Overlay("Interop+Sys+SeekWhence")] public enum SeekWhence;
+    [Overlay("Interop+Sys+LockOperations")] public enum LockOperations;
+    [Overlay("Interop+Sys+FileAdvice")] public enum FileAdvice;
+    [Overlay("Interop+Sys+AccessMode")] public enum AccessMode;
+
+    [Overlay("Interop+Sys+FileStatus")]
+    public struct FileStatus
+    {
+        public int Mode;
+        public uint Uid, Gid;
+        public long Size, ATime, ATimeNsec, MTime, MTimeNsec, CTime, CTimeNsec, Dev, RDev, Ino;
+    }
+
+    [Overlay("Interop+Sys+DirectoryEntry")]
+    public struct DirectoryEntry
+    {
+        public byte* Name;
+        public int NameLength, InodeType;
+    }
+}
+
+unsafe struct OpenFolder
+{
+    public const int Capacity = 4096;
+
+    public fixed byte Entries[Capacity];
+    public int File, Position, End;
+}

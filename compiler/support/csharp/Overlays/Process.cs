@@ -1,0 +1,90 @@
+namespace Pgoc;
+
+[Overlay("System.Environment")]
+static unsafe class EnvironmentOverlay
+{
+    public static int ExitCode { get => Startup.ExitCode; set => Startup.ExitCode = value; }
+    public static string StackTrace => "";
+
+    public static void Exit(int exitCode) => Linux.Invoke(Linux.Call.Exit, exitCode);
+    public static void FailFast(string? message) => FailFast(message, null, null);
+    public static void FailFast(string? message, Exception? exception) => FailFast(message, exception, null);
+
+    public static void FailFast(string? message, Exception? exception, string? source) =>
+        Startup.Abort("Process terminated. " + source + message + (exception is null ? "" : "\n" + Startup.Describe(exception)));
+
+    public static string[] GetCommandLineArgs() => Startup.CommandLine(skip: 0);
+    public static int GetSystemPageSize() => 4096;
+
+    public static string? GetEnvironmentVariableCore(string name) => (string?)Variables.Table[name];
+    public static System.Collections.IDictionary GetEnvironmentVariables() => new System.Collections.Hashtable(Variables.Table);
+
+    public static void SetEnvironmentVariableCore(string name, string? value)
+    {
+        if (value is null)
+            Variables.Table.Remove(name);
+        else
+            Variables.Table[name] = value;
+    }
+}
+
+static unsafe class Variables
+{
+    public static readonly System.Collections.Hashtable Table = Read();
+
+    static System.Collections.Hashtable Read()
+    {
+        var table = new System.Collections.Hashtable();
+        for (byte** entry = Startup.Environment; *entry != null; entry++)
+        {
+            string text = Utf8.Read(*entry);
+            if (text.IndexOf('=') is > 0 and int equals)
+                table[text[..equals]] = text[(equals + 1)..];
+        }
+        return table;
+    }
+}
+
+[Overlay("System.Runtime.InteropServices.Marshal")]
+static unsafe class MarshalOverlay
+{
+    public static int GetLastPInvokeError() => Linux.LastError;
+    public static void SetLastPInvokeError(int error) => Linux.LastError = error;
+}
+
+/// <summary>The library's native layer, apart from files.</summary>
+[Overlay("Interop+Sys")]
+static unsafe class SystemOverlay
+{
+    public static long GetTimestamp() => Linux.Nanoseconds(Linux.Clock.Monotonic);
+    public static long GetLowResolutionTimestamp() => GetTimestamp() / 1_000_000;
+    public static long GetSystemTimeAsTicks() => Linux.Nanoseconds(Linux.Clock.Real) / 100;
+    public static int GetPid() => (int)Linux.Invoke(Linux.Call.GetPid);
+
+    public static void GetNonCryptographicallySecureRandomBytes(byte* buffer, int length) => GetCryptographicallySecureRandomBytes(buffer, length);
+    public static int GetCryptographicallySecureRandomBytes(byte* buffer, int length) => Linux.Invoke(Linux.Call.GetRandom, (nint)buffer, length) == length ? 0 : -1;
+
+    public static int GetErrNo() => Linux.LastError;
+    public static void SetErrNo(int errno) => Linux.LastError = errno;
+    public static PortableError ConvertErrorPlatformToPal(int errno) => (PortableError)ErrorCodes.ToPortable(errno);
+    public static int ConvertErrorPalToPlatform(PortableError error) => ErrorCodes.FromPortable((int)error);
+    public static string StrError(int errno) => ErrorCodes.Describe(errno);
+
+    public static void* Malloc(nuint size) => NativeHeap.Allocate(size);
+    public static void* Realloc(void* bytes, nuint size) => NativeHeap.Resize(bytes, size);
+    public static void Free(void* bytes) => NativeHeap.Free(bytes);
+    public static void* AlignedAlloc(nuint alignment, nuint size) => NativeHeap.Allocate(size, alignment);
+    public static void* AlignedRealloc(void* bytes, nuint alignment, nuint size) => NativeHeap.Resize(bytes, size, alignment);
+    public static void AlignedFree(void* bytes) => NativeHeap.Free(bytes);
+
+    public static void* Calloc(nuint count, nuint size)
+    {
+        void* bytes = Intrinsics.MultiplyHigh(count, size) == 0 ? NativeHeap.Allocate(count * size) : null;
+        if (bytes != null)
+            NativeMemory.Clear(bytes, count * size);
+        return bytes;
+    }
+
+    [Overlay("Interop+Error")]
+    public enum PortableError;
+}

@@ -1,0 +1,33 @@
+namespace Pgoc;
+
+/// <summary>The functions in the runtime's <c>exports.rs</c>, which describes them.</summary>
+static unsafe class Runtime
+{
+    const string Library = "runtime";
+
+    [DllImport(Library, EntryPoint = "pgo_new_object")] public static extern object NewObject(Descriptor* type);
+    [DllImport(Library, EntryPoint = "pgo_new_array")] public static extern Array? NewArray(Descriptor* type, long length);
+    [DllImport(Library, EntryPoint = "pgo_collect")] public static extern void Collect();
+    [DllImport(Library, EntryPoint = "pgo_collections")] public static extern long Collections();
+    [DllImport(Library, EntryPoint = "pgo_allocated_bytes")] public static extern long AllocatedBytes();
+    [DllImport(Library, EntryPoint = "pgo_heap_bytes")] public static extern long HeapBytes();
+    [DllImport(Library, EntryPoint = "pgo_new_handle")] public static extern nint NewHandle(object? target, object? dependent, bool isStrong);
+    [DllImport(Library, EntryPoint = "pgo_free_handle")] public static extern void FreeHandle(nint handle);
+    [DllImport(Library, EntryPoint = "pgo_trap")] public static extern void Trap(byte* reason);
+    [DllImport(Library, EntryPoint = "pgo_abort")] public static extern void Abort();
+    [DllImport(Library, EntryPoint = "memmove")] public static extern void Move(ref byte to, ref byte from, nuint size);
+    [DllImport(Library, EntryPoint = "memset")] public static extern void Fill(ref byte to, int value, nuint size);
+
+    [DllImport(Library, EntryPoint = "pgo_system_call")]
+    public static extern nint SystemCall(nint number, nint a, nint b, nint c, nint d, nint e);
+
+    public static ref object? TargetOf(nint handle) => ref Unsafe.AsRef<object?>((void*)handle);
+    public static ref object? DependentOf(nint handle) => ref Unsafe.Add(ref TargetOf(handle), 1);
+
+    /// <summary>Ends the program, as any other unsupported code does.</summary>
+    public static void Trap(string reason)
+    {
+        fixed (byte* text = Utf8.Terminated(reason))
+            Trap(text);
+    }
+}
