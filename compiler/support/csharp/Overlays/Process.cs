@@ -59,6 +59,7 @@ static unsafe class SystemOverlay
     public static long GetTimestamp() => Linux.Nanoseconds(Linux.Clock.Monotonic);
     public static long GetLowResolutionTimestamp() => GetTimestamp() / 1_000_000;
     public static long GetSystemTimeAsTicks() => Linux.Nanoseconds(Linux.Clock.Real) / 100;
+    public static uint GetEUid() => (uint)Linux.Invoke(Linux.Call.GetEffectiveUser);
     public static int GetPid() => (int)Linux.Invoke(Linux.Call.GetPid);
 
     public static void GetNonCryptographicallySecureRandomBytes(byte* buffer, int length) => GetCryptographicallySecureRandomBytes(buffer, length);

@@ -81,7 +81,7 @@ impl Importer<'_> {
                 self.effect(Op::Copy { to, from: Place::at(from), size: field.ty().size()? });
                 Operand::nothing()
             }
-            "CreateSpan" => {
+            "CreateSpan" if call.arguments.len() == 1 => {
                 let (start, field) = self.field_data(call.scalar(0)?)?;
                 let length = self.integer((field.ty().size()? / call.type_argument(0)?.size()?).into(), Kind::I32);
                 Operand { parts: [start, length].into_iter().collect(), ty: Some(call.method.signature().result) }

@@ -53,7 +53,7 @@ impl Importer<'_> {
             "RuntimeHelpers" | "MemoryMarshal" => self.memory_intrinsic(call),
             "Math" | "MathF" | "Double" | "Single" => self.math_intrinsic(call),
             "BitOperations" | "BinaryPrimitives" => self.bit_intrinsic(call),
-            "Type" | "Object" | "Enum" | "Activator" | "ComparerHelpers" => self.type_intrinsic(call),
+            "Type" | "RuntimeTypeHandle" | "Object" | "Enum" | "Activator" | "ComparerHelpers" => self.type_intrinsic(call),
             "String" | "Array" => self.length_intrinsic(call),
             _ => Ok(None),
         }

@@ -23,6 +23,7 @@ impl Importer<'_> {
             }
             "HasFlag" => return self.has_flag(call.scalar(0)?, call.scalar(1)?),
             "CreateInstance" if call.is_generic() => self.create_instance(call.type_argument(0)?)?,
+            "CreateInstanceForAnotherGenericParameter" => return self.create_over_other_arguments(call),
             _ => {
                 let known = |operand: &Operand| self.known_type(*operand.parts.first()?);
                 let Some(types) = call.arguments.iter().map(known).collect::<Option<Vec<_>>>() else { return Ok(None) };
@@ -73,6 +74,14 @@ impl Importer<'_> {
             None => class(if ty.is_enum() { "Enum" } else { "Object" })?.instantiate(&[ty]),
         };
         self.construct(default_constructor(comparer.checked()?)?, Vec::new())
+    }
+
+    /// Takes any instantiation of a generic class, then the type arguments that are wanted.
+    fn create_over_other_arguments(&mut self, call: Use<'_>) -> Expansion {
+        let known = |operand: &Operand| self.known_type(*operand.parts.first()?);
+        let Some(types) = call.arguments.iter().map(known).collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let Some(definition) = types[0].definition() else { return Ok(None) };
+        self.construct(default_constructor(definition.instantiate(&types[1..]).checked()?)?, Vec::new()).map(Some)
     }
 
     /// `new T()`. What a constructor throws is wrapped, as reflection would wrap it.
