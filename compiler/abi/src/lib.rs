@@ -3,7 +3,7 @@
 //! **Objects** have CoreCLR's shape and size. A reference points at the type descriptor, with one header word before it:
 //!
 //! ```text
-//!   -8  hash code (u32), lock count (u32)
+//!   -8  hash code (u32), lock count (u16), flags (u16)
 //!    0  descriptor
 //!    8  fields  |  string: length (u32), characters  |  array: length (u64), elements
 //! ```
@@ -170,6 +170,8 @@ pub struct Program {
     pub roots: Table,
     /// `[u32]`: static constructors to run first, in order.
     pub initializers: Table,
+    /// `[u32]`: the string literals, for `String.Intern`.
+    pub literals: Table,
     /// `fn(process stack) -> exit code`.
     pub main: u32,
     pub throw_null_reference: u32,

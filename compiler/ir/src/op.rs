@@ -182,6 +182,7 @@ pub enum Fault {
     Overflow,
     DivideByZero,
     ArrayTypeMismatch,
+    InvalidCast,
     NullDelegateTarget,
 }
 
@@ -230,6 +231,8 @@ pub struct Site {
     /// The likelihood, in hundredths of a percent, of the guard that made it direct.
     pub guarded_likelihood: Option<u16>,
     pub is_unboxed: bool,
+    /// The IL asks for a tail call, and no argument points into the frame.
+    pub is_tail: bool,
     /// The inliner has decided about it as it stands.
     pub is_settled: bool,
 }

@@ -4,8 +4,6 @@ use core::ops::Range;
 
 use pgoc_abi::{BUFFER_COUNT, HEADER_SIZE, MAX_INLINE_SIZE, MIN_OBJECT_SIZE};
 
-use crate::system;
-
 pub const BLOCK_SIZE: usize = 16 * 1024;
 const BITMAP_WORDS: usize = (BLOCK_SIZE / MIN_OBJECT_SIZE as usize).div_ceil(64);
 const EXACT_CLASSES: usize = MAX_INLINE_SIZE as usize / 8 + 1;
@@ -117,11 +115,16 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn reserve(bytes: usize) -> Option<Self> {
+    /// The address space for a heap of that size, and its table.
+    pub fn room_for(bytes: usize) -> usize {
+        bytes / BLOCK_SIZE * (BLOCK_SIZE + size_of::<Block>())
+    }
+
+    /// Takes that much zeroed memory.
+    pub fn new(start: usize, bytes: usize) -> Self {
         let count = bytes / BLOCK_SIZE;
-        let start = system::reserve(count * (BLOCK_SIZE + size_of::<Block>()))?;
         let table = unsafe { core::slice::from_raw_parts_mut((start + count * BLOCK_SIZE) as *mut Block, count) };
-        Some(Self { start, table, used: 0, rovers: [0; 2] })
+        Self { start, table, used: 0, rovers: [0; 2] }
     }
 
     pub fn address(&self, cell: Cell) -> usize {

@@ -7,7 +7,7 @@ use core::mem::transmute;
 
 use pgoc_abi::{Descriptor, LENGTH_OFFSET, Program, Registers, object_size};
 
-use crate::handles::Handle;
+use crate::handles::{Handle, Kind};
 use crate::heap::Heap;
 use crate::{faults, program, system, unwind};
 
@@ -22,9 +22,9 @@ fn heap() -> &'static mut Heap {
 #[unsafe(no_mangle)]
 extern "C" fn pgo_main(stack: *const usize, program: &'static Program) -> ! {
     program::register(program);
-    let limit = system::setting(stack, b"PGOC_HEAP_MB=").map_or_else(system::physical_memory, |it| it.saturating_mul(1 << 20));
-    let heap = Heap::new(limit, stack as usize, system::setting(stack, b"PGOC_GC_STRESS="));
-    if heap.is_none() || faults::install().is_none() {
+    let limit = system::setting(stack, b"PGOC_HEAP_MB=").map_or_else(system::memory_limit, |it| it.min(1 << 24) << 20);
+    let heap = faults::install().and_then(|()| Heap::new(limit, stack as usize, system::setting(stack, b"PGOC_GC_STRESS=")));
+    if heap.is_none() {
         system::out_of_memory();
     }
     unsafe { HEAP = heap };
@@ -103,13 +103,25 @@ extern "C" fn pgo_heap_bytes() -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn pgo_new_handle(target: usize, dependent: usize, is_strong: i32) -> *mut Handle {
-    heap().handles.add(Handle { target, dependent, is_strong: is_strong != 0 }).unwrap_or_else(|| system::out_of_memory())
+extern "C" fn pgo_new_handle(target: usize, dependent: usize, kind: Kind) -> *mut Handle {
+    heap().handles.add(Handle { target, dependent, kind }).unwrap_or_else(|| system::out_of_memory())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn pgo_free_handle(handle: *mut Handle) {
     heap().handles.remove(handle);
+}
+
+/// Gives null when no finalizer is due.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_take_due_finalizer() -> *mut Handle {
+    heap().handles.take_due().unwrap_or_default()
+}
+
+/// The program's string literals in turn, and then null.
+#[unsafe(no_mangle)]
+extern "C" fn pgo_literal(index: usize) -> usize {
+    unsafe { program::rows::<u32>(program::get().literals) }.get(index).map_or(0, |&address| address as usize)
 }
 
 /// Takes the thrower's registers, and leaves those with which to enter the first handler.

@@ -45,13 +45,16 @@ impl Heap {
     pub fn new(limit: usize, stack_top: usize, stress: Option<usize>) -> Option<Self> {
         // The address space may be limited too.
         let mut sizes = core::iter::successors(Some(limit), |size| Some(size / 2)).take_while(|&size| size >= BLOCK_SIZE);
-        let (size, blocks) = sizes.find_map(|size| Some((size, Blocks::reserve(size)?)))?;
+        // Each object is pushed on the mark stack once, and takes at least three times the room of its entry.
+        let third = |size: usize| (size / 3).next_multiple_of(8);
+        let reserve = |size| system::reserve(Blocks::room_for(size) + 2 * third(size));
+        let (size, start) = sizes.find_map(|size| Some((size, reserve(size)?)))?;
+        let mark_stack = start + Blocks::room_for(size);
         Some(Self {
-            blocks,
-            handles: Handles::new()?,
+            blocks: Blocks::new(start, size),
+            handles: Handles::new(mark_stack + third(size)..mark_stack + 2 * third(size)),
             with_room: [None; BUFFER_COUNT],
-            // Each object is pushed once, and takes at least three times the room of its entry.
-            mark_stack: system::reserve(size / 3 + 8)? as *mut usize,
+            mark_stack: mark_stack as *mut usize,
             stack_top,
             stress,
             refills: 0,

@@ -3,7 +3,10 @@
 use core::arch::asm;
 use core::ffi::CStr;
 
+const READ: usize = 0;
 const WRITE: usize = 1;
+const OPEN: usize = 2;
+const CLOSE: usize = 3;
 const MMAP: usize = 9;
 const GETPID: usize = 39;
 const KILL: usize = 62;
@@ -35,7 +38,25 @@ pub fn reserve(bytes: usize) -> Option<usize> {
     usize::try_from(unsafe { call(MMAP, [0, bytes, READ_WRITE, PRIVATE_ANONYMOUS_NORESERVE, usize::MAX, 0]) }).ok()
 }
 
-pub fn physical_memory() -> usize {
+/// Three quarters of what the machine or container has, so that the program runs out before the kernel kills it.
+pub fn memory_limit() -> usize {
+    let files = [c"/sys/fs/cgroup/memory.max", c"/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    files.into_iter().filter_map(number_in_file).fold(physical_memory(), usize::min) / 4 * 3
+}
+
+fn number_in_file(path: &CStr) -> Option<usize> {
+    let mut text = [0u8; 24];
+    let file = usize::try_from(unsafe { call(OPEN, [path.as_ptr() as usize, 0, 0, 0, 0, 0]) }).ok()?;
+    let length = unsafe { call(READ, [file, text.as_mut_ptr() as usize, text.len(), 0, 0, 0]) };
+    unsafe { call(CLOSE, [file, 0, 0, 0, 0, 0]) };
+    number(text.get(..length as usize)?)
+}
+
+fn number(digits: &[u8]) -> Option<usize> {
+    str::from_utf8(digits.trim_ascii()).ok()?.parse().ok()
+}
+
+fn physical_memory() -> usize {
     const TOTAL_RAM: usize = 4;
     let mut information = [0usize; 16];
     unsafe { call(SYSINFO, [information.as_mut_ptr() as usize, 0, 0, 0, 0, 0]) };
@@ -47,8 +68,7 @@ pub fn setting(stack: *const usize, name_and_equals: &[u8]) -> Option<usize> {
     let environment = unsafe { stack.add(*stack + 2) };
     let entries = (0..).map(|index| unsafe { *environment.add(index) }).take_while(|&entry| entry != 0);
     let mut texts = entries.map(|entry| unsafe { CStr::from_ptr(entry as *const _) }.to_bytes());
-    let digits = texts.find_map(|text| text.strip_prefix(name_and_equals))?;
-    digits.iter().try_fold(0usize, |number, &digit| number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)? as usize))
+    number(texts.find_map(|text| text.strip_prefix(name_and_equals))?)
 }
 
 pub fn print_error(text: &[u8]) {

@@ -67,3 +67,12 @@ pub fn set_roots(data: &mut Atoms) {
         describe(&mut data[&Target::Program], offset_of!(Program, roots), first, 0, words);
     }
 }
+
+/// Lists the string literals in `data`.
+pub fn set_literals(data: &mut Atoms) {
+    let literals: Vec<_> = data.keys().filter(|it| matches!(it, Target::Symbol(Symbol::String(_)))).cloned().collect();
+    let program = &mut data[&Target::Program];
+    for (row, literal) in table::<u32>(program, offset_of!(Program, literals), literals.len()).zip(literals) {
+        program.point(row, literal, 0);
+    }
+}

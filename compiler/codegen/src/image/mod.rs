@@ -44,6 +44,7 @@ pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> R
     let mut data_section = Section::new(".data", DATA_ADDRESS, PF_R | PF_W);
     data.sort_by_key(|_, atom| atom.is_root);
     frames::set_roots(&mut data);
+    frames::set_literals(&mut data);
     data.iter().for_each(|(target, atom)| linker.place(&mut data_section, target, atom, 8, 0));
 
     let mut text = Section::new(".text", data_section.end().next_multiple_of(elf::PAGE_SIZE), PF_R | PF_X);

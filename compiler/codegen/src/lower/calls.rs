@@ -7,14 +7,31 @@ use cranelift_codegen::ir::{
     InstBuilder, UserExternalName,
 };
 use cranelift_codegen::isa::CallConv;
-use pgoc_ir::{Call, Callee, Catcher, Fault, Handler, Helper, Kind, Symbol, Value};
+use pgoc_ir::{Block, Body, Call, Callee, Catcher, Fault, Handler, Helper, Kind, Symbol, Terminator, Value};
 
-use super::{Lowering, POINTER, UNREACHABLE, lowered, signature};
+use super::{Lowering, MANAGED, POINTER, UNREACHABLE, lowered, signature};
 use crate::atom::{Stub, Target};
 
 enum Code {
     Known(Target),
     Computed(clif::Value),
+}
+
+/// The call that ends a block, if it asks to be a tail call and the method returns just what it gives.
+pub fn tail_call(body: &Body, block: Block) -> Option<&Call> {
+    let &last = body.blocks[block].operations.last()?;
+    // An inlined method's promise about its arguments does not cover its caller's frame.
+    let call = body.op(last).as_call().filter(|call| call.site.is_tail && call.site.inline.is_none())?;
+    let returned = match &body.blocks[block].end {
+        Terminator::Return(results) => results,
+        Terminator::Jump(edge) => {
+            let next = &body.blocks[edge.to];
+            let only_returns = next.operations.is_empty() && next.end == Terminator::Return(next.parameters[..].into());
+            only_returns.then_some(&edge.arguments)?
+        }
+        _ => return None,
+    };
+    (body.op(last).can_throw() && body.results_of(last).eq(returned.iter().copied())).then_some(call)
 }
 
 impl<'a> Lowering<'a, '_> {
@@ -29,7 +46,7 @@ impl<'a> Lowering<'a, '_> {
         self.builder.ins().symbol_value(POINTER, symbol)
     }
 
-    pub fn managed_call(&mut self, value: Value, call: &Call) -> pgoc_types::Result<Option<clif::Value>> {
+    fn code_and_arguments(&mut self, call: &Call) -> pgoc_types::Result<(Code, Vec<clif::Value>)> {
         let mut arguments: Vec<_> = call.arguments.iter().map(|&argument| self.value(argument)).collect();
         let code = match call.callee {
             Callee::Direct(method) => Code::Known(Symbol::Code(method).into()),
@@ -42,8 +59,37 @@ impl<'a> Lowering<'a, '_> {
             Callee::Runtime(name) => Code::Known(Target::Runtime(name)),
             Callee::Math(name) => Code::Known(Target::Stub(Stub::Math(name))),
         };
+        Ok((code, arguments))
+    }
+
+    pub fn tail_call(&mut self, call: &Call) -> pgoc_types::Result<()> {
+        let (code, arguments) = self.code_and_arguments(call)?;
+        let signature = self.import_signature(&arguments, &self.body.results, MANAGED);
+        match code {
+            Code::Known(target) => {
+                let function = self.function(target, signature);
+                self.builder.ins().return_call(function, &arguments)
+            }
+            Code::Computed(address) => self.builder.ins().return_call_indirect(signature, address, &arguments),
+        };
+        Ok(())
+    }
+
+    fn import_signature(&mut self, arguments: &[clif::Value], results: &[Kind], convention: CallConv) -> clif::SigRef {
+        let parameters = arguments.iter().map(|&argument| self.builder.func.dfg.value_type(argument));
+        self.builder.import_signature(signature(parameters, results, convention))
+    }
+
+    fn function(&mut self, target: Target, signature: clif::SigRef) -> clif::FuncRef {
+        let name = self.name(target);
+        self.builder.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
+    }
+
+    pub fn managed_call(&mut self, value: Value, call: &Call) -> pgoc_types::Result<Option<clif::Value>> {
+        let (code, arguments) = self.code_and_arguments(call)?;
+        let can_throw = self.body.op(value).can_throw();
         let kinds: Vec<_> = self.body.results_of(value).map(|result| self.body.kind(result)).collect();
-        let results = self.call(code, &arguments, &kinds, CallConv::SystemV, self.handler.filter(|_| self.body.op(value).can_throw()));
+        let results = self.call(code, &arguments, &kinds, if can_throw { MANAGED } else { CallConv::SystemV }, self.handler.filter(|_| can_throw));
         if let Some(second) = call.second {
             self.values[second] = Some(results[1]);
         }
@@ -57,7 +103,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn call_throwing(&mut self, target: Target, arguments: &[clif::Value], results: &[Kind]) -> Vec<clif::Value> {
-        self.call(Code::Known(target), arguments, results, CallConv::SystemV, self.handler)
+        self.call(Code::Known(target), arguments, results, MANAGED, self.handler)
     }
 
     pub fn call_helper(&mut self, helper: Helper, arguments: &[clif::Value]) {
@@ -65,16 +111,11 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn call(&mut self, code: Code, arguments: &[clif::Value], results: &[Kind], convention: CallConv, handler: Option<&'a Handler>) -> Vec<clif::Value> {
-        let parameters = arguments.iter().map(|&argument| self.builder.func.dfg.value_type(argument));
-        let signature = self.builder.import_signature(signature(parameters, results, convention));
-        let function = |this: &mut Self, target| {
-            let name = this.name(target);
-            this.builder.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
-        };
+        let signature = self.import_signature(arguments, results, convention);
         let Some(handler) = handler else {
             let call = match code {
                 Code::Known(target) => {
-                    let function = function(self, target);
+                    let function = self.function(target, signature);
                     self.builder.ins().call(function, arguments)
                 }
                 Code::Computed(address) => self.builder.ins().call_indirect(signature, address, arguments),
@@ -94,7 +135,7 @@ impl<'a> Lowering<'a, '_> {
         let exception = self.builder.append_block_param(landing, POINTER);
         match code {
             Code::Known(target) => {
-                let function = function(self, target);
+                let function = self.function(target, signature);
                 self.builder.ins().try_call(function, arguments, table)
             }
             Code::Computed(address) => self.builder.ins().try_call_indirect(address, arguments, table),

@@ -23,6 +23,8 @@ use crate::atom::Target;
 use crate::dispatch::Dispatch;
 
 const POINTER: clif::Type = types::I64;
+/// It allows tail calls. With at most six arguments and one result it agrees with C's, so the runtime can call in.
+const MANAGED: CallConv = CallConv::Tail;
 const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
 
 /// The target is x86-64-v2, NativeAOT's default, whatever the host is.
@@ -96,7 +98,7 @@ pub fn compile(isa: &dyn TargetIsa, workspace: &mut Workspace, dispatch: &Dispat
     let context = &mut workspace.context;
     context.clear();
     let parameters = body.parameters().iter().map(|&parameter| lowered(body.kind(parameter)));
-    context.func.signature = signature(parameters, &body.results, CallConv::SystemV);
+    context.func.signature = signature(parameters, &body.results, MANAGED);
 
     let mut builder = FunctionBuilder::new(&mut context.func, &mut workspace.builder);
     let (values, blocks, slots, targets, handlers, throwers) = Default::default();
@@ -144,11 +146,16 @@ impl<'a> Lowering<'a, '_> {
         for &block in &cfg.order {
             (self.handler, self.is_cold) = (cfg.handler(body, block), cold.contains(block));
             self.builder.switch_to_block(self.block(block));
+            let tail_call = calls::tail_call(body, block).filter(|_| self.handler.is_none());
             let operations = &body.blocks[block].operations;
+            let operations = &operations[..operations.len() - usize::from(tail_call.is_some())];
             for (position, &value) in operations.iter().enumerate().filter(|&(_, &it)| !tested_by_branch.contains(it)) {
                 self.values[value] = self.operation(value, &operations[position + 1..])?;
             }
-            self.terminator(&body.blocks[block].end);
+            match tail_call {
+                Some(call) => self.tail_call(call)?,
+                None => self.terminator(&body.blocks[block].end),
+            }
         }
         self.handler = None;
         for (fault, block) in std::mem::take(&mut self.throwers) {

@@ -1,7 +1,7 @@
 //! Calls, constructors and delegates.
 
 use pgoc_analysis::{switch_value, unsupported_feature};
-use pgoc_ir::{Access, Call, Callee, Fault, Kind, Op, Place, Site, Symbol, Value};
+use pgoc_ir::{Access, Call, Callee, Fault, Kind, Op, Place, Site, Symbol, Terminator, Value};
 use pgoc_types::{Core, Method, MethodKind, Origin, Repr, Scalar, Stub, Token, Type};
 use smallvec::SmallVec;
 
@@ -60,9 +60,12 @@ impl Importer<'_> {
         if let Some(value) = switch_value(method) {
             return Ok(Some(self.integer(value, Kind::I32).into()));
         }
+        // An expansion may pass the addresses of its own temporaries.
+        let is_tail = std::mem::take(&mut self.site.is_tail);
         if let Some(result) = self.intrinsic(method, arguments)? {
             return Ok(Some(result));
         }
+        self.site.is_tail = is_tail;
         require_supported(method)?;
         if let MethodKind::Array(ty, accessor) = method.kind() {
             return self.access_multi_array(ty, accessor, arguments).map(Some);
@@ -135,10 +138,20 @@ impl Importer<'_> {
     fn emit_call<'o>(&mut self, callee: Callee, arguments: impl Iterator<Item = (Type, &'o Operand)>, result: Type) -> Result<Operand> {
         let mut scalars = SmallVec::new();
         for (ty, operand) in arguments {
+            self.site.is_tail &= !matches!(Shape::of(ty)?, Shape::Memory { .. });
             scalars.extend(self.parts_as(operand, ty)?);
         }
         let shape = Shape::of(result)?;
         let Some(kinds) = shape.result_kinds() else {
+            if let Some(own) = self.result_place.filter(|_| self.site.is_tail && result == self.method.signature().result) {
+                scalars.push(own.base);
+                self.emit_lowered(callee, scalars, &[]);
+                self.end(Terminator::Return(SmallVec::new()));
+                // The `ret` that follows is still read, into a block that nothing reaches.
+                self.block = self.body.add_block();
+                return self.load(result, own);
+            }
+            self.site.is_tail = false;
             let place = self.temporary(result)?;
             scalars.push(place.base);
             self.emit_lowered(callee, scalars, &[]);
@@ -188,6 +201,7 @@ impl Importer<'_> {
             return self.call(stand_in, &arguments);
         }
         let this = if ty.is_value_type() { self.zeroed_temporary(ty)?.base } else { self.allocate(ty)? };
+        self.register_finalizer(ty, this)?;
         arguments.insert(0, this.into());
         self.call(constructor, &arguments)?;
         if ty.is_value_type() { self.load(ty, Place::at(this)) } else { Ok(Operand::typed(this, ty)) }

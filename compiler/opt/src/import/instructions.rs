@@ -15,6 +15,8 @@ impl Importer<'_> {
     /// `before` and `after` are the instructions around it.
     pub fn instruction(&mut self, before: &[Instruction], op: &Op, after: &[Instruction]) -> Result<()> {
         let next = after.first().map(|next| &next.op);
+        let mut prefixes = before.iter().rev().take_while(|it| matches!(it.op, Op::Tail | Op::Constrained(_)));
+        self.site.is_tail = prefixes.any(|prefix| prefix.op == Op::Tail) && next == Some(&Op::Return);
         let pushed: Operand = match *op {
             Op::Nop | Op::Readonly | Op::Tail | Op::Volatile => return Ok(()),
             Op::Constrained(token) => return self.scope.ty(token).map(|ty| self.constraint = Some(ty)).map_err(Into::into),
@@ -120,7 +122,11 @@ impl Importer<'_> {
                 ty => self.cast(ty)?,
             },
 
-            _ => return Err(ImportError::Unimplemented("it uses typed references or variable arguments".into())),
+            Op::MakeTypedReference(token) => self.typed_reference(self.scope.ty(token)?)?,
+            Op::TypedReferenceValue(token) => self.typed_reference_value(self.scope.ty(token)?)?.into(),
+            Op::TypedReferenceType => self.typed_reference_type()?,
+
+            _ => return Err(ImportError::Unimplemented("it uses variable arguments".into())),
         };
         self.push(pushed);
         Ok(())

@@ -14,6 +14,7 @@ mod intrinsics;
 mod objects;
 mod operand;
 mod stubs;
+mod typed_references;
 mod variables;
 
 use pgoc_analysis::Feature;

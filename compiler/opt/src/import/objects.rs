@@ -3,7 +3,7 @@
 use pgoc_abi::FIELDS_OFFSET;
 use pgoc_analysis::constant_field;
 use pgoc_ir::{Access, Kind, Op, Place, Symbol, Value};
-use pgoc_types::{Core, Field, Type};
+use pgoc_types::{Core, Field, Origin, Type};
 
 use super::operand::Operand;
 use super::{Importer, Result};
@@ -68,6 +68,9 @@ impl Importer<'_> {
 
     pub fn store_static(&mut self, field: Field) -> Result<()> {
         let (value, to) = (self.pop()?, self.static_place(field)?);
+        // C# makes a lambda's delegate on first use, and keeps it in a class whose name no user can write.
+        let is_cache = field.ty().is_delegate() && field.owner().definition().is_some_and(|it| it.name().starts_with("<>"));
+        self.body.blocks[self.block].is_cold |= is_cache;
         self.store(field.ty(), to, &value)
     }
 
@@ -89,6 +92,20 @@ impl Importer<'_> {
     pub fn allocate(&mut self, class: Type) -> Result<Value> {
         class.instance_size()?;
         Ok(self.value(Op::New(class), Kind::I64))
+    }
+
+    /// The library's own finalizers only release what the process gives up anyway when it ends.
+    pub fn register_finalizer(&mut self, class: Type, object: Value) -> Result<()> {
+        let is_own = |ty: Type| matches!(ty.assembly().origin(), Origin::Program | Origin::Dependency);
+        if !is_own(class) || class.is_value_type() {
+            return Ok(());
+        }
+        let finalizer = class.dispatch(self.universe.core(Core::Object).method("Finalize")?);
+        if let Some(finalizer) = finalizer.filter(|finalizer| is_own(finalizer.owner())) {
+            let arguments = [object.into(), self.address(Symbol::Code(finalizer)).into()];
+            self.call(self.universe.support_method("Pgoc.Finalizers", "Register"), &arguments)?;
+        }
+        Ok(())
     }
 
     pub fn boxed(&mut self, ty: Type, value: &Operand) -> Result<Operand> {

@@ -9,6 +9,8 @@ use super::{Importer, Result};
 
 impl Importer<'_> {
     pub fn stub(&mut self, stub: Stub, mut arguments: Vec<Operand>) -> Result<()> {
+        // A stub stays out of the stack, so that a chain of tail calls through delegates does too.
+        self.site.is_tail = !matches!(stub, Stub::Multicast(_));
         let result = match stub {
             Stub::Unboxing(target) => {
                 arguments[0] = self.address_of(Place::at(arguments[0].scalar()?).plus(FIELDS_OFFSET)).into();

@@ -123,7 +123,9 @@ impl Importer<'_> {
         if let Some(place) = self.result_place {
             self.store(ty, place, &result)?;
             parts.clear();
-        } else if let Shape::Scalar(access) = Shape::of(ty)? {
+        } else if let Shape::Scalar(access) = Shape::of(ty)?
+            && !(result.ty == Some(ty) && self.body.op(parts[0]).as_call().is_some())
+        {
             parts[0] = self.narrowed(parts[0], access);
         }
         self.end(Terminator::Return(parts.into_iter().collect()));

@@ -1,6 +1,6 @@
 namespace Pgoc;
 
-/// <summary>The collector has one generation, never moves an object, and runs no finalizers.</summary>
+/// <summary>The collector has one generation, and never moves an object.</summary>
 [Overlay("System.GC")]
 static class GCOverlay
 {
@@ -17,15 +17,15 @@ static class GCOverlay
     public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => new T[length];
     public static void AddMemoryPressure(long bytes) { }
     public static void RemoveMemoryPressure(long bytes) { }
-    public static void WaitForPendingFinalizers() { }
-    public static void SuppressFinalize(object obj) => ArgumentNullException.ThrowIfNull(obj);
-    public static void ReRegisterForFinalize(object obj) => ArgumentNullException.ThrowIfNull(obj);
+    public static void WaitForPendingFinalizers() => Finalizers.RunDue();
+    public static void SuppressFinalize(object obj) => Finalizers.SetSuppressed(obj, true);
+    public static void ReRegisterForFinalize(object obj) => Finalizers.SetSuppressed(obj, false);
 }
 
 [Overlay("System.Runtime.InteropServices.GCHandle")]
-struct GCHandleOverlay
+unsafe struct GCHandleOverlay
 {
-    public static nint InternalAlloc(object? target, GCHandleType type) => Runtime.NewHandle(target, null, isStrong: type >= GCHandleType.Normal);
+    public static nint InternalAlloc(object? target, GCHandleType type) => Runtime.NewHandle(target, null, type >= GCHandleType.Normal ? HandleKind.Strong : HandleKind.Weak);
     public static void InternalFree(nint handle) => Runtime.FreeHandle(handle);
     public static void InternalSet(nint handle, object? target) => Runtime.TargetOf(handle) = target;
 
@@ -34,9 +34,9 @@ struct GCHandleOverlay
 }
 
 [Overlay("System.Runtime.DependentHandle")]
-struct DependentHandleOverlay
+unsafe struct DependentHandleOverlay
 {
-    public static nint InternalAlloc(object? target, object? dependent) => Runtime.NewHandle(target, dependent, isStrong: false);
+    public static nint InternalAlloc(object? target, object? dependent) => Runtime.NewHandle(target, Intrinsics.AddressOf(dependent), HandleKind.Weak);
     public static nint InternalAllocWithGCTransition(object? target, object? dependent) => InternalAlloc(target, dependent);
     public static object? InternalGetDependent(nint handle) => Runtime.TargetOf(handle) is null ? null : Runtime.DependentOf(handle);
     public static void InternalSetDependent(nint handle, object? dependent) => Runtime.DependentOf(handle) = dependent;

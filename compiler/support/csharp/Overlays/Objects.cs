@@ -45,7 +45,8 @@ static unsafe class ObjectHeader
     static uint hashesGiven;
 
     public static ref int HashCode(object instance) => ref ((int*)Intrinsics.AddressOf(instance))[-2];
-    public static ref int LockCount(object instance) => ref ((int*)Intrinsics.AddressOf(instance))[-1];
+    public static ref ushort LockCount(object instance) => ref ((ushort*)Intrinsics.AddressOf(instance))[-2];
+    public static ref bool IsFinalizerSuppressed(object instance) => ref ((bool*)Intrinsics.AddressOf(instance))[-1];
 
     /// <summary>Positive, well spread, and the same in every run.</summary>
     public static int NextHashCode() => (int)((++hashesGiven * 0x9e3779b1) >> 6) + 1;
@@ -92,7 +93,15 @@ abstract class StringOverlay
 
 static class InternPool
 {
-    public static readonly Dictionary<string, string> Strings = [];
+    public static readonly Dictionary<string, string> Strings = Literals();
+
+    static Dictionary<string, string> Literals()
+    {
+        Dictionary<string, string> literals = new() { [""] = "" };
+        for (int i = 0; Runtime.Literal(i) is string literal; i++)
+            literals[literal] = literal;
+        return literals;
+    }
 }
 
 [Overlay("System.Exception")]

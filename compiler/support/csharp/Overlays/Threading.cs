@@ -66,13 +66,13 @@ static class MonitorOverlay
 
     static extern void ThrowLockTakenException();
 
-    static ref int Count(object obj)
+    static ref ushort Count(object obj)
     {
         ArgumentNullException.ThrowIfNull(obj);
         return ref ObjectHeader.LockCount(obj);
     }
 
-    static ref int HeldCount(object obj)
+    static ref ushort HeldCount(object obj)
     {
         if (Count(obj) == 0)
             throw new SynchronizationLockException("Object synchronization method was called from an unsynchronized block of code.");

@@ -123,7 +123,7 @@ abstract unsafe class EnumOverlay
     public static EnumInfo<TStorage> GetEnumInfo<TStorage>(RuntimeTypeOverlay type, bool withNames)
     {
         if (type.m_cache == 0)
-            type.m_cache = Runtime.NewHandle(ReadMembers<TStorage>(type.Descriptor->Identity), null, isStrong: true);
+            type.m_cache = Runtime.NewHandle(ReadMembers<TStorage>(type.Descriptor->Identity), null, HandleKind.Strong);
         return Unsafe.As<EnumInfo<TStorage>>(Runtime.TargetOf(type.m_cache))!;
     }
 

@@ -10,6 +10,7 @@ static unsafe class Helpers
     public static void ThrowOverflow() => throw new OverflowException();
     public static void ThrowDivideByZero() => throw new DivideByZeroException();
     public static void ThrowArrayTypeMismatch() => throw new ArrayTypeMismatchException();
+    public static void ThrowInvalidCast() => throw new InvalidCastException();
     public static void ThrowNullDelegateTarget() => throw new ArgumentException("Delegate to an instance method cannot have null 'this'.");
 
     public static void ThrowNoRoomForArray(long length) => throw length switch

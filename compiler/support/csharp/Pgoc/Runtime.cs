@@ -11,7 +11,9 @@ static unsafe class Runtime
     [DllImport(Library, EntryPoint = "pgo_collections")] public static extern long Collections();
     [DllImport(Library, EntryPoint = "pgo_allocated_bytes")] public static extern long AllocatedBytes();
     [DllImport(Library, EntryPoint = "pgo_heap_bytes")] public static extern long HeapBytes();
-    [DllImport(Library, EntryPoint = "pgo_new_handle")] public static extern nint NewHandle(object? target, object? dependent, bool isStrong);
+    [DllImport(Library, EntryPoint = "pgo_new_handle")] public static extern nint NewHandle(object? target, void* dependent, HandleKind kind);
+    [DllImport(Library, EntryPoint = "pgo_take_due_finalizer")] public static extern nint TakeDueFinalizer();
+    [DllImport(Library, EntryPoint = "pgo_literal")] public static extern string? Literal(nint index);
     [DllImport(Library, EntryPoint = "pgo_free_handle")] public static extern void FreeHandle(nint handle);
     [DllImport(Library, EntryPoint = "pgo_trap")] public static extern void Trap(byte* reason);
     [DllImport(Library, EntryPoint = "pgo_abort")] public static extern void Abort();
@@ -31,3 +33,5 @@ static unsafe class Runtime
             Trap(text);
     }
 }
+
+enum HandleKind { Weak, Strong, Finalizable }

@@ -16,7 +16,7 @@ static unsafe class Startup
             Intrinsics.CallMain(Intrinsics.MainTakesArguments() ? CommandLine(skip: 1) : null, ref ExitCode);
         }
         // A filter runs before any `finally` does, and CoreCLR runs none for an unhandled exception.
-        catch (Exception exception) when (Abort("Unhandled exception. " + Describe(exception)))
+        catch (Exception exception) when (Unhandled(exception))
         {
         }
         return ExitCode;
@@ -47,6 +47,8 @@ static unsafe class Startup
     public static string Describe(Exception exception) =>
         TypeNames.Display(Intrinsics.DescriptorOf(exception)) + ": " + exception.Message
         + (exception.InnerException is Exception inner ? "\n ---> " + Describe(inner) : "");
+
+    public static bool Unhandled(Exception exception) => Abort("Unhandled exception. " + Describe(exception));
 
     public static bool Abort(string message)
     {

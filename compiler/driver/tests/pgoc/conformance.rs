@@ -1,0 +1,58 @@
+//! Every program in `corpora/conformance` prints what CoreCLR printed, whatever the knobs say.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::program::{Program, in_repository, stdout};
+
+const SETTINGS: &[&str] = &[
+    "",
+    "profile=none inline_policy=none",
+    "profile=wrong matching=erased max_candidates=100 max_guards=5 min_likelihood=0 inline_policy=random seed=1",
+];
+
+/// Allocations between forced collections.
+const STRESS: &str = "5";
+/// These keep so much alive that collecting that often would take hours.
+const LARGE_HEAP_STRESS: &[(&str, &str)] = &[("core_gc_pressure", "20000")];
+
+fn expected(source: &Path) -> String {
+    fs::read_to_string(source.with_extension("out")).unwrap()
+}
+
+fn sources() -> Vec<PathBuf> {
+    let files = fs::read_dir(in_repository("corpora/conformance")).unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "cs")).collect()
+}
+
+#[test]
+fn programs_print_what_coreclr_prints() {
+    let sources = sources();
+    assert!(!sources.is_empty());
+    sources.par_iter().for_each(|source| {
+        let (program, name) = (Program::compile(source), source.file_stem().unwrap().to_str().unwrap());
+        assert_eq!(stdout(&mut program.on_coreclr()), expected(source), "{name}.out is not what CoreCLR prints");
+        let stress = LARGE_HEAP_STRESS.iter().find(|&&(large, _)| large == name).map_or(STRESS, |&(_, stress)| stress);
+        for settings in SETTINGS {
+            let binary = program.build(settings);
+            assert_eq!(binary.output(), expected(source), "{name} with `{settings}`");
+            let stressed = stdout(binary.command().env("PGOC_GC_STRESS", stress));
+            assert_eq!(stressed, expected(source), "{name} with `{settings}`, collecting often");
+        }
+    });
+}
+
+#[test]
+fn every_kind_of_delegate_survives_every_matching_level() {
+    for name in ["guard_multicast", "guard_target_kinds"] {
+        let source = in_repository(&format!("corpora/conformance/{name}.cs"));
+        let program = Program::compile(&source);
+        for matching in ["erased", "assignable", "exact", "delegate-type"] {
+            let binary = program.build(&format!("matching={matching} max_candidates=100 max_guards=5 min_likelihood=0"));
+            assert!(binary.sites_in("Program").iter().any(|site| site.guesses.iter().any(|guess| guess.guarded)));
+            assert_eq!(binary.output(), expected(&source), "{name} with {matching}");
+        }
+    }
+}

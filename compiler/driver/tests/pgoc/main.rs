@@ -1,0 +1,6 @@
+//! Tests of the `pgoc` command, through the real SDK and the executables that it writes.
+
+mod commands;
+mod conformance;
+mod program;
+mod synthesis;
