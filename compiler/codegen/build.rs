@@ -14,11 +14,17 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
     let (abi, archive) = (out.join("libpgoc_abi.rlib"), out.join("libpgoc_runtime.a"));
     run(&mut rustc("abi", "rlib", &abi));
-    run(rustc("runtime", "staticlib", &archive).args(["-C", "lto", "--cfg", "freestanding", "--extern", "pgoc_abi", "-L"]).arg(&out));
+    run(rustc("runtime", "staticlib", &archive)
+        .args(["-C", "lto", "--cfg", "freestanding", "--extern", "pgoc_abi", "-L"])
+        .arg(&out));
 
     let linker = env::var_os("RUSTC_LINKER").unwrap_or("cc".into());
     let options = "-Wl,--entry=pgo_main,--gc-sections,--gc-keep-exported,--strip-debug,--build-id=none,-z,norelro";
-    run(Command::new(linker).args(["-nostdlib", "-static", "-no-pie", options]).arg(archive).arg("-o").arg(out.join("runtime")));
+    run(Command::new(linker)
+        .args(["-nostdlib", "-static", "-no-pie", options])
+        .arg(archive)
+        .arg("-o")
+        .arg(out.join("runtime")));
 }
 
 fn rustc(name: &str, kind: &str, output: &Path) -> Command {

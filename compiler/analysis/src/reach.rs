@@ -106,7 +106,8 @@ impl Reach {
     /// The constructed classes whose objects are instances of `ty`.
     pub fn instances_of(&self, ty: Type) -> Vec<Type> {
         let arrays = || self.instances.iter().copied().filter(|class| class.is_array()).collect();
-        let related = ty.definition().map_or_else(arrays, |it| self.instances_by_supertype.get(&it).cloned().unwrap_or_default());
+        let related =
+            ty.definition().map_or_else(arrays, |it| self.instances_by_supertype.get(&it).cloned().unwrap_or_default());
         related.into_iter().filter(|class| class.casts_to(ty)).collect()
     }
 
@@ -131,7 +132,9 @@ impl Reach {
     }
 
     fn add_selector(&mut self, selector: Method, first_caller: Option<Method>) {
-        let Some(owner) = selector.owner().definition().filter(|_| !self.selectors.contains_key(&selector)) else { return };
+        let Some(owner) = selector.owner().definition().filter(|_| !self.selectors.contains_key(&selector)) else {
+            return;
+        };
         self.selectors.insert(selector, Selector { first_caller, targets: Vec::new() });
         self.selectors_by_owner.entry(owner).or_default().push(selector);
         for class in self.instances_by_supertype.get(&owner).cloned().unwrap_or_default() {

@@ -39,7 +39,10 @@ pub fn switch_value(getter: Method) -> Option<i64> {
     {
         return Some(0);
     }
-    SWITCHES.iter().find(|&&(ty, name, _)| name == property && ty == getter.owner().full_name()).map(|&(.., value)| value)
+    SWITCHES
+        .iter()
+        .find(|&&(ty, name, _)| name == property && ty == getter.owner().full_name())
+        .map(|&(.., value)| value)
 }
 
 /// The value of a static field that CoreCLR's JIT, rather than a static constructor, supplies.

@@ -50,7 +50,8 @@ impl SynthesizedProfile {
                 BoundTarget::Selector(selector) => reach.targets(selector).iter().map(|&(_, it)| it).unique().collect(),
             };
             for &entry in &entries {
-                let taken = by_entry.entry(entry).or_insert(AddressTaken { entry, delegates: Vec::new(), frequency: 0.0 });
+                let taken =
+                    by_entry.entry(entry).or_insert(AddressTaken { entry, delegates: Vec::new(), frequency: 0.0 });
                 taken.delegates.push(binding.delegate);
                 taken.frequency += LOOP_WEIGHT.powi(binding.loop_depth.into()) / entries.len() as f64;
             }
@@ -98,7 +99,9 @@ fn share(split: &LikelihoodSplit, frequencies: &[f64]) -> Vec<f64> {
         LikelihoodSplit::Uniform => ranks.map(|_| 1.0).collect(),
         LikelihoodSplit::Ranked => ranks.map(|rank| 0.5f64.powi(rank as i32)).collect(),
         LikelihoodSplit::Weighted => frequencies.to_vec(),
-        LikelihoodSplit::Shares(shares) => return ranks.map(|rank| shares.get(rank).map_or(0.0, |&it| it.into())).collect(),
+        LikelihoodSplit::Shares(shares) => {
+            return ranks.map(|rank| shares.get(rank).map_or(0.0, |&it| it.into())).collect();
+        }
     };
     let total: f64 = weights.iter().sum();
     weights.into_iter().map(|weight| 100.0 * weight / total).collect()

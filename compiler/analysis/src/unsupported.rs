@@ -32,8 +32,18 @@ const UNSUPPORTED: &[(&str, &[&str], Feature)] = &[
     (
         "System.Type",
         &[
-            "GetConstructor*", "GetEvent*", "GetField*", "GetInterface*", "GetMember*", "GetMethod*", "GetNestedType*",
-            "GetPropert*", "GetType", "InvokeMember", "MakeGenericType", "get_Assembly", "get_Module",
+            "GetConstructor*",
+            "GetEvent*",
+            "GetField*",
+            "GetInterface*",
+            "GetMember*",
+            "GetMethod*",
+            "GetNestedType*",
+            "GetPropert*",
+            "GetType",
+            "InvokeMember",
+            "MakeGenericType",
+            "get_Module",
         ],
         Reflection,
     ),
@@ -58,9 +68,11 @@ const UNSUPPORTED: &[(&str, &[&str], Feature)] = &[
 /// The unsupported feature that a method belongs to. Whatever an overlay mentions is supported.
 pub fn unsupported_feature(method: Method) -> Option<Feature> {
     let definition = method.definition().filter(|it| it.assembly().origin() == Origin::Framework)?;
-    let matches = |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |it| name.starts_with(it));
+    let matches =
+        |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |it| name.starts_with(it));
     let owner = method.owner().full_name();
     let mut rows = UNSUPPORTED.iter();
-    let row = rows.find(|(ty, methods, _)| matches(ty, owner) && methods.iter().any(|it| matches(it, method.name())))?;
+    let row =
+        rows.find(|(ty, methods, _)| matches(ty, owner) && methods.iter().any(|it| matches(it, method.name())))?;
     definition.overlay().is_none().then_some(row.2)
 }

@@ -46,7 +46,8 @@ impl Dispatch {
         // Selectors that many classes answer are the hardest to place.
         for selector in reach.selectors().sorted_by_key(|&selector| Reverse(reach.targets(selector).len())) {
             let targets = reach.targets(selector);
-            let is_free = |&slot: &Slot| targets.iter().all(|(class, _)| taken.get(class).is_none_or(|it| !it.contains(slot)));
+            let is_free =
+                |&slot: &Slot| targets.iter().all(|(class, _)| taken.get(class).is_none_or(|it| !it.contains(slot)));
             let slot = (0..).map(Slot).find(is_free).expect("slots do not run out");
             let offset = size_of::<Descriptor>() as u32 + 8 * slot.0;
             dispatch.offsets.insert(selector, offset);

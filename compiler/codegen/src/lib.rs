@@ -47,7 +47,9 @@ pub enum Error {
 pub fn generate(input: &Input<'_>, verify: bool) -> Result<Executable, Error> {
     let dispatch = Dispatch::new(input.reach);
     let isa = lower::isa(verify);
-    let compile = |workspace: &mut _, &(method, body): &(Method, &Body)| lower::compile(&*isa, workspace, &dispatch, method, body);
+    let compile = |workspace: &mut _, &(method, body): &(Method, &Body)| {
+        lower::compile(&*isa, workspace, &dispatch, method, body)
+    };
     let compiled = input.methods.par_iter().map_init(lower::Workspace::default, compile).collect::<Vec<_>>();
     let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
     let code_sizes = compiled.iter().map(|method| method.code.bytes.len() as u32).collect();

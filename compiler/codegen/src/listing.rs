@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, MemorySizeOptions, Mnemonic, SymbolResolver, SymbolResult};
+use iced_x86::{
+    Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, MemorySizeOptions, Mnemonic, SymbolResolver,
+    SymbolResult,
+};
 use object::{Object, ObjectSection, ObjectSymbol};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +37,8 @@ enum Line {
 impl<'a> Listings<'a> {
     pub fn read(executable: &'a [u8]) -> Result<Self, NotOurs> {
         let file = object::File::parse(executable).map_err(|_| NotOurs)?;
-        let text = file.section_by_name(".text").filter(|_| file.symbol_by_name("pgo_main").is_some()).ok_or(NotOurs)?;
+        let text =
+            file.section_by_name(".text").filter(|_| file.symbol_by_name("pgo_main").is_some()).ok_or(NotOurs)?;
         let code = |symbol: object::Symbol<'a, '_>| {
             let bytes = text.data_range(symbol.address(), symbol.size()).ok()??;
             Some(MethodCode { name: symbol.name().ok()?, address: symbol.address(), bytes })
@@ -50,7 +54,8 @@ impl<'a> Listings<'a> {
 
     pub fn listing(&self, method: &MethodCode<'_>) -> String {
         let (lines, targets) = method.decode();
-        let labels: BTreeMap<_, _> = targets.into_iter().zip(1..).map(|(address, number)| (address, format!("L{number}"))).collect();
+        let labels: BTreeMap<_, _> =
+            targets.into_iter().zip(1..).map(|(address, number)| (address, format!("L{number}"))).collect();
         let resolver = Names { symbols: self.names.clone(), labels: labels.clone() };
         let mut formatter = IntelFormatter::with_options(Some(Box::new(resolver)), None);
         let options = formatter.options_mut();
@@ -86,13 +91,19 @@ impl MethodCode<'_> {
         while extent.contains(&address) {
             let rest = &self.bytes[(address - self.address) as usize..];
             table = if targets.contains(&address) { tables.get(&address).copied() } else { table };
-            let entry = rest.first_chunk().zip(table).map(|(&bytes, table)| u64::wrapping_add_signed(table, i32::from_le_bytes(bytes).into()));
+            let entry = rest
+                .first_chunk()
+                .zip(table)
+                .map(|(&bytes, table)| u64::wrapping_add_signed(table, i32::from_le_bytes(bytes).into()));
             let (line, size) = match entry.filter(|target| extent.contains(target)) {
                 Some(target) => {
                     targets.insert(target);
                     (Line::Case(target), 4)
                 }
-                None if constants.first().is_some_and(|&first| first < address + 16 && rest[..(first.max(address) - address) as usize].iter().all(|&it| it == 0)) => {
+                None if constants.first().is_some_and(|&first| {
+                    first < address + 16 && rest[..(first.max(address) - address) as usize].iter().all(|&it| it == 0)
+                }) =>
+                {
                     (Line::Constants(rest.len()), rest.len())
                 }
                 None => {
@@ -103,7 +114,10 @@ impl MethodCode<'_> {
                         if instruction.mnemonic() == Mnemonic::Lea { &mut tables } else { &mut constants }.insert(data);
                         targets.insert(data);
                     }
-                    targets.extend(Some(instruction.near_branch_target()).filter(|it| extent.contains(it) && !instruction.is_call_near()));
+                    targets.extend(
+                        Some(instruction.near_branch_target())
+                            .filter(|it| extent.contains(it) && !instruction.is_call_near()),
+                    );
                     (Line::Code(instruction), instruction.len().max(1))
                 }
             };
@@ -120,7 +134,14 @@ struct Names {
 }
 
 impl SymbolResolver for Names {
-    fn symbol(&mut self, instruction: &Instruction, _: u32, _: Option<u32>, address: u64, _: u32) -> Option<SymbolResult<'_>> {
+    fn symbol(
+        &mut self,
+        instruction: &Instruction,
+        _: u32,
+        _: Option<u32>,
+        address: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
         let is_data = instruction.is_ip_rel_memory_operand() && instruction.ip_rel_memory_address() == address;
         if !is_data && (address == 0 || instruction.near_branch_target() != address) {
             return None;

@@ -76,10 +76,21 @@ pub struct Handler {
 pub enum Terminator {
     Jump(Edge),
     /// Takes `yes` if the I32 is not zero.
-    Branch { condition: Value, yes: Edge, no: Edge },
-    Switch { index: Value, cases: Vec<Edge>, default: Edge },
+    Branch {
+        condition: Value,
+        yes: Edge,
+        no: Edge,
+    },
+    Switch {
+        index: Value,
+        cases: Vec<Edge>,
+        default: Edge,
+    },
     /// Enters a protected block, which has no other predecessor and no parameters.
-    Try { protected: Edge, handler: Handler },
+    Try {
+        protected: Edge,
+        handler: Handler,
+    },
     Return(SmallVec<[Value; 2]>),
     #[default]
     Unreachable,
@@ -278,7 +289,8 @@ impl Body {
         cfg.order.iter().for_each(|&block| blocks[block] = self.add_block());
         let mut values = SecondaryMap::with_default(Value(0));
         let mut slots = SecondaryMap::<Slot, Option<Slot>>::new();
-        let mut copy_slot = |body: &mut Body, slot| *slots[slot].get_or_insert_with(|| body.slots.push(other.slots[slot]));
+        let mut copy_slot =
+            |body: &mut Body, slot| *slots[slot].get_or_insert_with(|| body.slots.push(other.slots[slot]));
 
         for &old in &cfg.order {
             let (source, block) = (&other.blocks[old], blocks[old]);

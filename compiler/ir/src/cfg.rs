@@ -52,7 +52,8 @@ impl Cfg {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &self.order[1..] {
-                let placed = self.predecessors[block].iter().copied().filter(|&it| it == Body::ENTRY || parents[it].is_some());
+                let placed =
+                    self.predecessors[block].iter().copied().filter(|&it| it == Body::ENTRY || parents[it].is_some());
                 let parent = placed.reduce(|mut a, mut b| {
                     while a != b {
                         let deeper = if self.rank[a] > self.rank[b] { &mut a } else { &mut b };
@@ -73,7 +74,9 @@ impl Cfg {
         for &join in self.order.iter().filter(|&&block| self.predecessors[block].len() > 1) {
             for &from in &self.predecessors[join] {
                 let mut runner = Some(from);
-                while let Some(block) = runner.filter(|&it| runner != parents[join] && frontiers[it].last() != Some(&join)) {
+                while let Some(block) =
+                    runner.filter(|&it| runner != parents[join] && frontiers[it].last() != Some(&join))
+                {
                     frontiers[block].push(join);
                     runner = parents[block];
                 }

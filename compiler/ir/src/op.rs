@@ -265,14 +265,30 @@ pub enum Op {
     /// Gives 0 or 1.
     Compare(Comparison, Value, Value),
     /// Whether adding, subtracting or multiplying gives the exact result.
-    Fits { op: Binary, unsigned: bool, left: Value, right: Value },
-    Select { condition: Value, yes: Value, no: Value },
+    Fits {
+        op: Binary,
+        unsigned: bool,
+        left: Value,
+        right: Value,
+    },
+    Select {
+        condition: Value,
+        yes: Value,
+        no: Value,
+    },
 
     Load(Access, Place),
     Store(Access, Place, Value),
     /// The two ranges are the same, or do not overlap.
-    Copy { to: Place, from: Place, size: u32 },
-    Zero { to: Place, size: u32 },
+    Copy {
+        to: Place,
+        from: Place,
+        size: u32,
+    },
+    Zero {
+        to: Place,
+        size: u32,
+    },
     /// Zeroes a local on entry to the method that declares it.
     ClearSlot(Slot),
 
@@ -296,7 +312,12 @@ pub enum Op {
     /// Takes the array's type and an I64 length.
     NewArray(Type, Value),
     /// `loop_depth` counts the IL loops around it.
-    NewDelegate { ty: Type, target: Value, code: Value, loop_depth: u8 },
+    NewDelegate {
+        ty: Type,
+        target: Value,
+        code: Value,
+        loop_depth: u8,
+    },
 
     NullCheck(Value),
     /// Throws unless the value is non-zero.
@@ -304,7 +325,11 @@ pub enum Op {
     /// Throws unless the object is null or an instance of the type. For a value type, as `unbox` would have it.
     CastCheck(Value, Type),
     /// Throws unless the array can hold the reference. An array of exactly the type `safe_in` is known to.
-    StoreCheck { array: Value, value: Value, safe_in: Option<Type> },
+    StoreCheck {
+        array: Value,
+        value: Value,
+        safe_in: Option<Type>,
+    },
     /// Runs the type's static constructor, unless that has begun already.
     Initialize(Type),
 
@@ -381,14 +406,28 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Constant(_) | Address(_) | SlotAddress(_) | Unary(..) | Binary(..) | Compare(..) | Fits { .. } | Select { .. }
-            | DescriptorOf(_) | TypeOf(_) | Length(_) | VirtualCode(..) | DelegateCode(_) | DelegateTarget(_) | IsInstance(..)
+            Constant(_)
+                | Address(_)
+                | SlotAddress(_)
+                | Unary(..)
+                | Binary(..)
+                | Compare(..)
+                | Fits { .. }
+                | Select { .. }
+                | DescriptorOf(_)
+                | TypeOf(_)
+                | Length(_)
+                | VirtualCode(..)
+                | DelegateCode(_)
+                | DelegateTarget(_)
+                | IsInstance(..)
         )
     }
 
     /// Whether it must run even if its result is unused.
     pub fn has_effect(&self) -> bool {
         use Op::*;
-        !self.is_pure() && !matches!(self, Parameter | SecondResult | Alias(_) | Load(..) | New(_) | NewDelegate { .. } | Caught)
+        !self.is_pure()
+            && !matches!(self, Parameter | SecondResult | Alias(_) | Load(..) | New(_) | NewDelegate { .. } | Caught)
     }
 }

@@ -43,7 +43,9 @@ impl Display for Op {
             Op::Unary(op, value) => write!(f, "{op} {value}"),
             Op::Binary(op, left, right) => write!(f, "{op} {left}, {right}"),
             Op::Compare(comparison, left, right) => write!(f, "{left} {} {right}", operator(*comparison)),
-            Op::Fits { op, unsigned, left, right } => write!(f, "fits{} {op} {left}, {right}", if *unsigned { ".u" } else { "" }),
+            Op::Fits { op, unsigned, left, right } => {
+                write!(f, "fits{} {op} {left}, {right}", if *unsigned { ".u" } else { "" })
+            }
             Op::Select { condition, yes, no } => write!(f, "{condition} ? {yes} : {no}"),
             Op::Load(access, place) => write!(f, "load.{access} {place}"),
             Op::Store(access, place, value) => write!(f, "store.{access} {place}, {value}"),
@@ -91,7 +93,9 @@ impl Display for Terminator {
         match self {
             Self::Jump(edge) => write!(f, "jump {edge}"),
             Self::Branch { condition, yes, no } => write!(f, "if {condition}, {yes}, {no}"),
-            Self::Switch { index, cases, default } => write!(f, "switch {index}, [{}], {default}", cases.iter().join(", ")),
+            Self::Switch { index, cases, default } => {
+                write!(f, "switch {index}, [{}], {default}", cases.iter().join(", "))
+            }
             Self::Try { protected, handler } => {
                 write!(f, "try {protected}, unwind {} [{}]", handler.edge, handler.catchers.iter().join(", "))
             }
@@ -142,7 +146,9 @@ impl Display for Symbol {
             Self::Code(method) => write!(f, "{method}"),
             Self::Descriptor(ty) => write!(f, "descriptor({ty})"),
             Self::TypeObject(ty) => write!(f, "typeof({ty})"),
-            Self::String(text) => write!(f, "string({:?})", String::from_utf16_lossy(&text[..text.len().min(LONGEST_EXCERPT)])),
+            Self::String(text) => {
+                write!(f, "string({:?})", String::from_utf16_lossy(&text[..text.len().min(LONGEST_EXCERPT)]))
+            }
             Self::Static(field) => write!(f, "{field}"),
         }
     }

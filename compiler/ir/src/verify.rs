@@ -14,7 +14,13 @@ pub struct VerifyError {
 impl Body {
     pub fn verify(&self) -> Result<(), VerifyError> {
         let cfg = Cfg::new(self);
-        let mut verifier = Verifier { body: self, cfg: &cfg, defined: EntitySet::new(), in_scope: EntitySet::new(), scope: Vec::new() };
+        let mut verifier = Verifier {
+            body: self,
+            cfg: &cfg,
+            defined: EntitySet::new(),
+            in_scope: EntitySet::new(),
+            scope: Vec::new(),
+        };
         let mut scope_starts = Vec::new();
         for (block, depth) in cfg.dominator_preorder() {
             if let Some(start) = scope_starts.drain(depth..).next() {
@@ -101,23 +107,32 @@ impl Verifier<'_> {
             Op::Address(_) | Op::SlotAddress(_) | Op::New(_) | Op::Caught => result == Some(I64),
             Op::Unary(op, a) => result.is_some_and(|result| converts(op, kind(a), result)),
             Op::Binary(op, a, b) => result == Some(kind(a)) && kind(b) == if op.is_shift() { I32 } else { kind(a) },
-            Op::Compare(_, left, right) | Op::Fits { left, right, .. } => result == Some(I32) && kind(left) == kind(right),
-            Op::Select { condition, yes, no } => kind(condition) == I32 && result == Some(kind(yes)) && kind(yes) == kind(no),
+            Op::Compare(_, left, right) | Op::Fits { left, right, .. } => {
+                result == Some(I32) && kind(left) == kind(right)
+            }
+            Op::Select { condition, yes, no } => {
+                kind(condition) == I32 && result == Some(kind(yes)) && kind(yes) == kind(no)
+            }
             Op::Load(access, from) => addresses(&[from.base]) && result == Some(access.kind()),
             Op::Store(access, to, stored) => addresses(&[to.base]) && kind(stored) == access.kind(),
             Op::Copy { to, from, .. } => addresses(&[to.base, from.base]),
             Op::Zero { to, .. } => addresses(&[to.base]),
             Op::Length(a) | Op::IsInstance(a, _) => addresses(&[a]) && result == Some(I32),
-            Op::DescriptorOf(a) | Op::TypeOf(a) | Op::VirtualCode(a, _) | Op::DelegateCode(a) | Op::DelegateTarget(a) | Op::NewArray(_, a) => {
-                addresses(&[a]) && result == Some(I64)
-            }
+            Op::DescriptorOf(a)
+            | Op::TypeOf(a)
+            | Op::VirtualCode(a, _)
+            | Op::DelegateCode(a)
+            | Op::DelegateTarget(a)
+            | Op::NewArray(_, a) => addresses(&[a]) && result == Some(I64),
             Op::NewDelegate { target, code, .. } => addresses(&[target, code]) && result == Some(I64),
             Op::NullCheck(a) | Op::CastCheck(a, _) | Op::Throw(a) | Op::Resume(a) => addresses(&[a]),
             Op::Check(_, condition) => kind(condition) == I32,
             Op::StoreCheck { array, value, .. } => addresses(&[array, value]),
             Op::ClearSlot(_) | Op::Initialize(_) | Op::Trap(_) => result.is_none(),
             Op::Call(ref call) => match call.callee {
-                Callee::Virtual(_) | Callee::Delegate(_) => call.arguments.first().is_some_and(|&this| kind(this) == I64),
+                Callee::Virtual(_) | Callee::Delegate(_) => {
+                    call.arguments.first().is_some_and(|&this| kind(this) == I64)
+                }
                 Callee::Pointer(code) => addresses(&[code]),
                 Callee::Direct(_) | Callee::Runtime(_) | Callee::Math(_) => true,
             },

@@ -14,7 +14,9 @@ pub enum Shape {
     Scalar(Access),
     /// `void` has none.
     Leaves(&'static [Leaf]),
-    Memory { size: u32 },
+    Memory {
+        size: u32,
+    },
 }
 
 impl Shape {

@@ -84,7 +84,8 @@ impl Scan {
             needs
         };
         let [entry, throw_null_reference] = roots(main);
-        let Ok(reach) = Reach::compute(main.universe(), [entry, throw_null_reference], scan, |_| Ok::<_, Infallible>(()));
+        let Ok(reach) =
+            Reach::compute(main.universe(), [entry, throw_null_reference], scan, |_| Ok::<_, Infallible>(()));
 
         let by_name = reach.methods().sorted_by_key(|method| method.full_name());
         let methods = by_name.filter_map(|method| Some(methods.remove(&method)?.1)).collect();
@@ -95,8 +96,13 @@ impl Scan {
     /// The static constructors that a body counts on having run at start-up.
     fn initializers_for(&self, body: &Body) -> Vec<Method> {
         let operations = body.blocks.values().flat_map(|block| &block.operations).map(|&value| body.op(value));
-        let owners = operations.filter_map(|op| if let Op::Address(Symbol::Static(it)) = op { Some(it.owner()) } else { None });
-        owners.filter(|&owner| self.startup_statics.contains(owner)).unique().filter_map(|it| it.static_constructor()).collect()
+        let owners =
+            operations.filter_map(|op| if let Op::Address(Symbol::Static(it)) = op { Some(it.owner()) } else { None });
+        owners
+            .filter(|&owner| self.startup_statics.contains(owner))
+            .unique()
+            .filter_map(|it| it.static_constructor())
+            .collect()
     }
 }
 
@@ -107,7 +113,9 @@ impl Refusal {
             let chain = reach.chain(method).into_iter().skip_while(|it| it.assembly().origin() == Origin::Support);
             Err(Self { reason, chain: chain.collect() })
         };
-        if let Some((method, reason)) = reach.traps.iter().find(|(method, _)| method.assembly().origin() == Origin::Program) {
+        if let Some((method, reason)) =
+            reach.traps.iter().find(|(method, _)| method.assembly().origin() == Origin::Program)
+        {
             return refuse(*method, reason.to_string());
         }
         match reach.methods().nth(MAX_METHODS) {

@@ -22,7 +22,8 @@ impl StartupStatics {
     /// `methods` are the reachable ones.
     pub fn find(bodies: &Bodies, methods: impl Iterator<Item = Method>) -> Self {
         let mut search = Search { bodies, verdicts: FxHashMap::default() };
-        let owners = methods.filter(|method| method.name() == ".cctor" && method.definition().is_some()).map(Method::owner);
+        let owners =
+            methods.filter(|method| method.name() == ".cctor" && method.definition().is_some()).map(Method::owner);
         Self { types: owners.filter(|&owner| search.is_harmless_type(owner)).collect() }
     }
 
@@ -45,7 +46,8 @@ impl Search<'_> {
         }
         self.verdicts.insert(ty, false);
         let mut budget = MAX_OPERATIONS;
-        let verdict = ty.static_constructor().is_some_and(|constructor| self.is_harmless(constructor, ty, 0, &mut budget));
+        let verdict =
+            ty.static_constructor().is_some_and(|constructor| self.is_harmless(constructor, ty, 0, &mut budget));
         self.verdicts.insert(ty, verdict);
         verdict
     }
@@ -63,7 +65,9 @@ impl Search<'_> {
                 Op::Address(Symbol::Static(field)) => field.owner() == owner || field.definition().has_data(),
                 Op::NewArray(_, length) => body.integer(length).is_some_and(|it| (0..=MAX_ARRAY_LENGTH).contains(&it)),
                 Op::Call(ref call) => match call.callee {
-                    Callee::Direct(callee) => depth < MAX_CALL_DEPTH && self.is_harmless(callee, owner, depth + 1, budget),
+                    Callee::Direct(callee) => {
+                        depth < MAX_CALL_DEPTH && self.is_harmless(callee, owner, depth + 1, budget)
+                    }
                     _ => false,
                 },
                 Op::Trap(_) => false,

@@ -10,11 +10,13 @@ const EXACT_CLASSES: usize = MAX_INLINE_SIZE as usize / 8 + 1;
 
 /// The cell size of each size class. Small sizes have one each; the rest divide a block with little left over.
 pub const CELL_SIZES: [usize; BUFFER_COUNT] = {
-    let cells_per_block: [usize; BUFFER_COUNT - EXACT_CLASSES] = [56, 48, 40, 32, 28, 24, 20, 16, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1];
+    let cells_per_block: [usize; BUFFER_COUNT - EXACT_CLASSES] =
+        [56, 48, 40, 32, 28, 24, 20, 16, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1];
     let mut sizes = [0; BUFFER_COUNT];
     let mut class = 0;
     while class < BUFFER_COUNT {
-        sizes[class] = if class < EXACT_CLASSES { class * 8 } else { BLOCK_SIZE / cells_per_block[class - EXACT_CLASSES] / 8 * 8 };
+        sizes[class] =
+            if class < EXACT_CLASSES { class * 8 } else { BLOCK_SIZE / cells_per_block[class - EXACT_CLASSES] / 8 * 8 };
         class += 1;
     }
     sizes

@@ -80,7 +80,8 @@ impl<'a> Marker<'a> {
             } else if !offsets.is_empty() {
                 let length = unsafe { *((object + LENGTH_OFFSET as usize) as *const u32) };
                 let elements = object + descriptor.base_size as usize;
-                (0..length as usize).for_each(|index| self.scan(elements + index * descriptor.element_size as usize, offsets));
+                (0..length as usize)
+                    .for_each(|index| self.scan(elements + index * descriptor.element_size as usize, offsets));
             }
         }
     }

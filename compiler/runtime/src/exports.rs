@@ -23,7 +23,8 @@ fn heap() -> &'static mut Heap {
 extern "C" fn pgo_main(stack: *const usize, program: &'static Program) -> ! {
     program::register(program);
     let limit = system::setting(stack, b"PGOC_HEAP_MB=").map_or_else(system::memory_limit, |it| it.min(1 << 24) << 20);
-    let heap = faults::install().and_then(|()| Heap::new(limit, stack as usize, system::setting(stack, b"PGOC_GC_STRESS=")));
+    let heap =
+        faults::install().and_then(|()| Heap::new(limit, stack as usize, system::setting(stack, b"PGOC_GC_STRESS=")));
     if heap.is_none() {
         system::out_of_memory();
     }
@@ -45,7 +46,8 @@ extern "C" fn pgo_refill(size_class: usize) {
 
 #[unsafe(no_mangle)]
 extern "C" fn pgo_new_object(descriptor: &Descriptor) -> usize {
-    let object = heap().allocate(object_size(descriptor.base_size.into()) as usize).unwrap_or_else(|| system::out_of_memory());
+    let object =
+        heap().allocate(object_size(descriptor.base_size.into()) as usize).unwrap_or_else(|| system::out_of_memory());
     unsafe { *(object as *mut &Descriptor) = descriptor };
     object
 }

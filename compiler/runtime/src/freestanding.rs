@@ -62,14 +62,17 @@ unsafe extern "C" fn memset(to: *mut u8, byte: i32, size: usize) -> *mut u8 {
     match size {
         0..16 => (0..size).for_each(|offset| unsafe { *to.add(offset) = byte as u8 }),
         16..REP_THRESHOLD => (0..size / 16).map(|chunk| chunk * 16).chain([size - 16]).for_each(write),
-        _ => unsafe { asm!("rep stosb", inout("rdi") to => _, inout("rcx") size => _, in("al") byte as u8, options(nostack)) },
+        _ => unsafe {
+            asm!("rep stosb", inout("rdi") to => _, inout("rcx") size => _, in("al") byte as u8, options(nostack))
+        },
     }
     to
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, size: usize) -> i32 {
-    let mut differences = (0..size).map(|offset| unsafe { i32::from(*left.add(offset)) - i32::from(*right.add(offset)) });
+    let mut differences =
+        (0..size).map(|offset| unsafe { i32::from(*left.add(offset)) - i32::from(*right.add(offset)) });
     differences.find(|&difference| difference != 0).unwrap_or(0)
 }
 

@@ -36,7 +36,8 @@ pub struct Handles {
 impl Handles {
     /// Takes zeroed memory.
     pub fn new(memory: Range<usize>) -> Self {
-        let table = unsafe { core::slice::from_raw_parts_mut(memory.start as *mut Handle, memory.len() / size_of::<Handle>()) };
+        let table =
+            unsafe { core::slice::from_raw_parts_mut(memory.start as *mut Handle, memory.len() / size_of::<Handle>()) };
         Self { table, used: 0, free: 0, first_due: usize::MAX }
     }
 
@@ -67,7 +68,10 @@ impl Handles {
     /// Marks what handles keep alive, then clears the weak ones whose targets are dead.
     pub fn trace(&mut self, marker: &mut Marker<'_>) {
         let handles = &mut self.table[..self.used];
-        handles.iter().filter(|handle| matches!(handle.kind, Kind::Strong | Kind::Due)).for_each(|handle| marker.mark(handle.target));
+        handles
+            .iter()
+            .filter(|handle| matches!(handle.kind, Kind::Strong | Kind::Due))
+            .for_each(|handle| marker.mark(handle.target));
         marker.drain();
         let mut found_more = true;
         while core::mem::take(&mut found_more) {

@@ -44,7 +44,8 @@ pub struct Heap {
 impl Heap {
     pub fn new(limit: usize, stack_top: usize, stress: Option<usize>) -> Option<Self> {
         // The address space may be limited too.
-        let mut sizes = core::iter::successors(Some(limit), |size| Some(size / 2)).take_while(|&size| size >= BLOCK_SIZE);
+        let mut sizes =
+            core::iter::successors(Some(limit), |size| Some(size / 2)).take_while(|&size| size >= BLOCK_SIZE);
         // Each object is pushed on the mark stack once, and takes at least three times the room of its entry.
         let third = |size: usize| (size / 3).next_multiple_of(8);
         let reserve = |size| system::reserve(Blocks::room_for(size) + 2 * third(size));
@@ -118,7 +119,8 @@ impl Heap {
 
     fn collecting_if_needed<T>(&mut self, attempt: impl Fn(&mut Self) -> Option<T>) -> Option<T> {
         self.refills += 1;
-        if self.since_collection >= LEAST_BUDGET.max(self.live_bytes) || self.stress.is_some_and(|n| self.refills >= n) {
+        if self.since_collection >= LEAST_BUDGET.max(self.live_bytes) || self.stress.is_some_and(|n| self.refills >= n)
+        {
             self.collect();
         }
         attempt(self).or_else(|| {
@@ -167,7 +169,8 @@ impl Heap {
             match size_class(block.cell_size) {
                 _ if survivors == 0 => self.blocks.release(number),
                 Some(class) if survivors < block.cell_count => {
-                    block.next_with_room = core::mem::replace(&mut self.with_room[class], NonZeroUsize::new(number + 1));
+                    block.next_with_room =
+                        core::mem::replace(&mut self.with_room[class], NonZeroUsize::new(number + 1));
                 }
                 _ => {}
             }

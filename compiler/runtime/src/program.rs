@@ -15,13 +15,19 @@ pub fn get() -> &'static Program {
 /// # Safety
 /// The table must be one of `T`.
 pub unsafe fn rows<T>(table: Table) -> &'static [T] {
-    if table.count == 0 { &[] } else { unsafe { core::slice::from_raw_parts(table.start as usize as *const T, table.count as usize) } }
+    if table.count == 0 {
+        &[]
+    } else {
+        unsafe { core::slice::from_raw_parts(table.start as usize as *const T, table.count as usize) }
+    }
 }
 
 /// The compiled method that holds the byte at `address`.
 pub fn frame_at(address: usize) -> Option<&'static Frame> {
     let frames = unsafe { rows::<Frame>(get().frames) };
-    frames.get(frames.partition_point(|frame| frame.end as usize <= address)).filter(|frame| frame.start as usize <= address)
+    frames
+        .get(frames.partition_point(|frame| frame.end as usize <= address))
+        .filter(|frame| frame.start as usize <= address)
 }
 
 pub fn protected_call(return_address: usize) -> Option<&'static ProtectedCall> {

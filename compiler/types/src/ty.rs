@@ -15,7 +15,18 @@ const MAX_ANCESTORS: usize = 256;
 const MAX_INTERFACES: usize = 1024;
 
 /// Named as in `System`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumCount, strum::VariantArray, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::EnumCount,
+    strum::VariantArray,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 pub enum Primitive {
     Boolean,
     Char,

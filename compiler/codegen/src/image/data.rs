@@ -23,7 +23,9 @@ pub fn build(target: &Target, universe: Universe, descriptors: &Descriptors<'_>)
             atom.bytes.extend(text.iter().chain([&0]).flat_map(|unit| unit.to_le_bytes()));
             atom
         }
-        Target::Symbol(Symbol::Static(field)) if field.definition().has_data() => Atom { bytes: field.data()?.into(), ..Atom::default() },
+        Target::Symbol(Symbol::Static(field)) if field.definition().has_data() => {
+            Atom { bytes: field.data()?.into(), ..Atom::default() }
+        }
         Target::Symbol(Symbol::Static(field)) => {
             let layout = field.ty().value_layout()?;
             Atom { is_root: layout.has_gc_pointers(), ..Atom::zeroed(0, layout.size as usize) }

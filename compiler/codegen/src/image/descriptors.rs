@@ -64,7 +64,13 @@ impl<'a> Descriptors<'a> {
         let mut all: IndexSet<Type, FxBuildHasher> = input.reach.instances.iter().copied().chain(mentioned).collect();
         let mut next = 0;
         while let Some(&ty) = all.get_index(next) {
-            all.extend(relatives(ty).into_iter().filter_map(|(_, it)| it).chain(element(ty)).chain(closed_arguments(ty).iter().copied()));
+            all.extend(
+                relatives(ty)
+                    .into_iter()
+                    .filter_map(|(_, it)| it)
+                    .chain(element(ty))
+                    .chain(closed_arguments(ty).iter().copied()),
+            );
             next += 1;
         }
         let mut described = FxHashMap::<_, Vec<_>>::default();
@@ -74,7 +80,8 @@ impl<'a> Descriptors<'a> {
     }
 
     fn supertypes(&self, ty: Type) -> Vec<Type> {
-        let definitions = ty.supertype_definitions().into_iter().map(Some).chain(ty.definition().is_none().then_some(None));
+        let definitions =
+            ty.supertype_definitions().into_iter().map(Some).chain(ty.definition().is_none().then_some(None));
         let candidates = definitions.filter_map(|definition| self.described.get(&definition)).flatten();
         candidates.copied().filter(|&candidate| ty.casts_to(candidate)).collect()
     }
@@ -102,7 +109,9 @@ impl<'a> Descriptors<'a> {
 
         let start = atom.append_list(self.supertypes(ty).into_iter().map(descriptor_of));
         atom.point(offset_of!(Descriptor, supertypes), descriptor_of(ty), start);
-        element(ty).into_iter().for_each(|element| atom.point(offset_of!(Descriptor, element), descriptor_of(element), 0));
+        element(ty)
+            .into_iter()
+            .for_each(|element| atom.point(offset_of!(Descriptor, element), descriptor_of(element), 0));
         atom.point(offset_of!(Descriptor, type_object), Symbol::TypeObject(ty), 0);
         atom.point(offset_of!(Descriptor, identity), Target::Identity(ty), 0);
         atom
@@ -113,9 +122,14 @@ impl<'a> Descriptors<'a> {
         atom.put(offset_of!(Identity, flags), self.flags(ty));
         atom.put(offset_of!(Identity, element_type), element_type(ty));
         atom.put(offset_of!(Identity, value_size), ty.size().unwrap_or(0));
-        atom.put(offset_of!(Identity, rank), if let TypeKind::MultiArray(_, rank) = ty.kind() { rank } else { ty.is_array().into() });
+        atom.put(
+            offset_of!(Identity, rank),
+            if let TypeKind::MultiArray(_, rank) = ty.kind() { rank } else { ty.is_array().into() },
+        );
         atom.point(offset_of!(Identity, assembly), text(ty.assembly().display_name()), 0);
-        let start = atom.append_list(self.arrays.get(&ty).into_iter().flatten().copied().map(descriptor_of).collect_vec().into_iter());
+        let start = atom.append_list(
+            self.arrays.get(&ty).into_iter().flatten().copied().map(descriptor_of).collect_vec().into_iter(),
+        );
         atom.point(offset_of!(Identity, arrays), Target::Identity(ty), start);
         for (field, relative) in relatives(ty) {
             relative.into_iter().for_each(|relative| atom.point(field, descriptor_of(relative), 0));
@@ -139,7 +153,10 @@ impl<'a> Descriptors<'a> {
         let flags = [
             (Identity::VALUE_TYPE, ty.is_value_type()),
             (Identity::ENUM, ty.is_enum()),
-            (Identity::FLAGS_ENUM, ty.is_enum() && ty.definition().is_some_and(|it| it.has_attribute("FlagsAttribute"))),
+            (
+                Identity::FLAGS_ENUM,
+                ty.is_enum() && ty.definition().is_some_and(|it| it.has_attribute("FlagsAttribute")),
+            ),
             (Identity::NULLABLE, ty.nullable_value().is_some() && !ty.is_open()),
             (Identity::BY_REF_LIKE, ty.is_by_ref_like()),
             (Identity::CONSTRUCTED, self.reach.instances.contains(&ty)),
@@ -150,7 +167,8 @@ impl<'a> Descriptors<'a> {
 
 /// The base size, element size and references of a descriptor. `None` for a type that cannot have instances.
 fn shape(ty: Type) -> Option<(u32, u32, Vec<u32>)> {
-    let of_array = |start, element: Type| element.value_layout().ok().map(|layout| (start, layout.size, layout.references));
+    let of_array =
+        |start, element: Type| element.value_layout().ok().map(|layout| (start, layout.size, layout.references));
     match ty.kind() {
         // A string ends with a zero character that its length leaves out.
         _ if ty.is(Core::String) => Some((CHARACTERS_OFFSET + 2, 2, Vec::new())),
@@ -158,7 +176,11 @@ fn shape(ty: Type) -> Option<(u32, u32, Vec<u32>)> {
         TypeKind::MultiArray(element, rank) => of_array(multi_elements_offset(rank), element),
         _ => {
             let start = if ty.is_value_type() { FIELDS_OFFSET } else { 0 };
-            Some((ty.instance_size().ok()?, 0, ty.layout().ok()?.references.iter().map(|offset| start + offset).collect()))
+            Some((
+                ty.instance_size().ok()?,
+                0,
+                ty.layout().ok()?.references.iter().map(|offset| start + offset).collect(),
+            ))
         }
     }
 }
@@ -180,7 +202,8 @@ fn element_type(ty: Type) -> u32 {
 
 fn append_enum_members(atom: &mut Atom, ty: Type) {
     let value = |bytes: &[u8]| bytes.iter().take(8).rfold(0u64, |value, &byte| value << 8 | u64::from(byte));
-    let members = ty.fields().filter_map(|field| Some((value(field.definition().constant()?), field.name()))).collect_vec();
+    let members =
+        ty.fields().filter_map(|field| Some((value(field.definition().constant()?), field.name()))).collect_vec();
     let start = atom.append_list(members.iter().map(|&(_, name)| text(name)));
     atom.point(offset_of!(Identity, enum_names), Target::Identity(ty), start);
     let start = atom.grow(0);

@@ -49,7 +49,16 @@ pub struct Image {
 
 fn segment(p_type: u32, p_flags: u32, offset: usize, address: u64, size: usize) -> ProgramHeader {
     let (p_offset, size, p_align) = (offset as u64, size as u64, if p_type == elf::PT_LOAD { PAGE_SIZE } else { 1 });
-    ProgramHeader { p_type, p_flags, p_offset, p_vaddr: address, p_paddr: address, p_filesz: size, p_memsz: size, p_align }
+    ProgramHeader {
+        p_type,
+        p_flags,
+        p_offset,
+        p_vaddr: address,
+        p_paddr: address,
+        p_filesz: size,
+        p_memsz: size,
+        p_align,
+    }
 }
 
 /// A segment within the headers.
@@ -65,7 +74,8 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
     let mut writer = Writer::new(Endianness::Little, true, &mut bytes);
 
     writer.reserve_file_header();
-    let (table_offset, segment_count) = (writer.reserved_len(), sections.len() + if imports.is_empty() { 2 } else { 5 });
+    let (table_offset, segment_count) =
+        (writer.reserved_len(), sections.len() + if imports.is_empty() { 2 } else { 5 });
     writer.reserve_program_headers(segment_count as u32);
     let mut segments = Vec::new();
     let linking = (!imports.is_empty()).then(|| {
@@ -73,23 +83,32 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
         DynamicLinking::reserve(&mut writer, &imports, &mut segments)
     });
     segments.push(header_segment(elf::PT_LOAD, 0, writer.reserved_len()));
-    let offsets: Vec<_> = sections.iter().map(|section| {
-        let within_page = (section.address % PAGE_SIZE) as usize;
-        let offset = writer.reserve(within_page + section.bytes.len(), PAGE_SIZE as usize) + within_page;
-        segments.push(segment(elf::PT_LOAD, section.flags, offset, section.address, section.bytes.len()));
-        offset
-    }).collect();
+    let offsets: Vec<_> = sections
+        .iter()
+        .map(|section| {
+            let within_page = (section.address % PAGE_SIZE) as usize;
+            let offset = writer.reserve(within_page + section.bytes.len(), PAGE_SIZE as usize) + within_page;
+            segments.push(segment(elf::PT_LOAD, section.flags, offset, section.address, section.bytes.len()));
+            offset
+        })
+        .collect();
     segments.push(segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0, 0, 0));
 
-    let headers: Vec<_> = sections.iter().map(|it| (writer.add_section_name(it.name.as_bytes()), writer.reserve_section_index())).collect();
-    let entries: Vec<_> = symbols.iter().map(|symbol| {
-        let home = sections.partition_point(|section| section.address <= symbol.address) - 1;
-        writer.reserve_symbol_index(Some(headers[home].1));
-        let kind = if sections[home].flags & elf::PF_X == 0 { elf::STT_OBJECT } else { elf::STT_FUNC };
-        let st_info = if symbol.is_method { elf::STB_GLOBAL } else { elf::STB_LOCAL } << 4 | kind;
-        let (name, section) = (Some(writer.add_string(symbol.name.as_bytes())), Some(headers[home].1));
-        Sym { name, section, st_info, st_other: 0, st_shndx: 0, st_value: symbol.address, st_size: symbol.size }
-    }).collect();
+    let headers: Vec<_> = sections
+        .iter()
+        .map(|it| (writer.add_section_name(it.name.as_bytes()), writer.reserve_section_index()))
+        .collect();
+    let entries: Vec<_> = symbols
+        .iter()
+        .map(|symbol| {
+            let home = sections.partition_point(|section| section.address <= symbol.address) - 1;
+            writer.reserve_symbol_index(Some(headers[home].1));
+            let kind = if sections[home].flags & elf::PF_X == 0 { elf::STT_OBJECT } else { elf::STT_FUNC };
+            let st_info = if symbol.is_method { elf::STB_GLOBAL } else { elf::STB_LOCAL } << 4 | kind;
+            let (name, section) = (Some(writer.add_string(symbol.name.as_bytes())), Some(headers[home].1));
+            Sym { name, section, st_info, st_other: 0, st_shndx: 0, st_value: symbol.address, st_size: symbol.size }
+        })
+        .collect();
     writer.reserve_symtab_section_index();
     writer.reserve_strtab_section_index();
     writer.reserve_shstrtab_section_index();
@@ -98,7 +117,14 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
     writer.reserve_shstrtab();
     writer.reserve_section_headers();
 
-    let header = FileHeader { os_abi: 0, abi_version: 0, e_type: elf::ET_EXEC, e_machine: elf::EM_X86_64, e_entry: entry, e_flags: 0 };
+    let header = FileHeader {
+        os_abi: 0,
+        abi_version: 0,
+        e_type: elf::ET_EXEC,
+        e_machine: elf::EM_X86_64,
+        e_entry: entry,
+        e_flags: 0,
+    };
     writer.write_file_header(&header).expect("a vector has room");
     segments.iter().for_each(|segment| writer.write_program_header(segment));
     if let Some(linking) = linking {
@@ -147,7 +173,11 @@ struct DynamicLinking {
 }
 
 impl DynamicLinking {
-    fn reserve<'a>(writer: &mut Writer<'a>, imports: &[(&'static str, u64)], segments: &mut Vec<ProgramHeader>) -> Self {
+    fn reserve<'a>(
+        writer: &mut Writer<'a>,
+        imports: &[(&'static str, u64)],
+        segments: &mut Vec<ProgramHeader>,
+    ) -> Self {
         const ENTRY_SIZE: usize = 24;
         segments.push(header_segment(elf::PT_INTERP, writer.reserve(INTERPRETER.len(), 1), INTERPRETER.len()));
         let library = writer.add_dynamic_string(b"libm.so.6");
@@ -175,7 +205,15 @@ impl DynamicLinking {
         writer.write_null_dynamic_symbol();
         for name in self.names {
             let st_info = elf::STB_GLOBAL << 4 | elf::STT_FUNC;
-            writer.write_dynamic_symbol(&Sym { name: Some(name), section: None, st_info, st_other: 0, st_shndx: 0, st_value: 0, st_size: 0 });
+            writer.write_dynamic_symbol(&Sym {
+                name: Some(name),
+                section: None,
+                st_info,
+                st_other: 0,
+                st_shndx: 0,
+                st_value: 0,
+                st_size: 0,
+            });
         }
         writer.write_dynstr();
         writer.write_align_relocation();

@@ -28,7 +28,9 @@ pub fn program(input: &Input<'_>, methods: &[Compiled]) -> Atom {
     let mut atom = Atom::zeroed(0, size_of::<Program>());
     atom.point(offset_of!(Program, main), Symbol::Code(input.entry), 0);
     atom.point(offset_of!(Program, throw_null_reference), Symbol::Code(input.throw_null_reference), 0);
-    for (row, &initializer) in table::<u32>(&mut atom, offset_of!(Program, initializers), input.initializers.len()).zip(input.initializers) {
+    for (row, &initializer) in
+        table::<u32>(&mut atom, offset_of!(Program, initializers), input.initializers.len()).zip(input.initializers)
+    {
         atom.point(row, Symbol::Code(initializer), 0);
     }
 
@@ -36,12 +38,16 @@ pub fn program(input: &Input<'_>, methods: &[Compiled]) -> Atom {
         atom.point(row + offset_of!(Frame, start), Symbol::Code(compiled.method), 0);
         atom.point(row + offset_of!(Frame, end), Symbol::Code(compiled.method), compiled.code.bytes.len());
         atom.put(row + offset_of!(Frame, size), compiled.frame_size);
-        (0..).zip(compiled.saved).for_each(|(index, below)| atom.put(row + offset_of!(Frame, saved) + 4 * index, below));
+        (0..)
+            .zip(compiled.saved)
+            .for_each(|(index, below)| atom.put(row + offset_of!(Frame, saved) + 4 * index, below));
     }
 
     let calls: Vec<_> = methods.iter().flat_map(|it| it.protected_calls.iter().map(|call| (it.method, call))).collect();
     let mut catcher_lists = FxHashMap::<&[CompiledCatcher], usize>::default();
-    for (row, (method, call)) in table::<ProtectedCall>(&mut atom, offset_of!(Program, protected_calls), calls.len()).zip(calls) {
+    for (row, (method, call)) in
+        table::<ProtectedCall>(&mut atom, offset_of!(Program, protected_calls), calls.len()).zip(calls)
+    {
         atom.point(row + offset_of!(ProtectedCall, return_address), Symbol::Code(method), call.return_offset as usize);
         atom.point(row + offset_of!(ProtectedCall, landing), Symbol::Code(method), call.landing as usize);
         let start = *catcher_lists.entry(&call.catchers).or_insert_with(|| append_catchers(&mut atom, &call.catchers));

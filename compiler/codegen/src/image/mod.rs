@@ -61,7 +61,9 @@ pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> R
     linker.fill(&mut data_section, &data);
     linker.fill(&mut text, &code);
 
-    let imports = data.keys().filter_map(|it| if let Target::Import(name) = it { Some((*name, linker.address(it))) } else { None });
+    let imports = data
+        .keys()
+        .filter_map(|it| if let Target::Import(name) = it { Some((*name, linker.address(it))) } else { None });
     let (entry, imports) = (linker.address(&Target::Stub(Stub::Start)), imports.collect());
     let Linker { runtime, mut symbols, .. } = linker;
     symbols.extend(runtime.symbols);
@@ -103,7 +105,12 @@ impl Linker {
         self.addresses.insert(target.clone(), address);
         if !matches!(target, Target::Text(_) | Target::Identity(_)) {
             let is_method = matches!(target, Target::Symbol(Symbol::Code(_)));
-            self.symbols.push(ElfSymbol { name: target.to_string(), address, size: section.end() - address, is_method });
+            self.symbols.push(ElfSymbol {
+                name: target.to_string(),
+                address,
+                size: section.end() - address,
+                is_method,
+            });
         }
     }
 

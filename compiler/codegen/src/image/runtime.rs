@@ -31,8 +31,11 @@ impl Runtime {
             section.bytes.resize(segment.p_memsz(LittleEndian) as usize, 0);
             section
         });
-        let symbols = file.symbols().filter(|it| it.size() > 0 && matches!(it.kind(), SymbolKind::Text | SymbolKind::Data));
-        let symbols = symbols.filter_map(|it| Some(ElfSymbol { name: it.name().ok()?.into(), address: it.address(), size: it.size(), is_method: false }));
+        let symbols =
+            file.symbols().filter(|it| it.size() > 0 && matches!(it.kind(), SymbolKind::Text | SymbolKind::Data));
+        let symbols = symbols.filter_map(|it| {
+            Some(ElfSymbol { name: it.name().ok()?.into(), address: it.address(), size: it.size(), is_method: false })
+        });
         Self { sections: sections.collect(), symbols: symbols.collect() }
     }
 

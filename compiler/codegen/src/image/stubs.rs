@@ -23,7 +23,9 @@ pub fn assemble(stub: Stub, address: u64, no_room: &Symbol, address_of: impl Fn(
         match stub {
             Stub::Start => start(&mut code, runtime("pgo_main"), address_of(&Target::Program)),
             Stub::Refill => preserving_all(&mut code, runtime("pgo_refill")),
-            Stub::AllocateArray => allocate_array(&mut code, runtime("pgo_new_array"), address_of(&no_room.clone().into())),
+            Stub::AllocateArray => {
+                allocate_array(&mut code, runtime("pgo_new_array"), address_of(&no_room.clone().into()))
+            }
             Stub::Throw => unwind(&mut code, runtime("pgo_throw")),
             Stub::Resume => unwind(&mut code, runtime("pgo_resume")),
             Stub::Math(name) => code.jmp(qword_ptr(address_of(&Target::Import(name)))),
@@ -73,7 +75,12 @@ fn unwind(code: &mut CodeAssembler, function: u64) -> Assembled {
     const EXCEPTION: usize = size_of::<Registers>();
     const FRAME: usize = EXCEPTION + 8;
     let at = |offset: usize| qword_ptr(rsp + offset as i32);
-    let saved = || (0..).map(|index| offset_of!(Registers, preserved) + 8 * index).zip(PRESERVED).chain([(offset_of!(Registers, rbp), rbp)]);
+    let saved = || {
+        (0..)
+            .map(|index| offset_of!(Registers, preserved) + 8 * index)
+            .zip(PRESERVED)
+            .chain([(offset_of!(Registers, rbp), rbp)])
+    };
 
     code.sub(rsp, FRAME as i32)?;
     saved().try_for_each(|(offset, register)| code.mov(at(offset), register))?;

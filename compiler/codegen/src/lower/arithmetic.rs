@@ -87,10 +87,13 @@ impl Lowering<'_, '_> {
             Relation::Equal => ([I::Equal; 2], [F::Equal, F::UnorderedOrEqual]),
             Relation::NotEqual => ([I::NotEqual; 2], [F::OrderedNotEqual, F::NotEqual]),
             Relation::Less => ([I::SignedLessThan, I::UnsignedLessThan], [F::LessThan, F::UnorderedOrLessThan]),
-            Relation::Greater => ([I::SignedGreaterThan, I::UnsignedGreaterThan], [F::GreaterThan, F::UnorderedOrGreaterThan]),
-            Relation::LessOrEqual => {
-                ([I::SignedLessThanOrEqual, I::UnsignedLessThanOrEqual], [F::LessThanOrEqual, F::UnorderedOrLessThanOrEqual])
+            Relation::Greater => {
+                ([I::SignedGreaterThan, I::UnsignedGreaterThan], [F::GreaterThan, F::UnorderedOrGreaterThan])
             }
+            Relation::LessOrEqual => (
+                [I::SignedLessThanOrEqual, I::UnsignedLessThanOrEqual],
+                [F::LessThanOrEqual, F::UnorderedOrLessThanOrEqual],
+            ),
             Relation::GreaterOrEqual => (
                 [I::SignedGreaterThanOrEqual, I::UnsignedGreaterThanOrEqual],
                 [F::GreaterThanOrEqual, F::UnorderedOrGreaterThanOrEqual],

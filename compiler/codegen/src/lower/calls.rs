@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cranelift_codegen::ir::{
-    self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, ExceptionTag, ExtFuncData, ExternalName, GlobalValueData,
-    InstBuilder, UserExternalName,
+    self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, ExceptionTag, ExtFuncData, ExternalName,
+    GlobalValueData, InstBuilder, UserExternalName,
 };
 use cranelift_codegen::isa::CallConv;
 use pgoc_ir::{Block, Body, Call, Callee, Catcher, Fault, Handler, Helper, Kind, Symbol, Terminator, Value};
@@ -42,7 +42,12 @@ impl<'a> Lowering<'a, '_> {
 
     pub fn address(&mut self, target: impl Into<Target>) -> clif::Value {
         let name = self.name(target.into());
-        let symbol = self.builder.create_global_value(GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false });
+        let symbol = self.builder.create_global_value(GlobalValueData::Symbol {
+            name,
+            offset: 0.into(),
+            colocated: true,
+            tls: false,
+        });
         self.builder.ins().symbol_value(POINTER, symbol)
     }
 
@@ -89,7 +94,13 @@ impl<'a> Lowering<'a, '_> {
         let (code, arguments) = self.code_and_arguments(call)?;
         let can_throw = self.body.op(value).can_throw();
         let kinds: Vec<_> = self.body.results_of(value).map(|result| self.body.kind(result)).collect();
-        let results = self.call(code, &arguments, &kinds, if can_throw { MANAGED } else { CallConv::SystemV }, self.handler.filter(|_| can_throw));
+        let results = self.call(
+            code,
+            &arguments,
+            &kinds,
+            if can_throw { MANAGED } else { CallConv::SystemV },
+            self.handler.filter(|_| can_throw),
+        );
         if let Some(second) = call.second {
             self.values[second] = Some(results[1]);
         }
@@ -110,7 +121,14 @@ impl<'a> Lowering<'a, '_> {
         self.call_throwing(Symbol::Code(helper.method(self.method.universe())).into(), arguments, &[]);
     }
 
-    fn call(&mut self, code: Code, arguments: &[clif::Value], results: &[Kind], convention: CallConv, handler: Option<&'a Handler>) -> Vec<clif::Value> {
+    fn call(
+        &mut self,
+        code: Code,
+        arguments: &[clif::Value],
+        results: &[Kind],
+        convention: CallConv,
+        handler: Option<&'a Handler>,
+    ) -> Vec<clif::Value> {
         let signature = self.import_signature(arguments, results, convention);
         let Some(handler) = handler else {
             let call = match code {
@@ -127,9 +145,14 @@ impl<'a> Lowering<'a, '_> {
         let (next, landing) = (self.new_block(is_cold), self.new_block(true));
         let returned: Vec<_> = (0..results.len() as u32).map(BlockArg::TryCallRet).collect();
         let dfg = &mut self.builder.func.dfg;
-        let (normal, unwinding) = (dfg.block_call(next, &returned), dfg.block_call(landing, &[BlockArg::TryCallExn(0)]));
+        let (normal, unwinding) =
+            (dfg.block_call(next, &returned), dfg.block_call(landing, &[BlockArg::TryCallExn(0)]));
         let tag = ExceptionTag::from_u32(self.handlers.len() as u32);
-        let table = dfg.exception_tables.push(ExceptionTableData::new(signature, normal, [ExceptionTableItem::Tag(tag, unwinding)]));
+        let table = dfg.exception_tables.push(ExceptionTableData::new(
+            signature,
+            normal,
+            [ExceptionTableItem::Tag(tag, unwinding)],
+        ));
         self.handlers.push(handler);
         let results = results.iter().map(|&kind| self.builder.append_block_param(next, lowered(kind))).collect();
         let exception = self.builder.append_block_param(landing, POINTER);
@@ -155,7 +178,8 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn check(&mut self, fault: Fault, condition: clif::Value) {
-        let shared = self.throwers.iter().find(|&&(known, _)| known == fault && self.handler.is_none()).map(|&(_, block)| block);
+        let shared =
+            self.throwers.iter().find(|&&(known, _)| known == fault && self.handler.is_none()).map(|&(_, block)| block);
         let (next, thrower) = (self.new_block(self.is_cold), shared.unwrap_or_else(|| self.new_block(true)));
         self.builder.ins().brif(condition, next, &[], thrower, &[]);
         if self.handler.is_some() {

@@ -29,10 +29,14 @@ impl Lowering<'_, '_> {
             return self.check(Fault::NullReference, self.value(address));
         }
         let touched = |op: &Op| match *op {
-            Op::Load(_, place) | Op::Store(_, place, _) => Some((0..NULL_PAGE_SIZE as i32 - 8).contains(&place.offset).then_some(place.base)),
+            Op::Load(_, place) | Op::Store(_, place, _) => {
+                Some((0..NULL_PAGE_SIZE as i32 - 8).contains(&place.offset).then_some(place.base))
+            }
             Op::Length(object) | Op::DescriptorOf(object) | Op::VirtualCode(object, _) => Some(Some(object)),
             Op::DelegateCode(object) | Op::DelegateTarget(object) => Some(Some(object)),
-            Op::Call(ref call) if matches!(call.callee, Callee::Virtual(_) | Callee::Delegate(_)) => Some(Some(call.arguments[0])),
+            Op::Call(ref call) if matches!(call.callee, Callee::Virtual(_) | Callee::Delegate(_)) => {
+                Some(Some(call.arguments[0]))
+            }
             Op::IsInstance(..) => Some(None),
             _ => (!op.is_pure()).then_some(None),
         };
@@ -73,11 +77,16 @@ impl Lowering<'_, '_> {
     pub fn copy(&mut self, to: Place, from: Place, size: u32) {
         let (target, source) = (self.value(to.base), self.value(from.base));
         if size > MAX_UNROLLED_COPY {
-            let arguments = [self.offset_by(target, to.offset.into()), self.offset_by(source, from.offset.into()), self.constant(size.into(), POINTER)];
+            let arguments = [
+                self.offset_by(target, to.offset.into()),
+                self.offset_by(source, from.offset.into()),
+                self.constant(size.into(), POINTER),
+            ];
             self.call_leaf(Target::Runtime("memmove"), &arguments, &[]);
             return;
         }
-        let loaded: Vec<_> = pieces(size).map(|(ty, at)| (self.builder.ins().load(ty, SAFE, source, from.offset + at), at)).collect();
+        let loaded: Vec<_> =
+            pieces(size).map(|(ty, at)| (self.builder.ins().load(ty, SAFE, source, from.offset + at), at)).collect();
         for (piece, at) in loaded {
             self.builder.ins().store(SAFE, piece, target, to.offset + at);
         }
@@ -85,7 +94,11 @@ impl Lowering<'_, '_> {
 
     pub fn zero(&mut self, base: clif::Value, offset: i32, size: u32) {
         if size > MAX_UNROLLED_ZERO {
-            let arguments = [self.offset_by(base, offset.into()), self.constant(0, types::I32), self.constant(size.into(), POINTER)];
+            let arguments = [
+                self.offset_by(base, offset.into()),
+                self.constant(0, types::I32),
+                self.constant(size.into(), POINTER),
+            ];
             self.call_leaf(Target::Runtime("memset"), &arguments, &[]);
             return;
         }

@@ -7,7 +7,9 @@ mod objects;
 mod output;
 
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, JumpTableData, StackSlotData, StackSlotKind, TrapCode, types};
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, BlockArg, InstBuilder, JumpTableData, StackSlotData, StackSlotKind, TrapCode, types,
+};
 use cranelift_codegen::isa::{self, CallConv, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -94,7 +96,13 @@ fn signature(parameters: impl Iterator<Item = clif::Type>, results: &[Kind], cal
     clif::Signature { params: parameters.map(AbiParam::new).collect(), returns, call_conv }
 }
 
-pub fn compile(isa: &dyn TargetIsa, workspace: &mut Workspace, dispatch: &Dispatch, method: Method, body: &Body) -> Result<Compiled, Error> {
+pub fn compile(
+    isa: &dyn TargetIsa,
+    workspace: &mut Workspace,
+    dispatch: &Dispatch,
+    method: Method,
+    body: &Body,
+) -> Result<Compiled, Error> {
     let context = &mut workspace.context;
     context.clear();
     let parameters = body.parameters().iter().map(|&parameter| lowered(body.kind(parameter)));
@@ -139,7 +147,8 @@ impl<'a> Lowering<'a, '_> {
             let lowered_block = self.new_block(cold.contains(block));
             self.blocks[block] = Some(lowered_block);
             for &parameter in &body.blocks[block].parameters {
-                self.values[parameter] = Some(self.builder.append_block_param(lowered_block, lowered(body.kind(parameter))));
+                self.values[parameter] =
+                    Some(self.builder.append_block_param(lowered_block, lowered(body.kind(parameter))));
             }
         }
         let tested_by_branch = branch_only_type_tests(body, &cfg);
@@ -288,8 +297,11 @@ fn branch_only_type_tests(body: &Body, cfg: &Cfg) -> EntitySet<Value> {
     body.operations(&cfg.order).for_each(|(_, op)| op.for_each_operand(|operand| uses[operand] += 1));
     let ends = || cfg.order.iter().map(|&block| &body.blocks[block].end);
     ends().flat_map(Terminator::operands).for_each(|operand| uses[operand] += 1);
-    let conditions = ends().filter_map(|end| if let Terminator::Branch { condition, .. } = *end { Some(condition) } else { None });
+    let conditions =
+        ends().filter_map(|end| if let Terminator::Branch { condition, .. } = *end { Some(condition) } else { None });
     let mut tests = EntitySet::new();
-    tests.extend(conditions.filter(|&condition| uses[condition] == 1 && matches!(body.op(condition), Op::IsInstance(..))));
+    tests.extend(
+        conditions.filter(|&condition| uses[condition] == 1 && matches!(body.op(condition), Op::IsInstance(..))),
+    );
     tests
 }

@@ -69,7 +69,8 @@ impl Lowering<'_, '_> {
         let buffer = offset_of!(Context, buffers) + size as usize / 8 * size_of::<Buffer>();
         let [next, end] = [offset_of!(Buffer, next), offset_of!(Buffer, end)].map(|field| (buffer + field) as i32);
         let (slow, done) = (self.new_block(true), self.new_block(self.is_cold));
-        let (allocated, context) = (self.builder.append_block_param(done, POINTER), self.address(Target::Runtime("pgo_context")));
+        let (allocated, context) =
+            (self.builder.append_block_param(done, POINTER), self.address(Target::Runtime("pgo_context")));
 
         // Runs are whole cells, so any room at all is enough.
         let object = self.builder.ins().load(POINTER, SAFE, context, next);
@@ -110,13 +111,16 @@ impl Lowering<'_, '_> {
         self.builder.switch_to_block(non_null);
         let passes = match self.dispatch.test(ty) {
             TypeTest::Never => {
- self.builder.ins().jump(no.0, &no.1);
- return;
- }
+                self.builder.ins().jump(no.0, &no.1);
+                return;
+            }
             TypeTest::Exactly(class) => self.is_exactly(object, class),
             TypeTest::Bit(bit) => {
                 let ((offset, mask), descriptor) = (cast_bit_position(bit), self.descriptor_of(object));
-                let (bits, mask) = (self.builder.ins().uload8(types::I32, SAFE, descriptor, offset), self.constant(mask.into(), types::I32));
+                let (bits, mask) = (
+                    self.builder.ins().uload8(types::I32, SAFE, descriptor, offset),
+                    self.constant(mask.into(), types::I32),
+                );
                 self.builder.ins().band(bits, mask)
             }
         };
@@ -144,7 +148,11 @@ impl Lowering<'_, '_> {
         let arguments = [self.value(object), self.address(Symbol::Descriptor(ty))];
         self.call_helper(Helper::FailCast, &arguments);
         // An enum and its underlying type can be unboxed as each other, which only the helper knows.
-        if ty.is_value_type() { self.builder.ins().jump(done.0, &[]) } else { self.builder.ins().trap(UNREACHABLE) };
+        if ty.is_value_type() {
+            self.builder.ins().jump(done.0, &[])
+        } else {
+            self.builder.ins().trap(UNREACHABLE)
+        };
         self.builder.switch_to_block(done.0);
     }
 

@@ -55,7 +55,8 @@ pub(super) fn collect(
         }
         other => unreachable!("{method} needs the relocation {other:?}"),
     };
-    let code = Atom { bytes: buffer.data().to_vec(), fixups: buffer.relocs().iter().map(fixup).collect(), ..Atom::default() };
+    let code =
+        Atom { bytes: buffer.data().to_vec(), fixups: buffer.relocs().iter().map(fixup).collect(), ..Atom::default() };
 
     let (mut saved, mut save_area) = ([0; PRESERVED_COUNT], 0);
     for (_, step) in &buffer.unwind_info {

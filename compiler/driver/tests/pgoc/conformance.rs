@@ -50,7 +50,8 @@ fn every_kind_of_delegate_survives_every_matching_level() {
         let source = in_repository(&format!("corpora/conformance/{name}.cs"));
         let program = Program::compile(&source);
         for matching in ["erased", "assignable", "exact", "delegate-type"] {
-            let binary = program.build(&format!("matching={matching} max_candidates=100 max_guards=5 min_likelihood=0"));
+            let binary =
+                program.build(&format!("matching={matching} max_candidates=100 max_guards=5 min_likelihood=0"));
             assert!(binary.sites_in("Program").iter().any(|site| site.guesses.iter().any(|guess| guess.guarded)));
             assert_eq!(binary.output(), expected(&source), "{name} with {matching}");
         }

@@ -3,4 +3,5 @@
 mod commands;
 mod conformance;
 mod program;
+mod support;
 mod synthesis;

@@ -23,8 +23,14 @@ fn a_guess_removes_the_call_and_the_allocation() {
     assert_ne!(plain.output(), "0\n");
 
     let hot = hot_path(&guessed_listing);
-    assert!(!hot.iter().any(|line| line.starts_with("call") || line.contains("descriptor(Program)")), "{guessed_listing}");
-    assert!(hot.iter().tuple_windows().any(|(a, b)| a.contains("<Test>b__") && b.starts_with("cmp")), "{guessed_listing}");
+    assert!(
+        !hot.iter().any(|line| line.starts_with("call") || line.contains("descriptor(Program)")),
+        "{guessed_listing}"
+    );
+    assert!(
+        hot.iter().tuple_windows().any(|(a, b)| a.contains("<Test>b__") && b.starts_with("cmp")),
+        "{guessed_listing}"
+    );
     assert_eq!(guessed.output(), "0\n");
 }
 
@@ -51,7 +57,8 @@ fn guarded_targets(site: &SiteRecord) -> Vec<&str> {
 #[test]
 fn each_matching_level_admits_more_than_the_last() {
     let program = Program::named("candidates.cs");
-    let candidates = |matching| only_site(&program.build(&format!("matching={matching}")), "Program:Describe").candidates;
+    let candidates =
+        |matching| only_site(&program.build(&format!("matching={matching}")), "Program:Describe").candidates;
     assert_eq!(["delegate-type", "exact", "assignable", "erased"].map(candidates), [1, 2, 3, 4]);
 }
 

@@ -36,9 +36,12 @@ impl Importer<'_> {
     /// The top two operands, the narrower widened to match the other.
     fn pop_pair(&mut self, unsigned: bool) -> Result<(Value, Value)> {
         let (right, left) = (self.pop_scalar()?, self.pop_scalar()?);
-        let wider = [left, right].map(|value| self.body.kind(value)).into_iter().max_by_key(|kind| kind.bits()).expect("two");
+        let wider =
+            [left, right].map(|value| self.body.kind(value)).into_iter().max_by_key(|kind| kind.bits()).expect("two");
         let mut widen = |value| match (self.body.kind(value), wider) {
-            (Kind::I32, Kind::I64) if unsigned && self.body.integer(value).is_none() => Ok(self.unary(Unary::ZeroExtend, value, wider)),
+            (Kind::I32, Kind::I64) if unsigned && self.body.integer(value).is_none() => {
+                Ok(self.unary(Unary::ZeroExtend, value, wider))
+            }
             _ => self.coerce(value, wider),
         };
         Ok((widen(left)?, widen(right)?))
@@ -84,7 +87,8 @@ impl Importer<'_> {
         self.check(Fault::DivideByZero, is_defined);
         if is_signed && self.body.integer(divisor).is_none_or(|divisor| divisor == -1) {
             let least = -1 << (self.body.kind(dividend).bits() - 1);
-            let differences = (self.binary_constant(Binary::Xor, dividend, least), self.binary_constant(Binary::Add, divisor, 1));
+            let differences =
+                (self.binary_constant(Binary::Xor, dividend, least), self.binary_constant(Binary::Add, divisor, 1));
             let either = self.binary(Binary::Or, differences.0, differences.1);
             let fits = self.is_non_zero(either);
             self.check(Fault::Overflow, fits);
@@ -121,7 +125,11 @@ impl Importer<'_> {
 
     pub fn unsigned_to_float(&mut self, kind: Kind) -> Result<Value> {
         let value = self.pop_scalar()?;
-        if self.body.kind(value).is_float() { self.coerce(value, kind) } else { Ok(self.unary(Unary::UnsignedToFloat, value, kind)) }
+        if self.body.kind(value).is_float() {
+            self.coerce(value, kind)
+        } else {
+            Ok(self.unary(Unary::UnsignedToFloat, value, kind))
+        }
     }
 
     pub fn convert_checked(&mut self, to: Primitive, from_unsigned: bool) -> Result<Value> {
@@ -140,11 +148,16 @@ impl Importer<'_> {
             return Ok(self.convert(value, to));
         }
 
-        let (wide, narrow) = if from_unsigned { (Primitive::UInt64, Primitive::UInt32) } else { (Primitive::Int64, Primitive::Int32) };
+        let (wide, narrow) =
+            if from_unsigned { (Primitive::UInt64, Primitive::UInt32) } else { (Primitive::Int64, Primitive::Int32) };
         let (source_least, source_most) = bounds(if source == Kind::I64 { wide } else { narrow });
-        let limits = [(Relation::GreaterOrEqual, least, least > source_least), (Relation::LessOrEqual, most, most < source_most)];
+        let limits = [
+            (Relation::GreaterOrEqual, least, least > source_least),
+            (Relation::LessOrEqual, most, most < source_most),
+        ];
         for (relation, limit, _) in limits.into_iter().filter(|&(.., can_fail)| can_fail) {
-            let is_within = self.compare_constant(Comparison { relation, unsigned: from_unsigned }, value, limit as i64);
+            let is_within =
+                self.compare_constant(Comparison { relation, unsigned: from_unsigned }, value, limit as i64);
             self.check(Fault::Overflow, is_within);
         }
         Ok(self.convert(value, if to.size() == 8 { wide } else { to }))
@@ -153,7 +166,8 @@ impl Importer<'_> {
     pub fn check_finite(&mut self) -> Result<Value> {
         let value = self.pop_scalar()?;
         let wide = self.coerce(value, Kind::F64)?;
-        let (magnitude, infinity) = (self.unary(Unary::Absolute, wide, Kind::F64), self.float(f64::INFINITY, Kind::F64));
+        let (magnitude, infinity) =
+            (self.unary(Unary::Absolute, wide, Kind::F64), self.float(f64::INFINITY, Kind::F64));
         let is_finite = self.compare(Relation::Less.signed(), magnitude, infinity);
         self.check(Fault::Overflow, is_finite);
         Ok(value)

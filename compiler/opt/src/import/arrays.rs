@@ -72,7 +72,8 @@ impl Importer<'_> {
 
     fn store_checked(&mut self, array: &Operand, element: Type, place: Place, value: &Operand) -> Result<()> {
         if element.is_reference() {
-            let holds = |declared: Type| declared.is(Core::Object) || value.ty.is_some_and(|ty| ty.is_assignable_to(declared));
+            let holds =
+                |declared: Type| declared.is(Core::Object) || value.ty.is_some_and(|ty| ty.is_assignable_to(declared));
             let safe_in = array.ty.filter(|array| array.is_array() && array.element().is_some_and(holds));
             let (array, value) = (array.scalar()?, self.coerce(value.scalar()?, Kind::I64)?);
             self.effect(Op::StoreCheck { array, value, safe_in });
@@ -91,7 +92,8 @@ impl Importer<'_> {
     /// Anything could be stored through an element's address, so the array must be exactly of the expected type.
     fn check_not_covariant(&mut self, array: Value, expected: Type) {
         if expected.element().is_some_and(|element| element.is_reference() && !element.is_exact()) {
-            let (actual, expected) = (self.value(Op::DescriptorOf(array), Kind::I64), self.address(Symbol::Descriptor(expected)));
+            let (actual, expected) =
+                (self.value(Op::DescriptorOf(array), Kind::I64), self.address(Symbol::Descriptor(expected)));
             let is_same = self.compare(Relation::Equal.signed(), actual, expected);
             self.check(Fault::ArrayTypeMismatch, is_same);
         }

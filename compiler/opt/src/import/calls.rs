@@ -55,7 +55,8 @@ impl Importer<'_> {
 
     /// The code of a method that needs no IL: a switch, an intrinsic, an accessor, an `Invoke` or an import.
     pub fn built_in(&mut self, method: Method, arguments: &[Operand]) -> Result<Option<Operand>> {
-        let coerce = |(ty, operand): (Type, &Operand)| Ok(Operand { parts: self.parts_as(operand, ty)?, ty: operand.ty });
+        let coerce =
+            |(ty, operand): (Type, &Operand)| Ok(Operand { parts: self.parts_as(operand, ty)?, ty: operand.ty });
         let arguments = &method.argument_types().zip(arguments).map(coerce).collect::<Result<Vec<_>>>()?;
         if let Some(value) = switch_value(method) {
             return Ok(Some(self.integer(value, Kind::I32).into()));
@@ -70,7 +71,8 @@ impl Importer<'_> {
         if let MethodKind::Array(ty, accessor) = method.kind() {
             return self.access_multi_array(ty, accessor, arguments).map(Some);
         }
-        let import = method.implementation().filter(|it| it.assembly().origin() == Origin::Support).and_then(|it| it.import());
+        let import =
+            method.implementation().filter(|it| it.assembly().origin() == Origin::Support).and_then(|it| it.import());
         let callee = match import {
             Some(("libm", function)) => Callee::Math(function),
             Some((_, function)) => Callee::Runtime(function),
@@ -94,7 +96,10 @@ impl Importer<'_> {
     }
 
     pub fn call_virtual(&mut self, method: Method, arguments: Vec<Operand>) -> Result<Operand> {
-        let receiver = arguments.first().filter(|_| !method.is_static()).ok_or(ImportError::Invalid("`callvirt` has no object"))?;
+        let receiver = arguments
+            .first()
+            .filter(|_| !method.is_static())
+            .ok_or(ImportError::Invalid("`callvirt` has no object"))?;
         self.coerce(receiver.scalar()?, Kind::I64).map(|object| self.dereference(object))?;
         if !method.is_virtual() || method.is_delegate_invoke() {
             return self.call(method, &arguments);
@@ -118,7 +123,9 @@ impl Importer<'_> {
         if ty.is_value_type() {
             // An enum hashes as its number does, which spares a box.
             let implementer = match ty.repr() {
-                Repr::Scalar(Scalar::Primitive(number)) if ty.is_enum() && method.name() == "GetHashCode" => self.universe.primitive(number),
+                Repr::Scalar(Scalar::Primitive(number)) if ty.is_enum() && method.name() == "GetHashCode" => {
+                    self.universe.primitive(number)
+                }
                 _ => ty,
             };
             if let Some(target) = implementer.dispatch(method).filter(|target| target.owner() == implementer) {
@@ -135,7 +142,12 @@ impl Importer<'_> {
         self.emit_call(callee, method.argument_types().zip(arguments), method.signature().result)
     }
 
-    fn emit_call<'o>(&mut self, callee: Callee, arguments: impl Iterator<Item = (Type, &'o Operand)>, result: Type) -> Result<Operand> {
+    fn emit_call<'o>(
+        &mut self,
+        callee: Callee,
+        arguments: impl Iterator<Item = (Type, &'o Operand)>,
+        result: Type,
+    ) -> Result<Operand> {
         let mut scalars = SmallVec::new();
         for (ty, operand) in arguments {
             self.site.is_tail &= !matches!(Shape::of(ty)?, Shape::Memory { .. });
@@ -143,7 +155,9 @@ impl Importer<'_> {
         }
         let shape = Shape::of(result)?;
         let Some(kinds) = shape.result_kinds() else {
-            if let Some(own) = self.result_place.filter(|_| self.site.is_tail && result == self.method.signature().result) {
+            if let Some(own) =
+                self.result_place.filter(|_| self.site.is_tail && result == self.method.signature().result)
+            {
                 scalars.push(own.base);
                 self.emit_lowered(callee, scalars, &[]);
                 self.end(Terminator::Return(SmallVec::new()));
@@ -155,7 +169,11 @@ impl Importer<'_> {
             let place = self.temporary(result)?;
             scalars.push(place.base);
             self.emit_lowered(callee, scalars, &[]);
-            return if let Shape::Memory { .. } = shape { Ok(Operand::typed(place.base, result)) } else { self.load(result, place) };
+            return if let Shape::Memory { .. } = shape {
+                Ok(Operand::typed(place.base, result))
+            } else {
+                self.load(result, place)
+            };
         };
         let call = self.emit_lowered(callee, scalars, &kinds);
         Ok(Operand { parts: self.body.results_of(call).collect(), ty: Some(result) })
@@ -251,7 +269,8 @@ fn final_target(method: Method, receiver: Option<Type>) -> Option<Method> {
         return Some(method);
     }
     let is_class = |ty: &Type| ty.is_reference() && !ty.is_interface() && !ty.is_array();
-    let class = receiver.filter(|ty| is_class(ty) && ty.casts_to(method.owner())).or(Some(method.owner()).filter(is_class))?;
+    let class =
+        receiver.filter(|ty| is_class(ty) && ty.casts_to(method.owner())).or(Some(method.owner()).filter(is_class))?;
     let target = class.dispatch(method)?;
     // A derived class can implement an interface anew, whatever its base has sealed.
     let is_final = !method.owner().is_interface() && target.definition().is_some_and(|it| it.is_final());

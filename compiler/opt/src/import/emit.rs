@@ -1,6 +1,8 @@
 //! Adds operations to the body.
 
-use pgoc_ir::{Access, Binary, Comparison, Fault, Kind, Op, Place, Relation, SlotData, Symbol, Terminator, Unary, Value};
+use pgoc_ir::{
+    Access, Binary, Comparison, Fault, Kind, Op, Place, Relation, SlotData, Symbol, Terminator, Unary, Value,
+};
 use pgoc_types::{Repr, Type};
 
 use super::{Importer, Result};
@@ -37,9 +39,18 @@ impl Importer<'_> {
     }
 
     /// Runs `build` only if the condition holds, and gives its result, or else `otherwise`.
-    pub fn when(&mut self, condition: Value, otherwise: &[Value], build: impl FnOnce(&mut Self) -> Result<Vec<Value>>) -> Result<Vec<Value>> {
+    pub fn when(
+        &mut self,
+        condition: Value,
+        otherwise: &[Value],
+        build: impl FnOnce(&mut Self) -> Result<Vec<Value>>,
+    ) -> Result<Vec<Value>> {
         let [then, join] = [(); 2].map(|()| self.body.add_block());
-        self.end(Terminator::Branch { condition, yes: then.into(), no: pgoc_ir::Edge::new(join, otherwise.iter().copied()) });
+        self.end(Terminator::Branch {
+            condition,
+            yes: then.into(),
+            no: pgoc_ir::Edge::new(join, otherwise.iter().copied()),
+        });
         self.block = then;
         let results = build(self)?;
         self.end(Terminator::Jump(pgoc_ir::Edge::new(join, results)));

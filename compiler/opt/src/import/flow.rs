@@ -32,7 +32,8 @@ const MAX_BLOCKS: usize = 1 << 20;
 
 impl Flow {
     fn survey(&mut self, il: &MethodIl) {
-        let mut reach = |offset, is_join| *self.is_join.entry(offset).and_modify(|it| *it = true).or_insert(is_join) |= is_join;
+        let mut reach =
+            |offset, is_join| *self.is_join.entry(offset).and_modify(|it| *it = true).or_insert(is_join) |= is_join;
         for instruction in &il.instructions {
             instruction.op.targets().iter().for_each(|&target| reach(target, matches!(instruction.op, Op::Leave(_))));
         }
@@ -45,7 +46,8 @@ impl Flow {
                 self.is_join.entry(next.offset).and_modify(|it| *it = true).or_insert(false);
             }
         }
-        let branches = il.instructions.iter().flat_map(|it| it.op.targets().iter().map(|&target| target..it.offset + 1));
+        let branches =
+            il.instructions.iter().flat_map(|it| it.op.targets().iter().map(|&target| target..it.offset + 1));
         let backward = branches.filter(|span| !span.is_empty()).into_grouping_map_by(|span| span.start);
         self.loops = backward.max_by_key(|_, span| span.end).into_values().collect();
     }
@@ -94,7 +96,8 @@ impl Importer<'_> {
     fn move_to(&mut self, il_offset: u32) -> Result<()> {
         let clauses = &self.il().clauses;
         let catches = |kind| matches!(kind, ClauseKind::Catch(_) | ClauseKind::Filter(_));
-        self.loop_depth = self.flow.loops.iter().filter(|span| span.contains(&il_offset)).count().min(u8::MAX.into()) as u8;
+        self.loop_depth =
+            self.flow.loops.iter().filter(|span| span.contains(&il_offset)).count().min(u8::MAX.into()) as u8;
         self.handler = self.handler_at(il_offset)?;
         self.site = Site {
             il_offset,

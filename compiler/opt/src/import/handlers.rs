@@ -45,7 +45,9 @@ impl Importer<'_> {
     }
 
     pub fn filter(&mut self, clause: usize) -> Result<()> {
-        let ClauseKind::Filter(start) = self.il().clauses[clause].kind else { unreachable!("stubs are made for filters") };
+        let ClauseKind::Filter(start) = self.il().clauses[clause].kind else {
+            unreachable!("stubs are made for filters")
+        };
         let &[shared_locals, exception] = self.body.parameters() else { unreachable!("a filter has two parameters") };
         self.declare_shared_variables(Some(Place::at(shared_locals)))?;
 
@@ -66,7 +68,11 @@ impl Importer<'_> {
         let filter = self.flow.handlers.filter.as_ref().zip(self.flow.shared_locals);
         let place = filter.map(|((clause, _), shared)| shared.verdict(*clause));
         let verdict = self.pop_as(Kind::I32)?;
-        self.effect(Op::Store(Access::I32, place.ok_or(ImportError::Invalid("`endfilter` is outside a filter"))?, verdict));
+        self.effect(Op::Store(
+            Access::I32,
+            place.ok_or(ImportError::Invalid("`endfilter` is outside a filter"))?,
+            verdict,
+        ));
         self.end(Terminator::Return([verdict].into_iter().collect()));
         Ok(())
     }
@@ -161,7 +167,8 @@ impl Importer<'_> {
     }
 
     fn exception_of(&mut self, clause: usize) -> Place {
-        let slot = *self.flow.handlers.exceptions.entry(clause).or_insert_with(|| self.body.slots.push(SlotData::plain(8)));
+        let slot =
+            *self.flow.handlers.exceptions.entry(clause).or_insert_with(|| self.body.slots.push(SlotData::plain(8)));
         Place::at(self.value(Op::SlotAddress(slot), Kind::I64))
     }
 
@@ -179,7 +186,8 @@ impl Importer<'_> {
     pub fn leave(&mut self, from: u32, target: u32) -> Result<()> {
         self.stack.clear();
         let clauses = &self.il().clauses;
-        let is_left = |&index: &usize| clauses[index].kind == ClauseKind::Finally && !clauses[index].protected.contains(&target);
+        let is_left =
+            |&index: &usize| clauses[index].kind == ClauseKind::Finally && !clauses[index].protected.contains(&target);
         match self.clauses_around(from).find(is_left) {
             Some(clause) => self.enter_finally(clause, Some(target)),
             None => self.jump(target),

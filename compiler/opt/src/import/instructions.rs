@@ -19,7 +19,9 @@ impl Importer<'_> {
         self.site.is_tail = prefixes.any(|prefix| prefix.op == Op::Tail) && next == Some(&Op::Return);
         let pushed: Operand = match *op {
             Op::Nop | Op::Readonly | Op::Tail | Op::Volatile => return Ok(()),
-            Op::Constrained(token) => return self.scope.ty(token).map(|ty| self.constraint = Some(ty)).map_err(Into::into),
+            Op::Constrained(token) => {
+                return self.scope.ty(token).map(|ty| self.constraint = Some(ty)).map_err(Into::into);
+            }
 
             Op::LoadArgument(index) => self.load_variable(self.argument(index)?)?,
             Op::LoadLocal(index) => self.load_variable(self.local(index)?)?,
@@ -51,7 +53,9 @@ impl Importer<'_> {
             Op::Convert(to) => self.pop_scalar().map(|value| self.convert(value, to))?.into(),
             Op::ConvertChecked { to, from_unsigned } => self.convert_checked(to, from_unsigned)?.into(),
             // Going by way of a double would round twice.
-            Op::UnsignedToFloat if next == Some(&Op::Convert(Primitive::Single)) => self.unsigned_to_float(Kind::F32)?.into(),
+            Op::UnsignedToFloat if next == Some(&Op::Convert(Primitive::Single)) => {
+                self.unsigned_to_float(Kind::F32)?.into()
+            }
             Op::UnsignedToFloat => self.unsigned_to_float(Kind::F64)?.into(),
             Op::CheckFinite => self.check_finite()?.into(),
 
@@ -167,7 +171,9 @@ impl Importer<'_> {
 
     /// `cpblk` and `initblk`.
     pub fn block_operation(&mut self, function: &'static str, operands: &[Operand]) -> Result<()> {
-        let [to, source, size] = operands else { return Err(ImportError::Invalid("a block operation takes three operands")) };
+        let [to, source, size] = operands else {
+            return Err(ImportError::Invalid("a block operation takes three operands"));
+        };
         let (to, source) = (self.coerce(to.scalar()?, Kind::I64)?, self.coerce(source.scalar()?, Kind::I64)?);
         let size = self.convert(size.scalar()?, Primitive::UIntPtr);
         self.call_runtime(function, &[to, source, size], None);
@@ -177,7 +183,9 @@ impl Importer<'_> {
     fn stack_allocate(&mut self) -> Result<Operand> {
         let size = self.pop_scalar().map(|size| self.convert(size, Primitive::UIntPtr))?;
         // Each turn of a loop gets memory of its own.
-        let Some(size) = self.body.integer(size).filter(|size| (1..=MAX_STACK_ALLOCATION).contains(size) && self.loop_depth == 0) else {
+        let Some(size) =
+            self.body.integer(size).filter(|size| (1..=MAX_STACK_ALLOCATION).contains(size) && self.loop_depth == 0)
+        else {
             return Ok(self.call_runtime("pgo_stack_allocate", &[size], Some(Kind::I64)).into());
         };
         let to = self.slot(SlotData::plain(size as u32));

@@ -122,7 +122,8 @@ impl Importer<'_> {
             return self.finish(result);
         }
         self.il = Some(method.il()?.ok_or_else(|| {
-            let what = method.implementation().and_then(|it| it.import()).map_or("CoreCLR's own code", |_| "native code");
+            let what =
+                method.implementation().and_then(|it| it.import()).map_or("CoreCLR's own code", |_| "native code");
             ImportError::Unimplemented(format!("it is {what}"))
         })?);
         self.declare_variables(arguments)?;

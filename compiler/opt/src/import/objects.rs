@@ -19,7 +19,9 @@ impl Importer<'_> {
         let start = match holder.struct_type() {
             Some(ty) => self.spill(ty, &holder)?,
             // The `m_value` of a primitive.
-            None if holder.ty == Some(field.owner()) && field.owner().is_value_type() => self.spill(field.owner(), &holder)?,
+            None if holder.ty == Some(field.owner()) && field.owner().is_value_type() => {
+                self.spill(field.owner(), &holder)?
+            }
             None => self.coerce(holder.scalar()?, Kind::I64).map(|address| self.dereference(address))?,
         };
         Ok(start.plus(field.offset()?))
@@ -69,12 +71,13 @@ impl Importer<'_> {
     pub fn store_static(&mut self, field: Field) -> Result<()> {
         let (value, to) = (self.pop()?, self.static_place(field)?);
         // C# makes a lambda's delegate on first use, and keeps it in a class whose name no user can write.
-        let is_cache = field.ty().is_delegate() && field.owner().definition().is_some_and(|it| it.name().starts_with("<>"));
+        let is_cache =
+            field.ty().is_delegate() && field.owner().definition().is_some_and(|it| it.name().starts_with("<>"));
         self.body.blocks[self.block].is_cold |= is_cache;
         self.store(field.ty(), to, &value)
     }
 
-    fn initialize(&mut self, ty: Type) {
+    pub fn initialize(&mut self, ty: Type) {
         if ty.static_constructor().is_some_and(|constructor| constructor != self.method) {
             self.effect(Op::Initialize(ty));
         }
@@ -84,7 +87,12 @@ impl Importer<'_> {
     pub fn initialize_on_entry(&mut self) {
         let owner = self.method.owner();
         let is_precise = owner.definition().is_some_and(|definition| !definition.is_before_field_init());
-        if is_precise && (self.method.is_static() || self.method.name() == ".ctor" || owner.is_value_type() || owner.is_interface()) {
+        if is_precise
+            && (self.method.is_static()
+                || self.method.name() == ".ctor"
+                || owner.is_value_type()
+                || owner.is_interface())
+        {
             self.initialize(owner);
         }
     }

@@ -100,7 +100,9 @@ impl Importer<'_> {
     pub fn load(&mut self, ty: Type, from: Place) -> Result<Operand> {
         let parts = match Shape::of(ty)? {
             Shape::Scalar(access) => smallvec![self.read(access, from)],
-            Shape::Leaves(leaves) => leaves.iter().map(|leaf| self.read(leaf.scalar.into(), from.plus(leaf.offset))).collect(),
+            Shape::Leaves(leaves) => {
+                leaves.iter().map(|leaf| self.read(leaf.scalar.into(), from.plus(leaf.offset))).collect()
+            }
             Shape::Memory { size } => {
                 let to = self.temporary(ty)?;
                 self.effect(Op::Copy { to, from, size });

@@ -35,7 +35,8 @@ impl Importer<'_> {
         self.block = next;
         let offset = self.binary_constant(Binary::Multiply, index, 8);
         let member = self.binary(Binary::Add, members, offset);
-        let mut forwarded = vec![self.value(Op::Load(Access::I64, Place::at(member).plus(ELEMENTS_OFFSET)), Kind::I64).into()];
+        let mut forwarded =
+            vec![self.value(Op::Load(Access::I64, Place::at(member).plus(ELEMENTS_OFFSET)), Kind::I64).into()];
         for argument in &arguments[1..] {
             forwarded.push(self.duplicate(argument)?);
         }

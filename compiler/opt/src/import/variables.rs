@@ -42,7 +42,8 @@ impl Importer<'_> {
     /// The method's parameters as operands, `this` first.
     pub fn incoming_arguments(&mut self) -> Result<Vec<Operand>> {
         let mut parameters = self.body.parameters().to_vec().into_iter();
-        let operand = |ty| Ok(Operand { parts: parameters.by_ref().take(Shape::of(ty)?.kinds().len()).collect(), ty: Some(ty) });
+        let operand =
+            |ty| Ok(Operand { parts: parameters.by_ref().take(Shape::of(ty)?.kinds().len()).collect(), ty: Some(ty) });
         let arguments = self.method.argument_types().map(operand).collect::<Result<_>>()?;
         self.result_place = parameters.next().map(Place::at);
         Ok(arguments)
@@ -90,10 +91,15 @@ impl Importer<'_> {
             Place::at(self.value(Op::SlotAddress(slot), Kind::I64))
         });
         let mut size = 8 * il.clauses.len() as u32;
-        for instruction in il.instructions.iter().filter(|it| filters.iter().any(|filter| filter.contains(&it.offset))) {
+        for instruction in il.instructions.iter().filter(|it| filters.iter().any(|filter| filter.contains(&it.offset)))
+        {
             let variable = match instruction.op {
-                il::Op::LoadArgument(it) | il::Op::ArgumentAddress(it) | il::Op::StoreArgument(it) => self.arguments.get_mut(usize::from(it)),
-                il::Op::LoadLocal(it) | il::Op::LocalAddress(it) | il::Op::StoreLocal(it) => self.locals.get_mut(usize::from(it)),
+                il::Op::LoadArgument(it) | il::Op::ArgumentAddress(it) | il::Op::StoreArgument(it) => {
+                    self.arguments.get_mut(usize::from(it))
+                }
+                il::Op::LoadLocal(it) | il::Op::LocalAddress(it) | il::Op::StoreLocal(it) => {
+                    self.locals.get_mut(usize::from(it))
+                }
                 _ => None,
             };
             if let Some(variable) = variable.filter(|variable| variable.place.is_none()) {

@@ -28,7 +28,8 @@ impl Root<'_> {
             && are_alike(only, selector)
         {
             let site = Site { devirtualized_from: Some(selector), is_settled: false, ..call.site };
-            *self.body.op_mut(location.call) = Op::Call(Box::new(Call { callee: Callee::Direct(only), site, ..call.clone() }));
+            *self.body.op_mut(location.call) =
+                Op::Call(Box::new(Call { callee: Callee::Direct(only), site, ..call.clone() }));
             return Some(location.block);
         }
         let outcome = if targets.is_empty() { SiteOutcome::NoCandidates } else { SiteOutcome::NoProfile };
@@ -53,7 +54,8 @@ impl Root<'_> {
 
     /// Records a call that was indirect in the IL, and has turned out to have one target.
     pub(super) fn note_if_devirtualized(&mut self, site: Site) {
-        let was_guarded = self.sites.get(&(site.inline, site.il_offset)).is_some_and(|it| it.outcome == SiteOutcome::Guarded);
+        let was_guarded =
+            self.sites.get(&(site.inline, site.il_offset)).is_some_and(|it| it.outcome == SiteOutcome::Guarded);
         if let Some(named) = site.devirtualized_from.filter(|_| !was_guarded) {
             self.record(site, named, 1, SiteOutcome::Direct, &[]);
         }
@@ -61,7 +63,9 @@ impl Root<'_> {
 
     fn record(&mut self, site: Site, callee: Method, candidates: usize, outcome: SiteOutcome, guesses: &[Guess]) {
         let steps = self.path(site.inline).collect_vec().into_iter().rev();
-        let enter = |path: InlinePath, step: &pgoc_policy::Attempt| path.enter(step.il_offset, method_hash(step.callee.full_name()));
+        let enter = |path: InlinePath, step: &pgoc_policy::Attempt| {
+            path.enter(step.il_offset, method_hash(step.callee.full_name()))
+        };
         let guess = |guess: &Guess| GuessRecord {
             target: guess.entry.behind_stub().to_string(),
             likelihood: guess.likelihood,

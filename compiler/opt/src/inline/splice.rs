@@ -45,7 +45,9 @@ pub fn inline(body: &mut Body, location: &Location, call: &Call, callee: &Body, 
             }
         }
         match &mut body.blocks[block].end {
-            Terminator::Return(results) => body.blocks[block].end = Terminator::Jump(Edge::new(rest, results.iter().copied())),
+            Terminator::Return(results) => {
+                body.blocks[block].end = Terminator::Jump(Edge::new(rest, results.iter().copied()))
+            }
             Terminator::Try { protected: edge, handler } => {
                 protected.insert(edge.to);
                 let outer = location.handler.iter().flat_map(|outer| outer.catchers.iter());

@@ -18,7 +18,9 @@ pub enum Fact {
 
 fn holds(Comparison { relation, unsigned }: Comparison, left: Value, right: Value) -> Fact {
     match relation {
-        Relation::Greater | Relation::GreaterOrEqual => Fact::Holds(Comparison { relation: relation.swapped(), unsigned }, right, left),
+        Relation::Greater | Relation::GreaterOrEqual => {
+            Fact::Holds(Comparison { relation: relation.swapped(), unsigned }, right, left)
+        }
         _ => Fact::Holds(Comparison { relation, unsigned }, left, right),
     }
 }
@@ -64,17 +66,26 @@ pub fn non_negative_counters(body: &Body, cfg: &Cfg) -> EntitySet<Value> {
         let dominators = dominators.get_or_insert_with(|| cfg.dominators());
         for (position, &counter) in body.blocks[header].parameters.iter().enumerate() {
             let is_bounded_at = |latch: Block| {
-                let way_up = std::iter::successors(Some(latch), |&block| dominators[block]).take_while(|&block| block != header);
+                let way_up =
+                    std::iter::successors(Some(latch), |&block| dominators[block]).take_while(|&block| block != header);
                 let conditions = way_up.filter_map(|block| entry_condition(body, cfg, block));
                 let mut facts = conditions.flat_map(|(condition, outcome)| equivalents(body, condition, outcome));
-                facts.any(|fact| matches!(fact, Fact::Holds(it, left, _) if left == counter && it == Relation::Less.signed()))
+                facts.any(
+                    |fact| matches!(fact, Fact::Holds(it, left, _) if left == counter && it == Relation::Less.signed()),
+                )
             };
             let is_safe = |from: Block, incoming: Value| match *body.op(incoming) {
-                Op::Binary(Binary::Add, base, step) => base == counter && body.integer(step) == Some(1) && is_bounded_at(from),
+                Op::Binary(Binary::Add, base, step) => {
+                    base == counter && body.integer(step) == Some(1) && is_bounded_at(from)
+                }
                 _ => incoming == counter || *range(body, incoming).start() >= 0,
             };
             let is_safe_from = |&from: &Block| {
-                body.blocks[from].end.edges().filter(|edge| edge.to == header).all(|edge| is_safe(from, edge.arguments[position]))
+                body.blocks[from]
+                    .end
+                    .edges()
+                    .filter(|edge| edge.to == header)
+                    .all(|edge| is_safe(from, edge.arguments[position]))
             };
             if body.kind(counter) == Kind::I32 && cfg.predecessors[header].iter().all(is_safe_from) {
                 counters.insert(counter);

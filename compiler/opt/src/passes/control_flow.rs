@@ -23,8 +23,12 @@ fn settle_terminators(body: &mut Body) -> bool {
         let can_throw = |block: Block| body.operations(&[block]).any(|(_, op)| op.can_throw());
         let taken = match &body.blocks[block].end {
             Terminator::Branch { yes, no, .. } if yes == no => Some(yes),
-            Terminator::Branch { condition, yes, no } => body.integer(*condition).map(|it| if it != 0 { yes } else { no }),
-            Terminator::Switch { index, cases, default } => body.integer(*index).map(|it| cases.get(it as usize).unwrap_or(default)),
+            Terminator::Branch { condition, yes, no } => {
+                body.integer(*condition).map(|it| if it != 0 { yes } else { no })
+            }
+            Terminator::Switch { index, cases, default } => {
+                body.integer(*index).map(|it| cases.get(it as usize).unwrap_or(default))
+            }
             Terminator::Try { protected, .. } if !can_throw(protected.to) => Some(protected),
             _ => None,
         };

@@ -8,11 +8,15 @@ use super::control_flow::remove_parameters;
 pub fn run(body: &mut Body) -> bool {
     let cfg = Cfg::new(body);
     let mut homes = SecondaryMap::<Value, Option<(Block, usize)>>::with_capacity(body.value_count());
-    let mut pending: Vec<Value> = body.operations(&cfg.order).filter(|(_, op)| op.has_effect()).map(|(value, _)| value).collect();
+    let mut pending: Vec<Value> =
+        body.operations(&cfg.order).filter(|(_, op)| op.has_effect()).map(|(value, _)| value).collect();
     for &block in &cfg.order {
         let data = &body.blocks[block];
         pending.extend(data.end.own_operands());
-        data.parameters.iter().enumerate().for_each(|(position, &parameter)| homes[parameter] = Some((block, position)));
+        data.parameters
+            .iter()
+            .enumerate()
+            .for_each(|(position, &parameter)| homes[parameter] = Some((block, position)));
     }
 
     let mut live = EntitySet::with_capacity(body.value_count());

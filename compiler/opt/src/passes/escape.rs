@@ -21,7 +21,8 @@ pub fn run(body: &mut Body) -> bool {
         for value in std::mem::take(&mut body.blocks[block].operations) {
             body.blocks[block].operations.push(value);
             let Op::New(class) = *body.op(value) else { continue };
-            if let Some(size) = class.instance_size().ok().filter(|&size| size <= MAX_SIZE && !escaping.contains(value)) {
+            if let Some(size) = class.instance_size().ok().filter(|&size| size <= MAX_SIZE && !escaping.contains(value))
+            {
                 // Only a block parameter could carry an instance into a loop's next turn, and that counts as escaping.
                 *body.op_mut(value) = Op::SlotAddress(body.slots.push(SlotData::plain(size)));
                 body.append(block, Op::Zero { to: Place::at(value), size }, None);

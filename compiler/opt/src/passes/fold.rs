@@ -84,7 +84,8 @@ impl Folder<'_> {
     fn always_passes(&self, op: &Op) -> bool {
         let body = &*self.body;
         let is_null = |value| body.integer(value) == Some(0);
-        let is_exactly = |object, test: &dyn Fn(Type) -> bool, ty: Type| exact_class(body, object, ty.universe()).is_some_and(test);
+        let is_exactly =
+            |object, test: &dyn Fn(Type) -> bool, ty: Type| exact_class(body, object, ty.universe()).is_some_and(test);
         match *op {
             // A sum is the address of a field or element, and its object was checked when that was taken.
             Op::NullCheck(value) => {
@@ -99,7 +100,9 @@ impl Folder<'_> {
                 (_, Some(safe)) if safe.is_exact() => true,
                 (&Op::NewArray(ty, _), _) => {
                     let element = ty.element().expect("an array has elements");
-                    safe_in == Some(ty) || element.is(pgoc_types::Core::Object) || is_exactly(value, &|it| it.casts_to(element), ty)
+                    safe_in == Some(ty)
+                        || element.is(pgoc_types::Core::Object)
+                        || is_exactly(value, &|it| it.casts_to(element), ty)
                 }
                 _ => false,
             },
@@ -130,15 +133,24 @@ impl Folder<'_> {
     /// One step from an indirect call towards a call of the method that does the work.
     fn more_direct(&mut self, call: &Call) -> Option<Call> {
         let redirect = |target, from: Option<Method>| {
-            let site = pgoc_ir::Site { devirtualized_from: from.or(call.site.devirtualized_from), is_settled: false, ..call.site };
+            let site = pgoc_ir::Site {
+                devirtualized_from: from.or(call.site.devirtualized_from),
+                is_settled: false,
+                ..call.site
+            };
             Call { callee: Callee::Direct(target), site, ..call.clone() }
         };
         let mut direct;
         match call.callee {
-            Callee::Virtual(selector) => direct = redirect(self.target_on(call.arguments[0], selector)?, Some(selector)),
+            Callee::Virtual(selector) => {
+                direct = redirect(self.target_on(call.arguments[0], selector)?, Some(selector))
+            }
             Callee::Delegate(invoke) => {
                 let (target, code) = self.parts_of(call.arguments[0])?;
-                direct = redirect(self.method_at(code).filter(|&entry| crate::convention::are_alike(entry, invoke))?, Some(invoke));
+                direct = redirect(
+                    self.method_at(code).filter(|&entry| crate::convention::are_alike(entry, invoke))?,
+                    Some(invoke),
+                );
                 direct.arguments[0] = target;
             }
             Callee::Direct(method) => match method.kind() {
@@ -172,9 +184,11 @@ impl Folder<'_> {
                 Some(Op::Compare(relation.signed(), condition, self.constant(0, Kind::I32)))
             }
             (&Op::TypeOf(a), &Op::TypeOf(b)) => Some(Op::Compare(relation.signed(), a, b)),
-            (&Op::TypeOf(descriptor), &Op::Address(Symbol::TypeObject(ty))) => {
-                Some(Op::Compare(relation.signed(), descriptor, self.value(Op::Address(Symbol::Descriptor(ty)), Kind::I64)))
-            }
+            (&Op::TypeOf(descriptor), &Op::Address(Symbol::TypeObject(ty))) => Some(Op::Compare(
+                relation.signed(),
+                descriptor,
+                self.value(Op::Address(Symbol::Descriptor(ty)), Kind::I64),
+            )),
             _ => None,
         }
     }

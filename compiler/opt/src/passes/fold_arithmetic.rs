@@ -36,7 +36,9 @@ impl Folder<'_> {
             return Some(Op::Binary(op, left, count));
         }
         let constant = match (self.body.integer(left), self.body.integer(right)) {
-            (Some(a), Some(b)) => return evaluate_binary(op, a, b, kind).map(|result| Op::Constant(wrapped(result, kind))),
+            (Some(a), Some(b)) => {
+                return evaluate_binary(op, a, b, kind).map(|result| Op::Constant(wrapped(result, kind)));
+            }
             (Some(_), None) if op.is_commutative() => return Some(Op::Binary(op, right, left)),
             (_, constant) => constant?,
         };
@@ -88,7 +90,9 @@ impl Folder<'_> {
             }
             _ if is_equality && is_unsigned => return Some(Op::Compare(relation.signed(), left, right)),
             // C# tests for null with `cgt.un`.
-            (_, Some(0)) if comparison == Greater.unsigned() => return Some(Op::Compare(NotEqual.signed(), left, right)),
+            (_, Some(0)) if comparison == Greater.unsigned() => {
+                return Some(Op::Compare(NotEqual.signed(), left, right));
+            }
             _ => {}
         }
 
@@ -96,7 +100,9 @@ impl Folder<'_> {
             let (least, most) = range(self.body, left).into_inner();
             let (at_least, at_most) = (least.cmp(&constant), most.cmp(&constant));
             let signs_agree = !is_unsigned || (least >= 0 && constant >= 0);
-            if signs_agree && (at_least == at_most || (!is_equality && relation.holds(at_least) == relation.holds(at_most))) {
+            if signs_agree
+                && (at_least == at_most || (!is_equality && relation.holds(at_least) == relation.holds(at_most)))
+            {
                 return Some(Op::Constant(relation.holds(at_least).into()));
             }
             if is_equality && constant == 0 && kind == Kind::I32 && (least, most) == (0, 1) {

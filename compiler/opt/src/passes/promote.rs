@@ -76,9 +76,13 @@ impl Plan {
         for (value, op) in body.operations(&cfg.order) {
             match (op, touch(body, op)) {
                 (&Op::SlotAddress(slot), _) if escaping.contains(value) => _ = in_memory.insert(slot),
-                (&Op::Copy { to, from, .. }, _) => in_memory.extend([to, from].into_iter().filter_map(|it| slot_of(body, it))),
+                (&Op::Copy { to, from, .. }, _) => {
+                    in_memory.extend([to, from].into_iter().filter_map(|it| slot_of(body, it)))
+                }
                 (_, Some((slot, bytes, Touch::Zero))) => touches[slot].push((bytes, None)),
-                (_, Some((slot, bytes, Touch::Load(it) | Touch::Store(it, _)))) => touches[slot].push((bytes, Some(it.kind()))),
+                (_, Some((slot, bytes, Touch::Load(it) | Touch::Store(it, _)))) => {
+                    touches[slot].push((bytes, Some(it.kind())))
+                }
                 _ => {}
             }
         }
@@ -90,7 +94,8 @@ impl Plan {
                 continue;
             }
             let typed = touches.iter().filter_map(|(bytes, kind)| Some((bytes.clone(), (*kind)?)));
-            let pieces = typed.sorted_by_key(|(bytes, _)| (bytes.start, bytes.end)).dedup_by(|a, b| a.0 == b.0).collect_vec();
+            let pieces =
+                typed.sorted_by_key(|(bytes, _)| (bytes.start, bytes.end)).dedup_by(|a, b| a.0 == b.0).collect_vec();
             let splits = |(piece, _): &(Range<i32>, Kind), zeroed: &Range<i32>| {
                 overlap(piece, zeroed) && (piece.start < zeroed.start || piece.end > zeroed.end)
             };
@@ -100,7 +105,8 @@ impl Plan {
             {
                 continue;
             }
-            let pieces = pieces.into_iter().map(|(bytes, kind)| Piece { bytes, variable: plan.kinds.push(kind) }).collect();
+            let pieces =
+                pieces.into_iter().map(|(bytes, kind)| Piece { bytes, variable: plan.kinds.push(kind) }).collect();
             plan.pieces[slot] = Some(pieces);
             found = true;
         }
@@ -122,7 +128,9 @@ fn place_parameters(body: &mut Body, cfg: &Cfg, plan: &Plan) -> Parameters {
     let mut crosses_blocks = EntitySet::new();
     for &block in &cfg.order {
         for (variables, touch) in body.blocks[block].operations.iter().filter_map(|&value| plan.touched(body, value)) {
-            for variable in variables.into_iter().filter(|&it| writers[it].last() != Some(&block)).collect::<SmallVec<[_; 4]>>() {
+            for variable in
+                variables.into_iter().filter(|&it| writers[it].last() != Some(&block)).collect::<SmallVec<[_; 4]>>()
+            {
                 match touch {
                     Touch::Load(_) => _ = crosses_blocks.insert(variable),
                     Touch::Store(..) | Touch::Zero => writers[variable].push(block),
@@ -160,13 +168,17 @@ fn rename(body: &mut Body, cfg: &Cfg, plan: &Plan, parameters: &Parameters) {
             undo.drain(start..).rev().for_each(|(variable, value)| current[variable] = value);
         }
         scopes.push(undo.len());
-        let mut define = |current: &mut PrimaryMap<_, _>, variable, value| undo.push((variable, mem::replace(&mut current[variable], value)));
+        let mut define = |current: &mut PrimaryMap<_, _>, variable, value| {
+            undo.push((variable, mem::replace(&mut current[variable], value)))
+        };
         parameters[block].iter().for_each(|&(variable, value)| define(&mut current, variable, value));
 
         for value in mem::take(&mut body.blocks[block].operations) {
             match plan.touched(body, value) {
                 None => body.blocks[block].operations.push(value),
-                Some((variables, Touch::Zero)) => variables.into_iter().for_each(|it| define(&mut current, it, zero(it))),
+                Some((variables, Touch::Zero)) => {
+                    variables.into_iter().for_each(|it| define(&mut current, it, zero(it)))
+                }
                 Some((variables, Touch::Store(access, mut stored))) => {
                     let kind = plan.kinds[variables[0]];
                     if kind != access.kind() {

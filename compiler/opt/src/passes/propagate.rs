@@ -74,7 +74,9 @@ impl Walk<'_> {
             Op::NullCheck(object) if knows(Fact::NonZero(object)) => None,
             Op::CastCheck(object, ty) if knows(Fact::Instance(object, ty)) => None,
             Op::Check(_, condition) if self.outcome(condition) == Some(true) => None,
-            Op::Select { condition, yes, no } => Some(self.outcome(condition).map_or(op, |it| Op::Alias(if it { yes } else { no }))),
+            Op::Select { condition, yes, no } => {
+                Some(self.outcome(condition).map_or(op, |it| Op::Alias(if it { yes } else { no })))
+            }
             _ => Some(op),
         }
     }
@@ -97,7 +99,8 @@ impl Walk<'_> {
             }
             _ => false,
         };
-        let proved = || [true, false].into_iter().find(|&it| equivalents(self.body, condition, it).into_iter().any(is_proved));
+        let proved =
+            || [true, false].into_iter().find(|&it| equivalents(self.body, condition, it).into_iter().any(is_proved));
         self.body.integer(condition).map(|number| number != 0).or_else(proved)
     }
 

@@ -22,7 +22,9 @@ pub fn run(body: &mut Body) -> bool {
         let from = &cfg.predecessors[join];
         let is_decided = |edge: &Edge| edge.to == join && decides(body, edge.arguments[tested]);
         // A join next to another waits for the next round, since copying one changes the other's edges.
-        if from.iter().all(|&it| !involved.contains(it)) && from.iter().flat_map(|&it| body.blocks[it].end.edges()).any(is_decided) {
+        if from.iter().all(|&it| !involved.contains(it))
+            && from.iter().flat_map(|&it| body.blocks[it].end.edges()).any(is_decided)
+        {
             involved.insert(join);
             joins.push((join, tested));
         }
@@ -60,7 +62,8 @@ fn tested_parameter(body: &Body, cfg: &Cfg, block: Block) -> Option<usize> {
         Op::Unary(pgoc_ir::Unary::Narrow(_), flag) if data.operations.contains(&condition) => flag,
         _ => condition,
     };
-    let is_small = data.operations.len() <= MAX_COPIED_OPERATIONS && data.operations.iter().all(|&it| body.op(it).is_pure());
+    let is_small =
+        data.operations.len() <= MAX_COPIED_OPERATIONS && data.operations.iter().all(|&it| body.op(it).is_pure());
     let from = &cfg.predecessors[block];
     let is_join = from.len() > 1 && from.iter().all(|&from| !cfg.is_back_edge(from, block));
     data.parameters.iter().position(|&parameter| parameter == tested).filter(|_| is_small && is_join)
@@ -76,16 +79,19 @@ fn pass_through_slots(body: &mut Body, cfg: &Cfg, blocks: impl Iterator<Item = B
     let mut slots = SecondaryMap::<Value, Option<Slot>>::new();
     let place = |body: &mut Body, block, slot| Place::at(body.append(block, Op::SlotAddress(slot), Some(Kind::I64)));
     for &block in &cfg.order {
-        let mut reload = |body: &mut Body, value: Value| match (homes[value].filter(|&home| home != block), body.op(value)) {
-            (None, _) => value,
-            // These are as cheap to repeat, and say more than a load would.
-            (_, op @ (Op::Constant(_) | Op::Address(_) | Op::SlotAddress(_))) => body.append(block, op.clone(), body.result(value)),
-            _ => {
-                let slot = *slots[value].get_or_insert_with(|| body.slots.push(SlotData::plain(8)));
-                let (from, kind) = (place(body, block, slot), body.kind(value));
-                body.append(block, Op::Load(kind.into(), from), Some(kind))
-            }
-        };
+        let mut reload =
+            |body: &mut Body, value: Value| match (homes[value].filter(|&home| home != block), body.op(value)) {
+                (None, _) => value,
+                // These are as cheap to repeat, and say more than a load would.
+                (_, op @ (Op::Constant(_) | Op::Address(_) | Op::SlotAddress(_))) => {
+                    body.append(block, op.clone(), body.result(value))
+                }
+                _ => {
+                    let slot = *slots[value].get_or_insert_with(|| body.slots.push(SlotData::plain(8)));
+                    let (from, kind) = (place(body, block, slot), body.kind(value));
+                    body.append(block, Op::Load(kind.into(), from), Some(kind))
+                }
+            };
         for value in mem::take(&mut body.blocks[block].operations) {
             let mut op = body.op(value).clone();
             op.map_operands(|operand| reload(body, operand));
@@ -107,8 +113,10 @@ fn pass_through_slots(body: &mut Body, cfg: &Cfg, blocks: impl Iterator<Item = B
 /// A copy of an edge's target that has the edge's arguments built in.
 fn copy_for(body: &mut Body, edge: &Edge) -> Block {
     let original = body.blocks[edge.to].clone();
-    let mut copies: Vec<(Value, Value)> = original.parameters.iter().copied().zip(edge.arguments.iter().copied()).collect();
-    let copy_of = |copies: &[(Value, Value)], value| copies.iter().find(|&&(old, _)| old == value).map_or(value, |&(_, new)| new);
+    let mut copies: Vec<(Value, Value)> =
+        original.parameters.iter().copied().zip(edge.arguments.iter().copied()).collect();
+    let copy_of =
+        |copies: &[(Value, Value)], value| copies.iter().find(|&&(old, _)| old == value).map_or(value, |&(_, new)| new);
     let block = body.add_block();
     for value in original.operations {
         let mut op = body.op(value).clone();

@@ -8,7 +8,9 @@ use pgoc_ir::{Body, Cfg, Op};
 
 pub fn run(body: &mut Body) {
     let cfg = Cfg::new(body);
-    let in_frame = body.operations(&cfg.order).filter_map(|(_, op)| if let Op::SlotAddress(slot) = *op { Some(slot) } else { None });
+    let in_frame = body
+        .operations(&cfg.order)
+        .filter_map(|(_, op)| if let Op::SlotAddress(slot) = *op { Some(slot) } else { None });
     let zeroed = in_frame.filter(|&slot| body.slots[slot].is_gc_struct).unique().collect_vec();
 
     let looping = cfg.looping_blocks();

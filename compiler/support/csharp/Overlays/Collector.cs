@@ -59,9 +59,3 @@ abstract class ComInfoOverlay
 {
     public static ComInfoOverlay? FromObject(object? target) => null;
 }
-
-[Overlay("System.ComAwareWeakReference")]
-abstract class ComAwareWeakReferenceOverlay
-{
-    public object? RehydrateTarget() => null;
-}

@@ -7,7 +7,7 @@ namespace Pgoc;
 [Overlay("Interop+Sys")]
 static unsafe class FilesOverlay
 {
-    const int CloseOnExec = 0x80000, DirectoryOnly = 0x10000;
+    const int CloseOnExec = 0x80000, DirectoryOnly = 0x10000, ReadWriteNew = 0xc2;
 
     public static SafeFileHandle Open(string path, OpenFlags flags, int mode)
     {
@@ -30,6 +30,18 @@ static unsafe class FilesOverlay
     public static int FLock(SafeFileHandle file, LockOperations operation) => FLock(Number(file), operation);
     public static int FLock(nint file, LockOperations operation) => (int)Invoke(Call.FLock, file, (nint)operation);
 
+    public static int FChMod(SafeFileHandle file, int mode) => (int)Invoke(Call.FChMod, Number(file), mode);
+
+    public static int CopyFile(SafeFileHandle from, SafeFileHandle to, long length)
+    {
+        const int Permissions = 0b111_111_111;
+        nint copied;
+        do
+            copied = Invoke(Call.SendFile, Number(to), Number(from), 0, 1 << 30);
+        while (copied > 0);
+        return copied < 0 || FStat(from, out FileStatus status) < 0 ? -1 : FChMod(to, status.Mode & Permissions);
+    }
+
     // Hints, which may be ignored.
     public static int PosixFAdvise(SafeFileHandle file, long offset, long length, FileAdvice advice) => 0;
     public static int FAllocate(SafeFileHandle file, long offset, long length) => 0;
@@ -41,6 +53,7 @@ static unsafe class FilesOverlay
 
     public static int Access(string path, AccessMode mode) => OnPath(Call.Access, path, (nint)mode);
     public static int Unlink(string path) => OnPath(Call.Unlink, path);
+    public static int ChMod(string path, int mode) => OnPath(Call.ChMod, path, mode);
     public static int RmDir(string path) => OnPath(Call.RmDir, path);
     public static int ChDir(string path) => OnPath(Call.ChDir, path);
     public static int MkDir(ref byte path, int mode) => (int)Invoke(Call.MkDir, Address(ref path), mode);
@@ -49,16 +62,25 @@ static unsafe class FilesOverlay
     public static int ReadLink(ref byte path, ref byte buffer, int size) => (int)Invoke(Call.ReadLink, Address(ref path), Address(ref buffer), size);
     public static byte* GetCwd(byte* buffer, int size) => Invoke(Call.GetCwd, (nint)buffer, size) < 0 ? null : buffer;
 
-    /// <summary>Replaces the six characters before the suffix, until the name is new.</summary>
-    public static nint MksTemps(byte* template, int suffixLength)
+    public static int Link(string from, string to)
     {
-        const int ReadWriteNew = 0xc2, OwnerOnly = 0b110_000_000, Exists = 17;
+        fixed (byte* second = Utf8.Terminated(to))
+            return OnPath(Call.Link, from, (nint)second);
+    }
+
+    public static nint MksTemps(byte* template, int suffixLength) => MakeUnique(template, suffixLength, Call.Open, ReadWriteNew | CloseOnExec, 0b110_000_000);
+    public static byte* MkdTemp(byte* template) => MakeUnique(template, 0, Call.MkDir, 0b111_000_000, 0) < 0 ? null : template;
+
+    /// <summary>Replaces the six characters before the suffix, until the call finds the name new.</summary>
+    static nint MakeUnique(byte* template, int suffixLength, Call call, int b, int c)
+    {
+        const int Exists = 17;
         Span<byte> varying = new(template + MemoryMarshal.CreateReadOnlySpanFromNullTerminated(template).Length - suffixLength - 6, 6);
         nint file;
         do
         {
             Random.Shared.GetItems("abcdefghijklmnopqrstuvwxyz0123456789"u8, varying);
-            file = Invoke(Call.Open, (nint)template, ReadWriteNew | CloseOnExec, OwnerOnly);
+            file = Invoke(call, (nint)template, b, c);
         }
         while (file < 0 && LastError == Exists);
         return file;

@@ -14,6 +14,8 @@ static unsafe class EnvironmentOverlay
         Startup.Abort("Process terminated. " + source + message + (exception is null ? "" : "\n" + Startup.Describe(exception)));
 
     public static string[] GetCommandLineArgs() => Startup.CommandLine(skip: 0);
+    public static string? GetProcessPath() => File.ResolveLinkTarget("/proc/self/exe", returnFinalTarget: false)?.FullName;
+    public static int GetProcessorCount() => Environment.ProcessorCount;
     public static int GetSystemPageSize() => 4096;
 
     public static string? GetEnvironmentVariableCore(string name) => (string?)Variables.Table[name];
@@ -26,6 +28,18 @@ static unsafe class EnvironmentOverlay
         else
             Variables.Table[name] = value;
     }
+}
+
+[Overlay("System.AppContext")]
+static class AppContextOverlay
+{
+    public static string GetBaseDirectoryCore() => Path.GetDirectoryName(Environment.ProcessPath) + "/";
+}
+
+[Overlay("System.IO.FileLoadException")]
+abstract class FileLoadExceptionOverlay
+{
+    public static string FormatFileLoadExceptionMessage(string? fileName, int result) => "Could not load file or assembly '" + fileName + "'.";
 }
 
 static unsafe class Variables
@@ -50,6 +64,9 @@ static unsafe class MarshalOverlay
 {
     public static int GetLastPInvokeError() => Linux.LastError;
     public static void SetLastPInvokeError(int error) => Linux.LastError = error;
+
+    // Nothing is marshalled, so a struct has the one size. It is CoreCLR's unless a bool, char or reference is in it.
+    public static int SizeOfHelper(RuntimeTypeOverlay type, bool mustBeMarshalable) => (int)type.Descriptor->Identity->ValueSize;
 }
 
 /// <summary>The library's native layer, apart from files.</summary>

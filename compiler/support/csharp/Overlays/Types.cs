@@ -21,6 +21,7 @@ abstract unsafe class RuntimeTypeOverlay
     public string AssemblyQualifiedName => TypeNames.Qualified(Descriptor);
     public override string ToString() => TypeNames.Display(Descriptor);
 
+    public Assembly Assembly => Assemblies.Named(Identity->Assembly);
     public Type? BaseType => TypeOf(Identity->Base);
     public Type? DeclaringType => TypeOf(Identity->Enclosing);
     public Type? GetElementType() => HasElementTypeImpl() ? Descriptor->Element->Type : null;

@@ -36,7 +36,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (arguments.record.as_deref(), TEXT, |build, out| Ok(serde_json::to_writer(out, &build.record())?)),
         (arguments.ir.as_deref(), TEXT, write_ir),
     ];
-    let wanted: Vec<_> = wanted.into_iter().filter_map(|(path, mode, contents)| Some((path?, mode, contents))).collect();
+    let wanted: Vec<_> =
+        wanted.into_iter().filter_map(|(path, mode, contents)| Some((path?, mode, contents))).collect();
     let mut files = vec![identity(&arguments.options.input)];
     for &(path, ..) in &wanted {
         ensure!(!files.contains(&identity(path)), "{} is the input, or another output", path.display());

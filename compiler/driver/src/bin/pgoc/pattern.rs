@@ -22,7 +22,8 @@ mod tests {
 
     #[test]
     fn a_name_can_be_typed_in_any_usual_way() {
-        let matches = |text: &str| MethodPattern { text: Some(text.into()) }.matches("App.Program+Inner:Test[int](long)");
+        let matches =
+            |text: &str| MethodPattern { text: Some(text.into()) }.matches("App.Program+Inner:Test[int](long)");
         for text in ["Test", "Inner:Test", "inner.test", "Inner::Test", "Program.Inner", "App*Test[int]", "*"] {
             assert!(matches(text), "{text}");
         }

@@ -33,7 +33,8 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     output.commit()?;
     let compile_time = start.elapsed();
 
-    let mut child = Command::new(&binary).args(&arguments.program_arguments).spawn().context("cannot start the program")?;
+    let mut child =
+        Command::new(&binary).args(&arguments.program_arguments).spawn().context("cannot start the program")?;
     // Once the program has started it needs no file, so an interrupt leaves nothing behind.
     drop(scratch);
     let status = child.wait()?;

@@ -11,7 +11,8 @@ use crate::import::{ImportError, Importer, Result};
 
 impl Importer<'_> {
     pub(super) fn unsafe_intrinsic(&mut self, call: Use<'_>) -> Expansion {
-        let mut compare = |relation: Relation| Ok(Some(self.compare(relation.unsigned(), call.scalar(0)?, call.scalar(1)?).into()));
+        let mut compare =
+            |relation: Relation| Ok(Some(self.compare(relation.unsigned(), call.scalar(0)?, call.scalar(1)?).into()));
         Ok(Some(match call.name {
             "AreSame" => return compare(Relation::Equal),
             "IsAddressGreaterThan" => return compare(Relation::Greater),
@@ -35,12 +36,17 @@ impl Importer<'_> {
                 self.store(call.type_argument(0)?, to, &call.arguments[1]).map(|()| Operand::nothing())?
             }
             "Copy" => {
-                let (ty, to, from) = (call.type_argument(0)?, self.dereference(call.scalar(0)?), self.dereference(call.scalar(1)?));
+                let (ty, to, from) =
+                    (call.type_argument(0)?, self.dereference(call.scalar(0)?), self.dereference(call.scalar(1)?));
                 let value = self.load(ty, from)?;
                 self.store(ty, to, &value).map(|()| Operand::nothing())?
             }
-            "CopyBlock" | "CopyBlockUnaligned" => self.block_operation("memmove", call.arguments).map(|()| Operand::nothing())?,
-            "InitBlock" | "InitBlockUnaligned" => self.block_operation("memset", call.arguments).map(|()| Operand::nothing())?,
+            "CopyBlock" | "CopyBlockUnaligned" => {
+                self.block_operation("memmove", call.arguments).map(|()| Operand::nothing())?
+            }
+            "InitBlock" | "InitBlockUnaligned" => {
+                self.block_operation("memset", call.arguments).map(|()| Operand::nothing())?
+            }
             "Unbox" => {
                 self.push(call.scalar(0)?);
                 let place = self.unbox(call.type_argument(0)?)?;
@@ -68,6 +74,11 @@ impl Importer<'_> {
         Ok(Some(match call.name {
             "IsReferenceOrContainsReferences" => self.flag(call.type_argument(0)?.value_layout()?.has_gc_pointers()),
             "IsBitwiseEquatable" => self.flag(is_bitwise_equatable(call.type_argument(0)?)),
+            "RunClassConstructor" => {
+                let Some(&Symbol::TypeObject(ty)) = self.body.symbol(call.scalar(0)?) else { return Ok(None) };
+                self.initialize(ty);
+                Operand::nothing()
+            }
             "IsKnownConstant" => self.flag(false),
             "EnumEquals" | "EnumCompareTo" => self.compare_enums(call)?,
             "GetArrayDataReference" if call.is_generic() => {
@@ -100,7 +111,8 @@ impl Importer<'_> {
         let Repr::Scalar(Scalar::Primitive(number)) = call.type_argument(0)?.repr() else {
             return Err(ImportError::Invalid("an enum has no underlying type"));
         };
-        let (left, right) = (self.narrowed(call.scalar(0)?, number.into()), self.narrowed(call.scalar(1)?, number.into()));
+        let (left, right) =
+            (self.narrowed(call.scalar(0)?, number.into()), self.narrowed(call.scalar(1)?, number.into()));
         if call.name == "EnumEquals" {
             return Ok(self.compare(Relation::Equal.signed(), left, right).into());
         }

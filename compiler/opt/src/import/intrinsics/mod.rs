@@ -53,7 +53,9 @@ impl Importer<'_> {
             "RuntimeHelpers" | "MemoryMarshal" => self.memory_intrinsic(call),
             "Math" | "MathF" | "Double" | "Single" => self.math_intrinsic(call),
             "BitOperations" | "BinaryPrimitives" => self.bit_intrinsic(call),
-            "Type" | "RuntimeTypeHandle" | "Object" | "Enum" | "Activator" | "ComparerHelpers" => self.type_intrinsic(call),
+            "Type" | "RuntimeTypeHandle" | "Object" | "Enum" | "Activator" | "ComparerHelpers" => {
+                self.type_intrinsic(call)
+            }
             "String" | "Array" => self.length_intrinsic(call),
             _ => Ok(None),
         }
@@ -71,7 +73,9 @@ impl Importer<'_> {
         if call.name != "GetResourceString" {
             return Ok(None);
         }
-        let Some(Symbol::String(key)) = self.body.symbol(call.scalar(0)?) else { return Ok(Some(call.arguments[0].clone())) };
+        let Some(Symbol::String(key)) = self.body.symbol(call.scalar(0)?) else {
+            return Ok(Some(call.arguments[0].clone()));
+        };
         let key = String::from_utf16_lossy(key);
         let message = call.method.assembly().resource_string(&key).unwrap_or(&key);
         Ok(Some(self.string(&message.encode_utf16().collect::<Vec<_>>())))

@@ -32,7 +32,8 @@ const MATH_LIBRARY: &[(&str, &str, &str)] = &[
 impl Importer<'_> {
     pub(super) fn math_intrinsic(&mut self, call: Use<'_>) -> Expansion {
         let signature = call.method.signature();
-        let Some(number) = signature.parameters.first().and_then(|ty| ty.primitive()).filter(|_| !signature.has_this) else {
+        let Some(number) = signature.parameters.first().and_then(|ty| ty.primitive()).filter(|_| !signature.has_this)
+        else {
             return Ok(None);
         };
         let (first, is_unary) = (call.scalar(0)?, call.arguments.len() == 1);

@@ -22,7 +22,9 @@ impl Importer<'_> {
             }
             "Allocate" => self.allocate(call.type_argument(0)?)?.into(),
             "New" => self.construct(default_constructor(call.type_argument(0)?)?, Vec::new())?,
-            "MulticastCode" => self.value(Op::VirtualCode(call.scalar(0)?, multicast_selector(self.universe)?), Kind::I64).into(),
+            "MulticastCode" => {
+                self.value(Op::VirtualCode(call.scalar(0)?, multicast_selector(self.universe)?), Kind::I64).into()
+            }
             "VisitFields" => self.visit_fields(call)?,
             "CallMain" => self.call_main(call)?,
             "MainTakesArguments" => self.flag(!self.bodies.entry_point.signature().parameters.is_empty()),

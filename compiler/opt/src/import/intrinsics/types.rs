@@ -49,6 +49,9 @@ impl Importer<'_> {
             ("get_IsInterface", &[ty]) => self.flag(ty.is_interface()),
             ("get_IsByRefLike", &[ty]) => self.flag(ty.is_by_ref_like()),
             ("get_IsGenericType", &[ty]) => self.flag(!ty.arguments().is_empty()),
+            ("get_TypeHandle", &[ty]) => {
+                Operand { ty: Some(self.universe.core(Core::RuntimeTypeHandle)), ..self.type_object(ty) }
+            }
             ("IsAssignableFrom", &[to, from]) | ("IsAssignableTo", &[from, to]) => self.flag(is_assignable(from, to)),
             ("GetEnumUnderlyingType", &[ty]) if ty.is_enum() => match ty.repr() {
                 Repr::Scalar(Scalar::Primitive(number)) => self.type_object(self.universe.primitive(number)),
@@ -66,10 +69,13 @@ impl Importer<'_> {
         let class = |prefix: &str| find(format!("System.Collections.Generic.{prefix}{role}`1"));
         let comparer = match ty.nullable_value() {
             _ if ty.is(Core::String) && role == "EqualityComparer" => {
-                find("System.Collections.Generic.StringEqualityComparer".into()).map(TypeDef::typical)
+                find("System.Collections.Generic.StringEqualityComparer".into())
+                    .map(TypeDef::typical)
                     .or_else(|_| class("Generic").map(|it| it.instantiate(&[ty])))?
             }
-            _ if ty.casts_to(find(format!("System.{interface}`1"))?.instantiate(&[ty])) => class("Generic")?.instantiate(&[ty]),
+            _ if ty.casts_to(find(format!("System.{interface}`1"))?.instantiate(&[ty])) => {
+                class("Generic")?.instantiate(&[ty])
+            }
             Some(value) => class("Nullable")?.instantiate(&[value]),
             None => class(if ty.is_enum() { "Enum" } else { "Object" })?.instantiate(&[ty]),
         };
