@@ -1,0 +1,169 @@
+//! Runs programs on CoreCLR and as pgoc builds them, and says how they differ.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use itertools::Itertools;
+use pgoc_sdk::Sdk;
+
+use crate::assembly::Assembly;
+use crate::ast::Program;
+use crate::process::{self, Ending, Failure};
+use crate::settings::Settings;
+
+/// A program runs for milliseconds, and a batch builds in seconds. The rest is for a busy machine.
+const RUN_TIMEOUT: Duration = Duration::from_secs(20);
+const BUILD_TIMEOUT: Duration = Duration::from_secs(180);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+pub enum Kind {
+    #[strum(to_string = "wrong output")]
+    WrongOutput,
+    #[strum(to_string = "crash")]
+    Crash,
+    #[strum(to_string = "hang")]
+    Hang,
+    #[strum(to_string = "failed build")]
+    FailedBuild,
+    /// Roslyn rejects it, or it fails on CoreCLR: the generator's fault, and not pgoc's.
+    #[strum(to_string = "invalid program")]
+    InvalidProgram,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symptom {
+    pub kind: Kind,
+    pub detail: String,
+}
+
+impl Symptom {
+    fn of(failure: Failure, when_failed: Kind, when_timed_out: Kind) -> Self {
+        match failure {
+            Failure::Failed(detail) => Self { kind: when_failed, detail },
+            Failure::TimedOut => Self { kind: when_timed_out, detail: "timed out".into() },
+        }
+    }
+
+    /// Equal for symptoms that seem to have one cause. It leaves out words that name a part of the program.
+    pub(crate) fn signature(&self) -> (Kind, String) {
+        let lines = self.detail.lines().take(if self.kind == Kind::WrongOutput { 0 } else { 3 });
+        let is_general = |word: &&str| word.contains(".rs:") || word.chars().all(|it| it.is_alphabetic() || it == ':');
+        (self.kind, lines.flat_map(str::split_whitespace).filter(is_general).take(12).join(" "))
+    }
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.detail)
+    }
+}
+
+pub struct Tools {
+    pub sdk: Sdk,
+    pub pgoc: PathBuf,
+}
+
+/// Compiled programs, and what they should print.
+pub struct Batch<'a> {
+    tools: &'a Tools,
+    assembly: Assembly,
+    names: Vec<String>,
+    /// For each of the assembly's programs.
+    expected: Vec<Result<String, Symptom>>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(tools: &'a Tools, programs: &[Program]) -> Result<Self> {
+        let assembly = Assembly::compile(&tools.sdk, programs)?;
+        let on_coreclr = |name: Option<&String>| {
+            let mut command = tools.sdk.coreclr(&assembly.path());
+            // An optimizing JIT has miscompiles of its own, and is slower on code that runs once.
+            command.env("DOTNET_TieredCompilation", "0").env("DOTNET_JITMinOpts", "1");
+            process::run(command.args(name), RUN_TIMEOUT)
+        };
+        let together = on_coreclr(None)?;
+        let expected = assembly.names.iter().map(|name| {
+            let ending = match &together {
+                Ok(output) => Ok(printed_by(name, output)),
+                Err(_) => on_coreclr(Some(name))?,
+            };
+            Ok(ending.map_err(|failure| Symptom::of(failure, Kind::InvalidProgram, Kind::InvalidProgram)))
+        });
+        let expected = expected.collect::<Result<_>>()?;
+        Ok(Self { tools, assembly, names: programs.iter().map(|it| it.name.clone()).collect(), expected })
+    }
+
+    /// What a program prints on CoreCLR.
+    pub fn expected(&self, name: &str) -> Result<&str, Symptom> {
+        if let Some((_, complaint)) = self.assembly.rejected.iter().find(|(rejected, _)| rejected == name) {
+            return Err(Symptom { kind: Kind::InvalidProgram, detail: complaint.clone() });
+        }
+        self.expected[self.position(name)].as_deref().map_err(Symptom::clone)
+    }
+
+    /// Gives each program's symptom, if it has one.
+    pub fn compare(&self, settings: &Settings) -> Result<Vec<Option<Symptom>>> {
+        let binary = self.assembly.file("together");
+        let Err(failure) = self.build(&self.assembly.path(), &binary, settings)? else {
+            return self.names.iter().map(|name| self.run(&binary, name, settings)).collect();
+        };
+        let mut symptoms: Vec<_> = self.names.iter().map(|name| self.compare_alone(name, settings)).try_collect()?;
+        if !symptoms.iter().flatten().any(|symptom| symptom.kind == Kind::FailedBuild) {
+            // No program is to blame alone, so the first stands for the batch.
+            let first = symptoms.iter_mut().find(|symptom| symptom.is_none());
+            first.map(|symptom| symptom.insert(Symptom::of(failure, Kind::FailedBuild, Kind::FailedBuild)));
+        }
+        Ok(symptoms)
+    }
+
+    /// Builds one program with no other in reach, which changes what whole-program analysis sees.
+    pub fn compare_alone(&self, name: &str, settings: &Settings) -> Result<Option<Symptom>> {
+        if let Err(symptom) = self.expected(name) {
+            return Ok(Some(symptom));
+        }
+        let binary = self.assembly.file("alone");
+        match self.build(&self.assembly.only(self.position(name))?, &binary, settings)? {
+            Ok(_) => self.run(&binary, name, settings),
+            Err(failure) => Ok(Some(Symptom::of(failure, Kind::FailedBuild, Kind::FailedBuild))),
+        }
+    }
+
+    fn position(&self, name: &str) -> usize {
+        self.assembly.names.iter().position(|it| it == name).expect("the program is in the batch")
+    }
+
+    fn build(&self, input: &Path, binary: &Path, settings: &Settings) -> Result<Ending> {
+        let mut command = Command::new(&self.tools.pgoc);
+        command.arg("build").arg(input).arg("-o").arg(binary).args(["--jobs", "1"]).args(settings.build_arguments());
+        process::run(&mut command, BUILD_TIMEOUT)
+    }
+
+    fn run(&self, binary: &Path, name: &str, settings: &Settings) -> Result<Option<Symptom>> {
+        let expected = match self.expected(name) {
+            Ok(expected) => expected,
+            Err(symptom) => return Ok(Some(symptom)),
+        };
+        let mut command = Command::new(binary);
+        command.arg(name).env_remove("PGOC_GC_STRESS");
+        command.envs(settings.gc_stress.map(|period| ("PGOC_GC_STRESS", period.to_string())));
+        Ok(match process::run(&mut command, RUN_TIMEOUT)? {
+            Ok(output) if output == expected => None,
+            Ok(output) => Some(Symptom { kind: Kind::WrongOutput, detail: first_difference(expected, &output) }),
+            Err(failure) => Some(Symptom::of(failure, Kind::Crash, Kind::Hang)),
+        })
+    }
+}
+
+/// A program starts each line with its name.
+fn printed_by(name: &str, output: &str) -> String {
+    output.split_inclusive('\n').filter(|line| line.split(' ').next() == Some(name)).collect()
+}
+
+fn first_difference(expected: &str, actual: &str) -> String {
+    let same = expected.lines().zip(actual.lines()).take_while(|(expected, actual)| expected == actual).count();
+    let [expected, actual] = [expected, actual].map(|output| output.lines().nth(same).unwrap_or("nothing"));
+    format!("checkpoint {} is `{actual}`, but CoreCLR prints `{expected}`", same + 1)
+}

@@ -1,0 +1,80 @@
+//! The `pgoc-fuzz` executable. It exits 0 if nothing differs, 1 on findings, and 2 if it cannot run.
+
+use std::env;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use itertools::Itertools;
+use pgoc_fuzz::{Hunt, Tools, generate, source};
+use pgoc_sdk::Sdk;
+
+/// Hunts miscompiles, by comparing generated C# programs with CoreCLR under random knob values.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The seed of the first program. Each further program takes the next.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+
+    /// How many programs to try.
+    #[arg(long, default_value_t = 200)]
+    count: u64,
+
+    /// How many programs share an assembly and its knob values.
+    #[arg(long, default_value = "50")]
+    batch: NonZeroU64,
+
+    /// How many batches to work on at once.
+    #[arg(long, default_value = "1")]
+    jobs: NonZeroUsize,
+
+    /// How many findings to shrink.
+    #[arg(long, default_value_t = 5)]
+    shrink: usize,
+
+    /// The folder for findings.
+    #[arg(long, default_value = "results/fuzz")]
+    out: PathBuf,
+
+    /// The compiler to test, instead of the one beside this executable.
+    #[arg(long)]
+    pgoc: Option<PathBuf>,
+
+    /// Print the programs as one C# file, and run nothing.
+    #[arg(long)]
+    print: bool,
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("pgoc-fuzz: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { seed, count, batch, jobs, shrink, out, pgoc, print } = arguments;
+    let seeds = seed..seed.checked_add(count).context("the last seed does not fit in 64 bits")?;
+    if print {
+        print!("{}", source(&seeds.map(generate).collect_vec()));
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let pgoc = std::path::absolute(pgoc.unwrap_or(env::current_exe()?.with_file_name("pgoc")))?;
+    ensure!(pgoc.is_file(), "there is no {}; run `make build`, or give --pgoc", pgoc.display());
+    rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
+    let tools = Tools { sdk: Sdk::find()?, pgoc };
+
+    let start = Instant::now();
+    let findings = Hunt { tools, seeds, batch_size: batch.get(), shrink_limit: shrink, folder: out }.run()?;
+    let (agreeing, seconds) = (count - findings.len() as u64, start.elapsed().as_secs());
+    println!("{agreeing} of {count} programs agree with CoreCLR ({seconds} s)");
+    for (count, kind) in findings.iter().map(|finding| finding.symptom.kind).sorted().dedup_with_count() {
+        println!("{kind}: {count}");
+    }
+    Ok(ExitCode::from(u8::from(!findings.is_empty())))
+}
