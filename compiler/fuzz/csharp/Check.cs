@@ -40,4 +40,8 @@ static class Check
 class Fault(int code) : Exception { public int Code = code; }
 sealed class DeepFault(int code) : Fault(code);
 struct Pair<T>(T first, T second) { public T First = first, Second = second; }
-class Cell<T>(T value) { public T Value = value; public virtual T Swap(T next) { T old = Value; Value = next; return old; } }
+class Cell<T>(T value)
+{
+    public T Value = value;
+    public virtual T Swap(T next) { T old = Value; Value = next; return old; }
+}

@@ -192,7 +192,7 @@ impl Scope<'_> {
 
     /// A call of any level.
     fn recursion(&self) -> Option<Stmt> {
-        let scope = self.clone().at_level(TOP_LEVEL);
+        let scope = self.may_recurse.then(|| self.clone().at_level(TOP_LEVEL))?;
         let call = scope.call(self.dice.among(scope.affordable())?, None, 0);
         Some(Stmt::new(Form::Fuelled, [], [scope.observe_result(call)]))
     }

@@ -70,7 +70,7 @@ impl Scope<'_> {
             // An explicit one runs at an exact moment. Field initializers may run at any time before their first use.
             let mut body = self.initialize(name, fields);
             if self.dice.percent(60) {
-                let effects = self.clone().with_statics().at_level(TOP_LEVEL).block(self.dice.range(1..=2));
+                let effects = self.in_static_constructor(name).block(self.dice.range(1..=3));
                 body.push(self.contained(effects));
             }
             if self.dice.percent(self.world.risk) {
@@ -83,6 +83,18 @@ impl Scope<'_> {
             members.extend(self.factories());
         }
         static_class(name, members)
+    }
+
+    /// It can read other classes, and so start their constructors, but it can change only its own. In `A.x -= B.y`,
+    /// CoreCLR's unoptimized code runs the constructor of `B` before it loads `A.x`, against the order of the IL.
+    fn in_static_constructor(&self, holder: &str) -> Self {
+        let mut scope = self.clone().with_statics();
+        let is_own = |name: &str| name.split('.').next() == Some(holder);
+        scope.variables.retain(|it| is_own(&it.name) || it.ty.is_scalar());
+        for variable in scope.variables.iter_mut().filter(|it| !is_own(&it.name)) {
+            variable.kind = Kind::ReadOnly;
+        }
+        scope
     }
 
     fn methods(&self, owner: &Owner) -> Vec<Member> {

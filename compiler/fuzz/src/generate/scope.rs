@@ -56,6 +56,7 @@ pub(super) struct Scope<'a> {
     pub jumps: Vec<Jump>,
     pub in_handler: bool,
     pub in_lambda: bool,
+    pub may_recurse: bool,
     /// How many of the world's composites may be constructed here.
     pub constructible: usize,
     /// See [`World::risk`].
@@ -78,6 +79,7 @@ impl<'a> Scope<'a> {
             jumps: Vec::new(),
             in_handler: false,
             in_lambda: false,
+            may_recurse: false,
             constructible: usize::MAX,
             risk: 0,
             trips: 1,
@@ -97,7 +99,7 @@ impl<'a> Scope<'a> {
 
     /// Starts a new budget.
     pub fn at_level(self, level: usize) -> Self {
-        Self { level, trips: 1, budget: Rc::new(COST[level].into()), ..self }
+        Self { level, may_recurse: true, trips: 1, budget: Rc::new(COST[level].into()), ..self }
     }
 
     pub fn declare(&mut self, name: &str, ty: &Type, kind: Kind) {
