@@ -159,6 +159,20 @@ pub struct Table {
     pub count: u32,
 }
 
+/// Where an instrumented program maps the file that `PGOC_COUNTS` names. Its counts are thus kept however it ends.
+/// The file holds [`ADDRESS_COUNT_CAPACITY`] of [`AddressCount`], and then a `u64` for each counter.
+pub const COUNTS_ADDRESS: usize = 1 << 31;
+pub const ADDRESS_COUNT_CAPACITY: usize = 1 << 18;
+pub const PLAIN_COUNTS_OFFSET: usize = ADDRESS_COUNT_CAPACITY * size_of::<AddressCount>();
+
+/// An entry of a hash table: how often one counter has seen one address. Free while its count is 0.
+#[repr(C)]
+pub struct AddressCount {
+    pub counter: u32,
+    pub address: u32,
+    pub count: u64,
+}
+
 /// What the entry stub hands to the runtime.
 #[repr(C)]
 pub struct Program {

@@ -1,18 +1,33 @@
-//! Whole-program analysis: substitutions, reachability with reasons, and profile synthesis.
+//! Whole-program analysis: substitutions, reachability with reasons, and the profiles that guess indirect calls.
 //!
-//! It knows nothing of IR or code generation. Whoever reads a method's code reports it as a list of [`Need`]s.
+//! It knows nothing of IR or code generation. Whoever reads a method's code reports it as a list of [`Need`]s, and then
+//! as a [`Summary`].
 
+mod candidates;
+mod cloning;
 mod dispatch;
+mod flow;
+mod frequency;
+mod guesses;
 mod matching;
+mod measured;
+mod profile;
 mod reach;
+mod site;
+mod survey;
 mod switches;
-mod synthesis;
 mod unsupported;
 
 pub use dispatch::{multicast_selector, virtual_target};
+pub use frequency::LOOP_WEIGHT;
+pub use measured::Measurements;
+pub use profile::Profile;
 pub use reach::{Binding, BoundTarget, Need, Reach};
+pub use site::{
+    CallPoint, Candidate, Context, Dispatch, Guess, GuessedSite, IndirectSite, SiteProfile, Target, Verdict,
+};
+pub use survey::{CallSummary, Called, Summary, Survey};
 pub use switches::{constant_field, switch_value};
-pub use synthesis::{Guess, SiteProfile, SynthesizedProfile};
 pub use unsupported::{Feature, unsupported_feature};
 
 type FxIndexMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

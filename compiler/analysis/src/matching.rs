@@ -4,8 +4,8 @@ use itertools::Itertools;
 use pgoc_contract::Matching;
 use pgoc_types::{Method, Type, TypeKind};
 
-/// `entry` is what a delegate calls, with the delegate's target as first argument. It has been seen in `delegates`.
-pub(crate) fn matches(level: Matching, invoke: Method, entry: Method, delegates: &[Type]) -> bool {
+/// `entry` is what a delegate calls, with the delegate's target as first argument.
+pub(crate) fn matches(level: Matching, invoke: Method, entry: Method) -> bool {
     let site = invoke.signature();
     let all = |fits: fn(Type, Type) -> bool| {
         let mut parameters = site.parameters.iter().zip_longest(entry.argument_types().skip(1));
@@ -13,11 +13,10 @@ pub(crate) fn matches(level: Matching, invoke: Method, entry: Method, delegates:
             && fits(entry.signature().result, site.result)
     };
     match level {
-        Matching::Erased => all(has_same_shape),
+        // The two finest levels choose by where an entry is bound, and ask only that it can be called.
+        Matching::Erased | Matching::DelegateType | Matching::Flow => all(has_same_shape),
         Matching::Assignable => all(Type::is_assignable_to),
         Matching::Exact => all(|from, to| from == to),
-        // Variance lets a delegate of another type reach the site.
-        Matching::DelegateType => delegates.iter().any(|seen| seen.casts_to(invoke.owner())) && all(has_same_shape),
     }
 }
 

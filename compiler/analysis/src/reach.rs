@@ -41,6 +41,8 @@ pub enum BoundTarget {
     /// The delegate's entry point: the method, or a stub for it.
     Entry(Method),
     Selector(Method),
+    /// Computed at run time.
+    Unknown,
 }
 
 /// Everything is listed in the order in which it was found, which is the same from run to run.
@@ -51,7 +53,9 @@ pub struct Reach {
     pub instances: FxIndexSet<Type>,
     selectors: FxIndexMap<Method, Selector>,
     pub type_tests: FxIndexSet<Type>,
-    pub bindings: Vec<Binding>,
+    /// With the method that holds each.
+    pub(crate) bindings: Vec<(Method, Binding)>,
+    pub(crate) bound_by_delegate: FxIndexMap<Type, FxIndexSet<BoundTarget>>,
     pub traps: Vec<(Method, Arc<str>)>,
     /// These two index by definition, so that only classes and selectors that may be related are compared.
     instances_by_supertype: FxHashMap<TypeDef, Vec<Type>>,
@@ -126,7 +130,10 @@ impl Reach {
             Need::TypeObject(ty) if ty.is_enum() => self.add_instance(ty.array()),
             Need::TypeObject(_) => {}
             Need::TypeTest(ty) => _ = self.type_tests.insert(ty),
-            Need::Binding(binding) => self.bindings.push(binding),
+            Need::Binding(binding) => {
+                self.bindings.extend(by.map(|method| (method, binding)));
+                self.bound_by_delegate.entry(binding.delegate).or_default().insert(binding.target);
+            }
             Need::Unsupported(reason) => self.traps.extend(by.map(|method| (method, reason))),
         }
     }

@@ -10,7 +10,7 @@ pub mod listing;
 mod lower;
 
 use pgoc_analysis::Reach;
-use pgoc_ir::Body;
+use pgoc_ir::{Body, Symbol};
 use pgoc_types::Method;
 use rayon::prelude::*;
 
@@ -31,6 +31,8 @@ pub struct Executable {
     pub bytes: Vec<u8>,
     /// For each of the input's methods.
     pub code_sizes: Vec<u32>,
+    /// With their addresses, in no particular order.
+    pub symbols: Vec<(Symbol, u64)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +54,5 @@ pub fn generate(input: &Input<'_>, verify: bool) -> Result<Executable, Error> {
     };
     let compiled = input.methods.par_iter().map_init(lower::Workspace::default, compile).collect::<Vec<_>>();
     let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let code_sizes = compiled.iter().map(|method| method.code.bytes.len() as u32).collect();
-    Ok(Executable { bytes: image::link(input, &dispatch, compiled)?, code_sizes })
+    image::link(input, &dispatch, compiled)
 }

@@ -4,12 +4,13 @@
 
 use crate::table::knobs;
 use crate::values::{
-    Bounded, Factor, InlinePolicy, LikelihoodSplit, Limit, Matching, Profile, RareGcStruct, Real, Weight,
+    Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Profile, RareGcStruct, Real, Weight,
 };
 
 knobs! {
-    /// Where guesses come from. `none` guesses no delegate target, like NativeAOT. `wrong` guesses the
-    /// lowest-ranked candidates, to price a miss.
+    /// Where guesses come from. `none` guesses nothing, like NativeAOT. `measured` counts a run of an instrumented
+    /// binary, and ignores `max_candidates`, `likelihood_split` and `matching`. `wrong` guesses the lowest-ranked
+    /// candidates, to price a miss.
     profile: Profile = "synthesized", [Native];
 
     /// A site with more possible targets than this gets no guess.
@@ -20,7 +21,8 @@ knobs! {
     likelihood_split: LikelihoodSplit = "ranked", [Native];
 
     /// Which address-taken methods are a site's candidates: same shape with all reference types alike, legally
-    /// bindable, identical signature, or seen bound to that delegate type.
+    /// bindable, identical signature, seen bound to that delegate type, or able to flow to that site. At a virtual
+    /// call, the first four all take the constructed classes that fit.
     matching: Matching = "delegate-type", [Native];
 
     /// The most guards emitted at one site.
@@ -29,9 +31,47 @@ knobs! {
     /// The least likelihood, in percent, that earns a guard.
     min_likelihood: Bounded<0, 100> = "20", [Native];
 
-    /// Which policy judges inline candidates: none at all, RyuJIT's `DefaultPolicy` or `ExtendedDefaultPolicy`, or
-    /// a coin that follows `seed`.
+    /// A site that is estimated to run less often than this, in one run of the program, gets no synthesized guess. Nor
+    /// does one that only cold code reaches.
+    min_site_frequency: Real<0, 1_000_000_000> = "0", [Native];
+
+    /// With `profile=measured`, the fewest runs that make a method's block counts, or a site's targets, worth acting on.
+    /// CoreCLR recompiles a method after as many calls.
+    min_measured_runs: Limit = "30", [Native];
+
+    /// A virtual call with at most this many possible classes is expanded with no fallback, whatever the profile.
+    max_exact_classes: Bounded<0, 5> = "3", [Native];
+
+    /// Whether to guess a class when the receiver crossed a block boundary on the IL stack. RyuJIT loses its static
+    /// class there, and before .NET 6 gave up.
+    gdv_unknown_class: bool = "true", [Native];
+
+    /// Whether a delegate call that is proved to have one target is made direct, with no guard. Not with `profile=none`.
+    prove_targets: bool = "false", [Native];
+
+    /// Whether a likely guard's hit runs straight on into the next indirect call, and its miss into that call's fallback.
+    chain_guards: bool = "true", [Native];
+
+    /// The least likelihood, in percent, of a guard that starts a chain. RyuJIT's
+    /// `JitGuardedDevirtualizationChainLikelihood`.
+    chain_likelihood: Bounded<0, 100> = "75", [Native];
+
+    /// Whether a loop is cloned so that a guess about a receiver that it never changes is tested once, before it.
+    clone_loops: bool = "true", [Native];
+
+    /// The most IR operations in a loop that is cloned.
+    clone_loop_size: Limit = "400", [Native];
+
+    /// The IL bytes, over the whole program, of helpers that may be copied for one caller's delegate. Needs
+    /// `matching=flow`.
+    clone_budget: Limit = "2000", [Native];
+
+    /// Which policy judges inline candidates: none at all, RyuJIT's `DefaultPolicy` or `ExtendedDefaultPolicy`, the
+    /// decisions in `replay_file`, or a coin that follows `seed`.
     inline_policy: InlinePolicy = "extended", [Native];
+
+    /// The inline XML that `inline_policy=replay` follows.
+    replay_file: FileName = "", [Native];
 
     /// Seeds `inline_policy=random`.
     seed: Bounded<0, { u32::MAX }> = "0", [Native];

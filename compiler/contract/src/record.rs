@@ -62,6 +62,8 @@ pub enum SiteOutcome {
     /// Its target was proved, so it needs no guard.
     Direct,
     Guarded,
+    /// Every possible class has a direct call, so there is no fallback.
+    Exact,
     /// The profile has nothing to say about this site.
     NoProfile,
     NoCandidates,
@@ -69,11 +71,16 @@ pub enum SiteOutcome {
     /// No guess reaches `min_likelihood`.
     Unlikely,
     RarelyRun,
+    /// `gdv_unknown_class` is off, and the receiver has no static class.
+    UnknownClass,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GuessRecord {
     pub target: String,
+    /// The receiver's class, unless the call is through a delegate.
+    #[serde(default)]
+    pub class: Option<String>,
     /// In percent.
     pub likelihood: f64,
     /// Whether the guess was applied.
@@ -85,4 +92,18 @@ pub struct GuessRecord {
 pub struct TrapRecord {
     pub method: String,
     pub reason: String,
+}
+
+/// What `pgoc count` saw at one indirect call site, in one run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SiteCount {
+    /// These three are as in the site's [`SiteRecord`].
+    pub method: String,
+    pub inline_path: InlinePath,
+    pub il_offset: u32,
+    pub executions: u64,
+    /// The executions that made an indirect call.
+    pub misses: u64,
+    /// For each guard, how many executions had its target.
+    pub guard_hits: Vec<u64>,
 }

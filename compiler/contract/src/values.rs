@@ -1,6 +1,7 @@
 //! The types of knob values, and how each is spelled.
 
 use std::fmt;
+use std::path::Path;
 
 use strum::VariantNames;
 
@@ -32,10 +33,46 @@ macro_rules! choice {
     };
 }
 
-choice!(Profile { None, Synthesized, Wrong });
-choice!(Matching { Erased, Assignable, Exact, DelegateType });
-choice!(InlinePolicy { None, Default, Extended, Random });
+choice!(Profile { None, Synthesized, Measured, Wrong });
+choice!(Matching { Erased, Assignable, Exact, DelegateType, Flow });
+choice!(InlinePolicy { None, Default, Extended, Replay, Random });
 choice!(RareGcStruct { Off, AsDescribed, AsShipped });
+
+impl KnobValue for bool {
+    fn parse(text: &str) -> Option<Self> {
+        text.to_ascii_lowercase().parse().ok()
+    }
+
+    fn accepts() -> String {
+        "true, false".into()
+    }
+}
+
+/// The name of a file, or nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileName(String);
+
+impl FileName {
+    pub fn get(&self) -> Option<&Path> {
+        (!self.0.is_empty()).then(|| self.0.as_ref())
+    }
+}
+
+impl fmt::Display for FileName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl KnobValue for FileName {
+    fn parse(text: &str) -> Option<Self> {
+        Some(Self(text.into()))
+    }
+
+    fn accepts() -> String {
+        "a path".into()
+    }
+}
 
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,16 +1,19 @@
 //! The pipeline, and what it reports.
 
+use std::ffi::OsString;
 use std::io;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
+use pgoc_analysis::Measurements;
 use pgoc_codegen::Executable;
-use pgoc_contract::Knobs;
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
-use pgoc_opt::{Optimized, Program, Scan, Verify};
-use pgoc_policy::{CompiledRoot, write_inline_xml};
+use pgoc_contract::{Knobs, Profile};
+use pgoc_opt::{Choices, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
+use pgoc_policy::{CompiledRoot, Policy, write_inline_xml};
 use pgoc_sdk::Sdk;
 
+use crate::counts::Counts;
 use crate::{Input, load_framework};
 
 const FRAMEWORK_VERSION: u16 = 10;
@@ -19,6 +22,12 @@ const FRAMEWORK_VERSION: u16 = 10;
 pub struct Compiler {
     scan: Scan,
     verify: bool,
+    training_arguments: Vec<OsString>,
+}
+
+/// A program that has been scanned for another runtime's sake, so that it may use whatever pgoc cannot compile.
+pub struct Analysis {
+    scan: Scan,
 }
 
 pub struct Build {
@@ -26,23 +35,87 @@ pub struct Build {
     pub executable: Executable,
 }
 
+fn scan(sdk: &Sdk, input: &Input, purpose: Purpose, verify: bool) -> Result<Scan> {
+    let name = input.given.display();
+    let assembly = load_framework(sdk)?.load_program(&input.assembly)?;
+    let main = assembly.entry_point()?.with_context(|| format!("{name} is a library: it has no entry point"))?;
+    match assembly.framework_version() {
+        Some(FRAMEWORK_VERSION) => {}
+        Some(other) => bail!("{name} targets version {other} of the framework; build it for net10.0"),
+        None => bail!("{name} does not target .NET {FRAMEWORK_VERSION}; build it for net10.0"),
+    }
+    Scan::new(main, purpose, Verify(verify)).with_context(|| format!("cannot compile {name}"))
+}
+
+impl Analysis {
+    pub fn new(sdk: &Sdk, input: &Input) -> Result<Self> {
+        Ok(Self { scan: scan(sdk, input, Purpose::Analysis, false)? })
+    }
+
+    pub fn method_count(&self) -> usize {
+        self.scan.reach().methods().len()
+    }
+
+    /// The indirect calls in real IL. Those in stubs and in pgoc's replacement bodies mean nothing to anyone else.
+    pub fn sites(&self, knobs: &Knobs) -> Vec<GuessedSite> {
+        let is_real = |method: pgoc_types::Method| {
+            method.definition().is_some_and(|it| {
+                method.implementation() == Some(it) && it.assembly().origin() != pgoc_types::Origin::Support
+            })
+        };
+        self.scan.guessed_sites(knobs).into_iter().filter(|site| is_real(site.method)).collect()
+    }
+}
+
 impl Compiler {
     /// `verify` checks the IR after every pass.
     pub fn new(sdk: &Sdk, input: &Input, verify: bool) -> Result<Self> {
-        let name = input.given.display();
-        let assembly = load_framework(sdk)?.load_program(&input.assembly)?;
-        let main = assembly.entry_point()?.with_context(|| format!("{name} is a library: it has no entry point"))?;
-        match assembly.framework_version() {
-            Some(FRAMEWORK_VERSION) => {}
-            Some(other) => bail!("{name} targets version {other} of the framework; build it for net10.0"),
-            None => bail!("{name} does not target .NET {FRAMEWORK_VERSION}; build it for net10.0"),
-        }
-        let scan = Scan::new(main, Verify(verify)).with_context(|| format!("cannot compile {name}"))?;
-        Ok(Self { scan, verify })
+        Ok(Self { scan: scan(sdk, input, Purpose::Compilation, verify)?, verify, training_arguments: Vec::new() })
+    }
+
+    /// Sets the arguments of the run that `profile=measured` counts.
+    pub fn trained_with(self, training_arguments: Vec<OsString>) -> Self {
+        Self { training_arguments, ..self }
+    }
+
+    /// Makes every decision, and generates no code.
+    pub fn optimize(&self, knobs: &Knobs) -> Result<Program> {
+        self.optimize_with(knobs, None)
     }
 
     pub fn build(&self, knobs: &Knobs) -> Result<Build> {
-        let program = self.scan.optimize(knobs);
+        self.generate(self.optimize(knobs)?)
+    }
+
+    /// The same decisions, with a counter on each path through each indirect call. See [`Counts`].
+    pub fn build_counting(&self, knobs: &Knobs) -> Result<Build> {
+        self.generate(self.optimize_with(knobs, Some(Instrumentation::Sites))?)
+    }
+
+    fn optimize_with(&self, knobs: &Knobs, instrumentation: Option<Instrumentation>) -> Result<Program> {
+        let policy = Policy::new(knobs)?;
+        let measurements = (knobs.profile == Profile::Measured).then(|| self.measure()).transpose()?;
+        Ok(self.scan.optimize(Choices { knobs, policy, measurements: measurements.as_ref(), instrumentation }))
+    }
+
+    /// What is counted does not depend on the knobs, so these are just quick to build with.
+    fn measure(&self) -> Result<Measurements> {
+        let knobs = &Knobs::from_assignments(&["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
+        let instrumentation = Some(Instrumentation::Profile);
+        let build = self.generate(self.scan.optimize(Choices {
+            knobs,
+            policy: Policy::new(knobs)?,
+            measurements: None,
+            instrumentation,
+        }))?;
+        let counts = Counts::of_run(&build, &self.training_arguments).context("cannot make the training run")?;
+        if counts.status.code().is_none() {
+            eprintln!("pgoc: the training run ended with {}; the profile covers what ran until then", counts.status);
+        }
+        Ok(counts.measurements())
+    }
+
+    fn generate(&self, program: Program) -> Result<Build> {
         let input = pgoc_codegen::Input {
             entry: program.entry,
             throw_null_reference: program.throw_null_reference,
@@ -77,7 +150,7 @@ impl Build {
             code_bytes: total(|method| method.code_bytes),
             guards: total(|method| method.guards),
             inlines: total(|method| method.inlines),
-            sites: self.methods().flat_map(|(optimized, _)| optimized.sites.iter().cloned()).collect(),
+            sites: self.methods().flat_map(|(optimized, _)| optimized.site_records()).collect(),
             traps: traps.sorted().map(|(method, reason)| TrapRecord { method, reason }).collect(),
             methods,
         }

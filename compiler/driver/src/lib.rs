@@ -1,9 +1,11 @@
 //! The compiler from end to end: an input file in, an executable and the record of its decisions out.
 
 mod build;
+mod counts;
 mod input;
 mod support;
 
-pub use build::{Build, Compiler};
+pub use build::{Analysis, Build, Compiler};
+pub use counts::Counts;
 pub use input::Input;
 pub use support::load_framework;

@@ -11,7 +11,7 @@ pub struct Cfg {
     /// One entry for each edge from a reachable block.
     pub predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
     /// Position in `order`.
-    rank: SecondaryMap<Block, u32>,
+    pub(crate) rank: SecondaryMap<Block, u32>,
 }
 
 impl Cfg {

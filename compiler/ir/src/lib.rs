@@ -10,6 +10,7 @@
 mod body;
 mod cfg;
 mod helper;
+mod loops;
 mod op;
 mod text;
 mod verify;
@@ -17,6 +18,7 @@ mod verify;
 pub use body::{Block, BlockData, Body, Catcher, Edge, Handler, Slot, SlotData, Terminator, Value};
 pub use cfg::Cfg;
 pub use helper::Helper;
-pub use op::{Access, Binary, Call, Callee, Fault, Kind, Op, Place, Site, Symbol, Unary};
+pub use loops::Loop;
+pub use op::{Access, Binary, Call, Callee, Fault, Kind, Op, Place, Site, Symbol, Unary, Weight};
 pub use pgoc_types::il::{Comparison, Relation};
 pub use verify::VerifyError;

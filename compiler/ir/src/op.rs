@@ -217,6 +217,24 @@ pub enum Callee {
     Math(&'static str),
 }
 
+/// How often something runs for each entry to the body that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Weight(u32);
+
+impl Weight {
+    pub fn new(runs: f64) -> Self {
+        Self((runs as f32).min(f32::MAX).to_bits())
+    }
+
+    pub fn get(self) -> f64 {
+        f32::from_bits(self.0).into()
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self::new(self.get() * factor)
+    }
+}
+
 /// Where a call came from, and what has happened to it since.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Site {
@@ -228,8 +246,14 @@ pub struct Site {
     pub is_in_catch: bool,
     /// The virtual method or `Invoke` that the IL named, if the call has become direct.
     pub devirtualized_from: Option<Method>,
-    /// The likelihood, in hundredths of a percent, of the guard that made it direct.
-    pub guarded_likelihood: Option<u16>,
+    /// A guard made it direct.
+    pub is_guarded: bool,
+    /// What a profile says about it.
+    pub weight: Option<Weight>,
+    /// The declared type of a virtual call's receiver, if that is known.
+    pub receiver: Option<Type>,
+    /// That receiver crossed a block boundary on the IL stack.
+    pub has_spilled_receiver: bool,
     pub is_unboxed: bool,
     /// The IL asks for a tail call, and no argument points into the frame.
     pub is_tail: bool,
@@ -306,6 +330,8 @@ pub enum Op {
     DelegateTarget(Value),
     /// Gives 0 for null.
     IsInstance(Value, Type),
+    /// The same reference, which a test has shown to have that descriptor or, as a delegate, that entry point.
+    Tested(Value, Symbol),
 
     /// A zeroed instance of a class, or box of a struct.
     New(Type),
@@ -333,6 +359,11 @@ pub enum Op {
     /// Runs the type's static constructor, unless that has begun already.
     Initialize(Type),
 
+    /// In an instrumented binary, adds one to a counter.
+    Count(u32),
+    /// Likewise, but the counter has a separate count for each address in the image.
+    CountAddress(u32, Value),
+
     Call(Box<Call>),
     /// The exception, in the block that a [`Handler`](crate::Handler) enters.
     Caught,
@@ -348,10 +379,10 @@ macro_rules! visit_operands {
     ($op:expr, $visit:ident, $($borrow:tt)+) => {
         match $op {
             Op::Parameter | Op::SecondResult | Op::Constant(_) | Op::Address(_) | Op::SlotAddress(_) | Op::ClearSlot(_)
-            | Op::New(_) | Op::Initialize(_) | Op::Caught | Op::Trap(_) => {}
+            | Op::New(_) | Op::Initialize(_) | Op::Caught | Op::Trap(_) | Op::Count(_) => {}
             Op::Alias(a) | Op::Unary(_, a) | Op::DescriptorOf(a) | Op::TypeOf(a) | Op::Length(a) | Op::VirtualCode(a, _)
             | Op::DelegateCode(a) | Op::DelegateTarget(a) | Op::IsInstance(a, _) | Op::NewArray(_, a) | Op::NullCheck(a)
-            | Op::Check(_, a) | Op::CastCheck(a, _) | Op::Throw(a) | Op::Resume(a)
+            | Op::Check(_, a) | Op::CastCheck(a, _) | Op::Throw(a) | Op::Resume(a) | Op::Tested(a, _) | Op::CountAddress(_, a)
             | Op::Load(_, Place { base: a, .. }) | Op::Zero { to: Place { base: a, .. }, .. } => $visit(a),
             Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Fits { left: a, right: b, .. }
             | Op::Store(_, Place { base: a, .. }, b) | Op::NewDelegate { target: a, code: b, .. }
@@ -421,6 +452,7 @@ impl Op {
                 | DelegateCode(_)
                 | DelegateTarget(_)
                 | IsInstance(..)
+                | Tested(..)
         )
     }
 

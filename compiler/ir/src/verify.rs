@@ -123,12 +123,15 @@ impl Verifier<'_> {
             | Op::VirtualCode(a, _)
             | Op::DelegateCode(a)
             | Op::DelegateTarget(a)
+            | Op::Tested(a, _)
             | Op::NewArray(_, a) => addresses(&[a]) && result == Some(I64),
             Op::NewDelegate { target, code, .. } => addresses(&[target, code]) && result == Some(I64),
-            Op::NullCheck(a) | Op::CastCheck(a, _) | Op::Throw(a) | Op::Resume(a) => addresses(&[a]),
+            Op::CountAddress(_, a) | Op::NullCheck(a) | Op::CastCheck(a, _) | Op::Throw(a) | Op::Resume(a) => {
+                addresses(&[a])
+            }
             Op::Check(_, condition) => kind(condition) == I32,
             Op::StoreCheck { array, value, .. } => addresses(&[array, value]),
-            Op::ClearSlot(_) | Op::Initialize(_) | Op::Trap(_) => result.is_none(),
+            Op::Count(_) | Op::ClearSlot(_) | Op::Initialize(_) | Op::Trap(_) => result.is_none(),
             Op::Call(ref call) => match call.callee {
                 Callee::Virtual(_) | Callee::Delegate(_) => {
                     call.arguments.first().is_some_and(|&this| kind(this) == I64)

@@ -14,9 +14,17 @@ use crate::passes::{Verify, simplify};
 /// How many levels of parameterless calls are followed to find a constant.
 const EVALUATION_DEPTH: u32 = 4;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Compilation,
+    /// Another runtime will run the program. What pgoc does not support is then opaque, and execution goes on after it.
+    Analysis,
+}
+
 pub struct Bodies {
     /// The program's `Main`.
     pub(crate) entry_point: Method,
+    pub(crate) purpose: Purpose,
     pub(crate) verify: Verify,
     imported: DashMap<Method, Arc<Imported>, FxBuildHasher>,
     /// The depth is part of the key, so that no answer depends on which thread asked first.
@@ -24,8 +32,8 @@ pub struct Bodies {
 }
 
 impl Bodies {
-    pub fn new(entry_point: Method, verify: Verify) -> Self {
-        Self { entry_point, verify, imported: DashMap::default(), constants: DashMap::default() }
+    pub fn new(entry_point: Method, purpose: Purpose, verify: Verify) -> Self {
+        Self { entry_point, purpose, verify, imported: DashMap::default(), constants: DashMap::default() }
     }
 
     pub(crate) fn get(&self, method: Method) -> Arc<Imported> {

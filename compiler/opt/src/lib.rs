@@ -5,13 +5,19 @@
 
 mod bodies;
 mod convention;
+mod counters;
 mod import;
 mod inline;
 mod needs;
 mod passes;
+mod prepared;
 mod program;
 mod startup;
+mod summary;
 
-pub use inline::Optimized;
+pub use bodies::Purpose;
+pub use counters::{Counter, Instrumentation, SiteEvent};
+pub use inline::{IndirectCall, Optimized};
 pub use passes::Verify;
-pub use program::{Program, Refusal, Scan};
+pub use pgoc_analysis::GuessedSite;
+pub use program::{Choices, Program, Refusal, Scan};

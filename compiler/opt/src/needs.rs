@@ -51,7 +51,7 @@ fn binding(body: &Body, op: &Op) -> Option<Binding> {
     let target = match *body.op(code) {
         Op::Address(Symbol::Code(entry)) => BoundTarget::Entry(entry),
         Op::VirtualCode(_, selector) => BoundTarget::Selector(selector),
-        _ => return None,
+        _ => BoundTarget::Unknown,
     };
     Some(Binding { delegate: ty, target, loop_depth })
 }

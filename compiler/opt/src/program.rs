@@ -5,17 +5,21 @@ use std::fmt;
 
 use dashmap::DashMap;
 use itertools::Itertools;
-use pgoc_analysis::{Need, Reach, SynthesizedProfile};
+use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey};
 use pgoc_contract::Knobs;
 use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
 use pgoc_policy::Policy;
 use pgoc_types::{Method, Origin};
+use rayon::prelude::*;
 
-use crate::bodies::Bodies;
+use crate::bodies::{Bodies, Purpose};
+use crate::counters::{Counter, Counters, Instrumentation};
 use crate::inline::{Inliner, Optimized};
 use crate::needs::needs;
 use crate::passes::Verify;
+use crate::prepared::Prepared;
 use crate::startup::StartupStatics;
+use crate::summary::summarize;
 
 /// Generic methods can multiply without any one type growing too deep.
 const MAX_METHODS: usize = 400_000;
@@ -29,9 +33,17 @@ pub struct Refusal {
 }
 
 pub struct Scan {
-    bodies: Bodies,
-    reach: Reach,
-    startup_statics: StartupStatics,
+    prepared: Prepared,
+    survey: Survey,
+}
+
+/// All that shapes a program besides its code.
+pub struct Choices<'a> {
+    pub knobs: &'a Knobs,
+    pub policy: Policy,
+    /// For `profile=measured`.
+    pub measurements: Option<&'a Measurements>,
+    pub instrumentation: Option<Instrumentation>,
 }
 
 /// Everything that goes into a binary.
@@ -45,6 +57,8 @@ pub struct Program {
     /// One for each reachable method, by name.
     pub methods: Vec<Optimized>,
     pub policy: Policy,
+    /// By number.
+    pub counters: Vec<Counter>,
 }
 
 /// The methods that the runtime calls.
@@ -54,23 +68,37 @@ fn roots(main: Method) -> [Method; 2] {
 }
 
 impl Scan {
-    pub fn new(main: Method, verify: Verify) -> Result<Self, Refusal> {
-        let bodies = Bodies::new(main, verify);
+    pub fn new(main: Method, purpose: Purpose, verify: Verify) -> Result<Self, Refusal> {
+        let bodies = Bodies::new(main, purpose, verify);
         let scan = |method| needs(&bodies.get(method).body, main.universe());
-        let reach = Reach::compute(main.universe(), roots(main), scan, Refusal::check)?;
+        let reach = Reach::compute(main.universe(), roots(main), scan, |reach| Refusal::check(reach, purpose))?;
         let startup_statics = StartupStatics::find(&bodies, reach.methods());
-        Ok(Self { bodies, reach, startup_statics })
+        let prepared = Prepared::new(bodies, startup_statics);
+        let summaries =
+            reach.methods().collect_vec().into_par_iter().map(|method| summarize(&prepared.get(method))).collect();
+        Ok(Self { prepared, survey: Survey::new(reach, summaries) })
     }
 
-    pub fn optimize(&self, knobs: &Knobs) -> Program {
-        let main = self.bodies.entry_point;
-        let (profile, policy) = (SynthesizedProfile::new(&self.reach, knobs), Policy::new(knobs));
+    pub fn reach(&self) -> &Reach {
+        &self.survey.reach
+    }
+
+    /// The guesses at every indirect call, for another compiler.
+    pub fn guessed_sites(&self, knobs: &Knobs) -> Vec<GuessedSite> {
+        Profile::new(&self.survey, knobs, None).open_world_sites()
+    }
+
+    pub fn optimize(&self, Choices { knobs, policy, measurements, instrumentation }: Choices<'_>) -> Program {
+        let main = self.prepared.bodies.entry_point;
+        let (profile, counters) =
+            (&Profile::new(&self.survey, knobs, measurements), instrumentation.map(Counters::new));
         let inliner = Inliner {
-            bodies: &self.bodies,
-            reach: &self.reach,
-            startup_statics: &self.startup_statics,
-            profile: &profile,
+            prepared: &self.prepared,
+            knobs,
+            profile,
             policy: &policy,
+            measurements,
+            counters: counters.as_ref(),
         };
         let (methods, initializers) = (DashMap::new(), DashMap::new());
         let scan = |method| {
@@ -90,7 +118,15 @@ impl Scan {
         let by_name = reach.methods().sorted_by_key(|method| method.full_name());
         let methods = by_name.filter_map(|method| Some(methods.remove(&method)?.1)).collect();
         let initializers = reach.methods().filter(|method| initializers.contains_key(method)).collect();
-        Program { entry, throw_null_reference, initializers, reach, methods, policy }
+        Program {
+            entry,
+            throw_null_reference,
+            initializers,
+            reach,
+            methods,
+            policy,
+            counters: counters.map(Counters::into_list).unwrap_or_default(),
+        }
     }
 
     /// The static constructors that a body counts on having run at start-up.
@@ -99,7 +135,7 @@ impl Scan {
         let owners =
             operations.filter_map(|op| if let Op::Address(Symbol::Static(it)) = op { Some(it.owner()) } else { None });
         owners
-            .filter(|&owner| self.startup_statics.contains(owner))
+            .filter(|&owner| self.prepared.startup_statics.contains(owner))
             .unique()
             .filter_map(|it| it.static_constructor())
             .collect()
@@ -108,13 +144,14 @@ impl Scan {
 
 impl Refusal {
     /// The user's own code must compile completely. Library code that does not is left as a trap.
-    fn check(reach: &Reach) -> Result<(), Self> {
+    fn check(reach: &Reach, purpose: Purpose) -> Result<(), Self> {
         let refuse = |method, reason| {
             let chain = reach.chain(method).into_iter().skip_while(|it| it.assembly().origin() == Origin::Support);
             Err(Self { reason, chain: chain.collect() })
         };
         if let Some((method, reason)) =
             reach.traps.iter().find(|(method, _)| method.assembly().origin() == Origin::Program)
+            && purpose == Purpose::Compilation
         {
             return refuse(*method, reason.to_string());
         }

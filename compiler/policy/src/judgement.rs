@@ -14,6 +14,8 @@ pub enum Reason {
     Profitable,
     #[strum(to_string = "random accept")]
     RandomAccept,
+    #[strum(to_string = "accepted by log replay")]
+    ReplayAccept,
 
     // Not possible.
     #[strum(to_string = "virtual")]
@@ -66,6 +68,8 @@ pub enum Reason {
     RareGcStruct,
     #[strum(to_string = "random reject")]
     RandomReject,
+    #[strum(to_string = "rejected by log replay")]
+    ReplayReject,
     #[strum(to_string = "inlining disabled")]
     Disabled,
 }
@@ -85,7 +89,7 @@ impl Judgement {
 
     pub fn is_accepted(&self) -> bool {
         use Reason::*;
-        matches!(self.reason, Forced | BelowAlwaysInlineSize | Profitable | RandomAccept)
+        matches!(self.reason, Forced | BelowAlwaysInlineSize | Profitable | RandomAccept | ReplayAccept)
     }
 
     /// Whether it was accepted because the callee is marked `AggressiveInlining`.

@@ -10,11 +10,13 @@ use rustc_hash::FxBuildHasher;
 
 use crate::legality::{self, Inlinable};
 use crate::observe::{self, Body, Precision};
+use crate::replay::{Replay, ReplayError};
 use crate::weigh::{self, Heuristic};
-use crate::{Budget, CallSite, Judgement, Observations, Reason};
+use crate::{Budget, CallSite, InlineLog, Judgement, Observations, Reason};
 
 pub struct Policy {
     knobs: Knobs,
+    replay: Replay,
     bodies: DashMap<Method, Result<Arc<Body>, Reason>, FxBuildHasher>,
 }
 
@@ -33,8 +35,13 @@ fn refuse_if(condition: bool, reason: Reason) -> Result<(), Reason> {
 }
 
 impl Policy {
-    pub fn new(knobs: &Knobs) -> Self {
-        Self { knobs: knobs.clone(), bodies: DashMap::default() }
+    pub fn new(knobs: &Knobs) -> Result<Self, ReplayError> {
+        let replay = match (knobs.inline_policy, knobs.replay_file.get()) {
+            (InlinePolicy::Replay, Some(path)) => Replay::read(path)?,
+            (InlinePolicy::Replay, None) => return Err(ReplayError::NoFile),
+            _ => Replay::default(),
+        };
+        Ok(Self { knobs: knobs.clone(), replay, bodies: DashMap::default() })
     }
 
     /// As the inline XML gives it.
@@ -43,6 +50,7 @@ impl Policy {
             InlinePolicy::None => "NoInliningPolicy",
             InlinePolicy::Default => "DefaultPolicy",
             InlinePolicy::Extended => "ExtendedDefaultPolicy",
+            InlinePolicy::Replay => "ReplayPolicy",
             InlinePolicy::Random => "RandomPolicy",
         }
     }
@@ -56,6 +64,11 @@ impl Policy {
         Budget::new(root, self.knobs.inline_budget.get())
     }
 
+    /// Whether the replay file has an inline for the next attempt in the log, which lies within the attempt `parent`.
+    pub fn replays(&self, log: &InlineLog, parent: Option<usize>, callee: Method, il_offset: u32) -> bool {
+        self.knobs.inline_policy == InlinePolicy::Replay && self.replay.has_inline(log, parent, callee, il_offset)
+    }
+
     /// A pure function of the knobs and its arguments.
     pub fn judge(&self, site: &CallSite, budget: &Budget) -> Judgement {
         let mut observations = Observations::default();
@@ -64,6 +77,7 @@ impl Policy {
             InlinePolicy::None => Err(Reason::Disabled),
             InlinePolicy::Default => self.judge_by(&weigh::DefaultPolicy(&self.knobs), site, budget, seen),
             InlinePolicy::Extended => self.judge_by(&weigh::ExtendedPolicy(&self.knobs), site, budget, seen),
+            InlinePolicy::Replay => self.judge_as_listed(site, seen),
             InlinePolicy::Random => self.judge_at_random(site, budget, seen),
         };
         let (Ok(reason) | Err(reason)) = outcome;
@@ -116,6 +130,19 @@ impl Policy {
         Ok(if seen.is_forced { Reason::Forced } else { Reason::RandomAccept })
     }
 
+    /// No limit applies, so that a dump replays whatever the limits were when it was written. The file is finite.
+    fn judge_as_listed(&self, site: &CallSite, seen: &mut Observations) -> Result<Reason, Reason> {
+        let Inlinable { il, is_forced } = legality::screen(site)?;
+        observe::header(site, il, is_forced, seen);
+        seen.is_candidate = true;
+        refuse_if(site.is_recursive, Reason::Recursive)?;
+        let body = self.body(site.callee, il)?;
+        observe::body(&body, site, Precision::Coarse, seen);
+        observe::call(&body, site, seen);
+        refuse_if(!site.is_replayed, Reason::ReplayReject)?;
+        Ok(Reason::ReplayAccept)
+    }
+
     fn screen(&self, site: &CallSite, seen: &mut Observations) -> Result<&'static MethodIl, Reason> {
         let Inlinable { il, is_forced } = legality::screen(site)?;
         observe::header(site, il, is_forced, seen);
@@ -147,12 +174,15 @@ impl Policy {
         refuse_if(budget.locals() > self.knobs.inline_max_root_locals.get(), Reason::TooManyLocals)?;
         refuse_if(site.is_recursive, Reason::Recursive)?;
         refuse_if(site.depth > self.knobs.inline_max_depth.get(), Reason::TooDeep)?;
+        self.body(site.callee, il)
+    }
 
-        if let Some(known) = self.bodies.get(&site.callee) {
+    fn body(&self, callee: Method, il: &MethodIl) -> Result<Arc<Body>, Reason> {
+        if let Some(known) = self.bodies.get(&callee) {
             return known.clone();
         }
-        let body = legality::check_instructions(il).map(|()| Arc::new(Body::read(site.callee, il)));
-        self.bodies.insert(site.callee, body.clone());
+        let body = legality::check_instructions(il).map(|()| Arc::new(Body::read(callee, il)));
+        self.bodies.insert(callee, body.clone());
         body
     }
 

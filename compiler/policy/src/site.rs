@@ -24,7 +24,10 @@ pub struct CallSite {
     pub is_in_try: bool,
     pub is_in_catch: bool,
     pub is_in_filter: bool,
-    /// How often the profile expects the call to run for each entry to the root. Only guessed calls have one.
+    /// What [`Policy::replays`](crate::Policy::replays) says.
+    pub is_replayed: bool,
+    /// How often the profile expects the call to run for each entry to the root. A synthesized profile speaks only of
+    /// the calls that it guessed.
     pub profile_frequency: Option<f64>,
 }
 

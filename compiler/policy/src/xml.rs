@@ -34,6 +34,17 @@ pub struct InlineLog {
 }
 
 impl InlineLog {
+    /// An attempt, and then the inlines that lead to it.
+    pub fn path(&self, attempt: Option<usize>) -> impl Iterator<Item = &Attempt> {
+        let at = |index: usize| &self.attempts[index];
+        std::iter::successors(attempt.map(at), move |inner| inner.parent.map(at))
+    }
+
+    /// The method whose IL holds the calls that have this parent.
+    pub fn caller(&self, parent: Option<usize>) -> Method {
+        parent.map_or(self.root.original(), |index| self.attempts[index].callee)
+    }
+
     /// Successful inlines, at all depths.
     pub fn inline_count(&self) -> usize {
         self.attempts.iter().filter(|attempt| attempt.judgement.is_accepted()).count()
@@ -47,6 +58,11 @@ pub struct CompiledRoot<'a> {
     pub hot_size: u32,
     pub cold_size: u32,
     pub microseconds: u64,
+}
+
+/// A method's token and hash.
+pub(crate) fn identity(method: Method) -> (u32, u32) {
+    (method.definition().map_or(0, |definition| definition.token().0), method_hash(method.full_name()))
 }
 
 /// Makes many small writes, so `out` should be buffered.
@@ -132,9 +148,9 @@ impl Writer<'_> {
     }
 
     fn identity(&mut self, method: Method) -> io::Result<()> {
-        let token = method.definition().map_or(0, |definition| definition.token().0);
+        let (token, hash) = identity(method);
         self.leaf("Token", format_args!("{token:08x}"))?;
-        self.leaf("Hash", format_args!("{:08x}", method_hash(method.full_name())))
+        self.leaf("Hash", format_args!("{hash:08x}"))
     }
 
     fn policy_element(&mut self, seen: &Observations) -> io::Result<()> {

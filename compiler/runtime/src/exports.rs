@@ -9,7 +9,7 @@ use pgoc_abi::{Descriptor, LENGTH_OFFSET, Program, Registers, object_size};
 
 use crate::handles::{Handle, Kind};
 use crate::heap::Heap;
-use crate::{faults, program, system, unwind};
+use crate::{counts, faults, program, system, unwind};
 
 static mut HEAP: Option<Heap> = None;
 
@@ -22,6 +22,9 @@ fn heap() -> &'static mut Heap {
 #[unsafe(no_mangle)]
 extern "C" fn pgo_main(stack: *const usize, program: &'static Program) -> ! {
     program::register(program);
+    if let Some(path) = system::variable(stack, b"PGOC_COUNTS=") {
+        counts::map(path);
+    }
     let limit = system::setting(stack, b"PGOC_HEAP_MB=").map_or_else(system::memory_limit, |it| it.min(1 << 24) << 20);
     let heap =
         faults::install().and_then(|()| Heap::new(limit, stack as usize, system::setting(stack, b"PGOC_GC_STRESS=")));
@@ -124,6 +127,11 @@ extern "C" fn pgo_take_due_finalizer() -> *mut Handle {
 #[unsafe(no_mangle)]
 extern "C" fn pgo_literal(index: usize) -> usize {
     unsafe { program::rows::<u32>(program::get().literals) }.get(index).map_or(0, |&address| address as usize)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_count_address(counter: u32, address: usize) {
+    counts::add(counter, address as u32);
 }
 
 /// Takes the thrower's registers, and leaves those with which to enter the first handler.

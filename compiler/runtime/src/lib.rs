@@ -12,6 +12,7 @@
 
 mod blocks;
 mod collector;
+mod counts;
 pub mod exports;
 mod faults;
 #[cfg(freestanding)]

@@ -7,11 +7,15 @@ const READ: usize = 0;
 const WRITE: usize = 1;
 const OPEN: usize = 2;
 const CLOSE: usize = 3;
+const LSEEK: usize = 8;
 const MMAP: usize = 9;
+
 const GETPID: usize = 39;
 const KILL: usize = 62;
 const SYSINFO: usize = 99;
 const EXIT_GROUP: usize = 231;
+
+const READ_WRITE: usize = 0x3;
 
 /// Gives a negated `errno` on failure.
 ///
@@ -33,9 +37,20 @@ pub unsafe fn call(number: usize, [a, b, c, d, e, f]: [usize; 6]) -> isize {
 
 /// Zeroed address space, which takes memory only where it is touched.
 pub fn reserve(bytes: usize) -> Option<usize> {
-    const READ_WRITE: usize = 0x3;
     const PRIVATE_ANONYMOUS_NORESERVE: usize = 0x4022;
     usize::try_from(unsafe { call(MMAP, [0, bytes, READ_WRITE, PRIVATE_ANONYMOUS_NORESERVE, usize::MAX, 0]) }).ok()
+}
+
+/// Maps a whole file at an address where nothing is mapped yet, so that writes go to the file.
+pub fn share_file(path: &CStr, address: usize) -> Option<()> {
+    const FOR_UPDATE: usize = 2;
+    const FROM_END: usize = 2;
+    const SHARED_FIXED_NOREPLACE: usize = 0x10_0001;
+    let file = usize::try_from(unsafe { call(OPEN, [path.as_ptr() as usize, FOR_UPDATE, 0, 0, 0, 0]) }).ok()?;
+    let size = unsafe { call(LSEEK, [file, 0, FROM_END, 0, 0, 0]) } as usize;
+    let mapped = unsafe { call(MMAP, [address, size, READ_WRITE, SHARED_FIXED_NOREPLACE, file, 0]) };
+    unsafe { call(CLOSE, [file, 0, 0, 0, 0, 0]) };
+    (mapped as usize == address).then_some(())
 }
 
 /// Three quarters of what the machine or container has, so that the program runs out before the kernel kills it.
@@ -63,12 +78,17 @@ fn physical_memory() -> usize {
     information[TOTAL_RAM]
 }
 
-/// The number in an environment variable. `stack` is the stack pointer that the process started with.
-pub fn setting(stack: *const usize, name_and_equals: &[u8]) -> Option<usize> {
+/// The value of an environment variable. `stack` is the stack pointer that the process started with.
+pub fn variable(stack: *const usize, name_and_equals: &[u8]) -> Option<&'static CStr> {
     let environment = unsafe { stack.add(*stack + 2) };
     let entries = (0..).map(|index| unsafe { *environment.add(index) }).take_while(|&entry| entry != 0);
-    let mut texts = entries.map(|entry| unsafe { CStr::from_ptr(entry as *const _) }.to_bytes());
-    number(texts.find_map(|text| text.strip_prefix(name_and_equals))?)
+    let mut texts = entries.map(|entry| unsafe { CStr::from_ptr(entry as *const _) }.to_bytes_with_nul());
+    CStr::from_bytes_with_nul(texts.find_map(|text| text.strip_prefix(name_and_equals))?).ok()
+}
+
+/// The number in an environment variable.
+pub fn setting(stack: *const usize, name_and_equals: &[u8]) -> Option<usize> {
+    number(variable(stack, name_and_equals)?.to_bytes())
 }
 
 pub fn print_error(text: &[u8]) {

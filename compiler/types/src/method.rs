@@ -51,12 +51,18 @@ pub enum Stub {
     Multicast(Method),
     /// The filter of one of a method's exception clauses. Takes that method's shared locals and the exception.
     Filter(Method, u32),
+    /// The same code, compiled on the guess that the argument in this position is a delegate with this entry point.
+    Clone(Method, u32, Method),
 }
 
 impl Stub {
     /// The method that it was made for.
     pub fn subject(self) -> Method {
-        let (Self::Unboxing(it) | Self::OpenStatic(it) | Self::Multicast(it) | Self::Filter(it, _)) = self;
+        let (Self::Unboxing(it)
+        | Self::OpenStatic(it)
+        | Self::Multicast(it)
+        | Self::Filter(it, _)
+        | Self::Clone(it, ..)) = self;
         it
     }
 }
@@ -163,6 +169,11 @@ impl Method {
         }
     }
 
+    /// The method that a clone is a copy of. Any other method gives itself.
+    pub fn original(self) -> Method {
+        if let MethodKind::Stub(Stub::Clone(original, ..)) = self.kind() { original } else { self }
+    }
+
     /// The entry point that takes an object as `this`, as virtual calls and delegates need.
     pub fn object_entry(self) -> Method {
         let takes_struct = !self.is_static() && self.definition().is_some() && self.owner().is_value_type();
@@ -185,6 +196,7 @@ impl Method {
                 let parameters = vec![universe.primitive(Primitive::IntPtr), universe.core(Core::Object)];
                 Signature { has_this: false, parameters, result: universe.primitive(Primitive::Boolean) }
             }
+            MethodKind::Stub(Stub::Clone(original, ..)) => original.signature().clone(),
             MethodKind::Stub(stub) => Signature { has_this: true, ..stub.subject().signature().clone() },
         })
     }
@@ -222,7 +234,7 @@ impl Method {
 
     /// 0 if it has no IL.
     pub fn il_size(self) -> u32 {
-        self.il().ok().flatten().map_or(0, |il| il.size)
+        self.original().il().ok().flatten().map_or(0, |il| il.size)
     }
 }
 

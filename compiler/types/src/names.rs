@@ -58,6 +58,9 @@ impl Method {
             MethodKind::Stub(Stub::OpenStatic(target)) => format!("{target} (delegate stub)"),
             MethodKind::Stub(Stub::Multicast(invoke)) => format!("{invoke} (multicast stub)"),
             MethodKind::Stub(Stub::Filter(parent, clause)) => format!("{parent} (filter {clause})"),
+            MethodKind::Stub(Stub::Clone(original, position, entry)) => {
+                format!("{original} (clone for argument {position} = {})", entry.behind_stub())
+            }
             MethodKind::Defined { .. } | MethodKind::Array(..) => {
                 let (owner, signature) = (self.owner(), self.signature());
                 let owner = owner.primitive().and(owner.definition()).map_or(owner.to_string(), |it| it.to_string());

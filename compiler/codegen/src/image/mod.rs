@@ -20,7 +20,7 @@ use self::runtime::Runtime;
 use crate::atom::{Atom, Stub, Target};
 use crate::dispatch::Dispatch;
 use crate::lower::Compiled;
-use crate::{Error, Input};
+use crate::{Error, Executable, Input};
 
 const DATA_ADDRESS: u64 = 0x100_0000;
 const ADDRESS_LIMIT: u64 = 1 << 31;
@@ -35,7 +35,8 @@ struct Linker {
     symbols: Vec<ElfSymbol>,
 }
 
-pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> Result<Vec<u8>, Error> {
+pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> Result<Executable, Error> {
+    let code_sizes = methods.iter().map(|method| method.code.bytes.len() as u32).collect();
     let program = frames::program(input, &methods);
     let code: Atoms = methods.into_iter().map(|it| (Symbol::Code(it.method).into(), it.code)).collect();
     let (mut data, stubs) = gather(input, dispatch, &code, program)?;
@@ -65,10 +66,14 @@ pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> R
         .keys()
         .filter_map(|it| if let Target::Import(name) = it { Some((*name, linker.address(it))) } else { None });
     let (entry, imports) = (linker.address(&Target::Stub(Stub::Start)), imports.collect());
-    let Linker { runtime, mut symbols, .. } = linker;
+    let Linker { runtime, mut symbols, addresses } = linker;
     symbols.extend(runtime.symbols);
     let sections = runtime.sections.into_iter().chain([data_section, text]).collect();
-    Ok(elf::write(Image { entry, sections, symbols, imports }))
+    let bytes = elf::write(Image { entry, sections, symbols, imports });
+    let symbols = addresses
+        .into_iter()
+        .filter_map(|(it, address)| if let Target::Symbol(it) = it { Some((it, address)) } else { None });
+    Ok(Executable { bytes, code_sizes, symbols: symbols.collect() })
 }
 
 /// The data and stubs that the code refers to, directly or not.

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod calls;
+mod counts;
 mod memory;
 mod objects;
 mod output;
@@ -198,6 +199,7 @@ impl<'a> Lowering<'a, '_> {
             Op::DelegateCode(delegate) => self.delegate_code(delegate)?,
             Op::DelegateTarget(delegate) => self.delegate_target(delegate)?,
             Op::IsInstance(object, ty) => self.is_instance(object, ty),
+            Op::Tested(object, _) => self.value(object),
             Op::New(class) => self.allocate(class)?,
             Op::NewArray(ty, length) => self.new_array(ty, length),
             Op::NewDelegate { ty, target, code, .. } => self.new_delegate(ty, target, code)?,
@@ -226,6 +228,8 @@ impl<'a> Lowering<'a, '_> {
             Op::Initialize(ty) => self.initialize(ty),
             Op::Throw(exception) => self.unwind(crate::atom::Stub::Throw, exception),
             Op::Resume(exception) => self.unwind(crate::atom::Stub::Resume, exception),
+            Op::Count(counter) => self.count(counter),
+            Op::CountAddress(counter, address) => self.count_address(counter, address),
             Op::Trap(ref reason) => self.trap(reason),
             _ => unreachable!("{op} has a result"),
         }

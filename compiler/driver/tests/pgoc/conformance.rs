@@ -11,6 +11,7 @@ const SETTINGS: &[&str] = &[
     "",
     "profile=none inline_policy=none",
     "profile=wrong matching=erased max_candidates=100 max_guards=5 min_likelihood=0 inline_policy=random seed=1",
+    "matching=flow max_candidates=100 likelihood_split=80/20 prove_targets=true max_exact_classes=1",
 ];
 
 /// Allocations between forced collections.
@@ -49,7 +50,7 @@ fn every_kind_of_delegate_survives_every_matching_level() {
     for name in ["guard_multicast", "guard_target_kinds"] {
         let source = in_repository(&format!("corpora/conformance/{name}.cs"));
         let program = Program::compile(&source);
-        for matching in ["erased", "assignable", "exact", "delegate-type"] {
+        for matching in ["erased", "assignable", "exact", "delegate-type", "flow"] {
             let binary =
                 program.build(&format!("matching={matching} max_candidates=100 max_guards=5 min_likelihood=0"));
             assert!(binary.sites_in("Program").iter().any(|site| site.guesses.iter().any(|guess| guess.guarded)));

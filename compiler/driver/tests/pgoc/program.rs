@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use pgoc_contract::record::{BuildRecord, SiteRecord};
 use pgoc_sdk::{Compilation, Sdk, Target};
 use tempfile::TempDir;
@@ -129,6 +130,11 @@ impl Binary {
     /// The indirect calls that are written in the methods whose names contain `method`.
     pub fn sites_in(&self, method: &str) -> Vec<SiteRecord> {
         self.record().sites.into_iter().filter(|site| site.source_method.contains(method)).collect()
+    }
+
+    #[track_caller]
+    pub fn only_site(&self, method: &str) -> SiteRecord {
+        self.sites_in(method).into_iter().exactly_one().unwrap()
     }
 
     pub fn inline_xml(&self) -> String {

@@ -5,7 +5,7 @@ use std::fs;
 use itertools::Itertools;
 use pgoc_contract::record::{SiteOutcome, SiteRecord};
 
-use crate::program::{Binary, Program, in_repository, stdout};
+use crate::program::{Program, in_repository, stdout};
 
 /// A listing up to its first `ret`. Cold code comes after that.
 fn hot_path(listing: &str) -> Vec<&str> {
@@ -45,10 +45,6 @@ fn the_page_about_that_case_shows_the_real_hot_paths() {
     }
 }
 
-fn only_site(binary: &Binary, method: &str) -> SiteRecord {
-    binary.sites_in(method).into_iter().exactly_one().unwrap()
-}
-
 fn guarded_targets(site: &SiteRecord) -> Vec<&str> {
     let guarded = site.guesses.iter().filter(|guess| guess.guarded);
     guarded.map(|guess| guess.target.split([':', '(']).nth(1).unwrap()).collect()
@@ -57,8 +53,7 @@ fn guarded_targets(site: &SiteRecord) -> Vec<&str> {
 #[test]
 fn each_matching_level_admits_more_than_the_last() {
     let program = Program::named("candidates.cs");
-    let candidates =
-        |matching| only_site(&program.build(&format!("matching={matching}")), "Program:Describe").candidates;
+    let candidates = |matching| program.build(&format!("matching={matching}")).only_site("Program:Describe").candidates;
     assert_eq!(["delegate-type", "exact", "assignable", "erased"].map(candidates), [1, 2, 3, 4]);
 }
 
@@ -78,10 +73,10 @@ fn guards_follow_rank_likelihood_and_limits() {
     ];
     for (settings, targets) in cases {
         let binary = program.build(settings);
-        assert_eq!(guarded_targets(&only_site(&binary, "Program:Apply")), targets, "{settings}");
+        assert_eq!(guarded_targets(&binary.only_site("Program:Apply")), targets, "{settings}");
         assert_eq!(binary.output(), expected, "{settings}");
     }
-    let site = only_site(&program.build("max_candidates=2"), "Program:Apply");
+    let site = program.build("max_candidates=2").only_site("Program:Apply");
     assert_eq!((site.outcome, site.candidates), (SiteOutcome::TooManyCandidates, 3));
 }
 

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::operand::Operand;
 use super::{ImportError, Importer, Result};
+use crate::bodies::Purpose;
 use crate::convention::Shape;
 
 impl Importer<'_> {
@@ -67,7 +68,7 @@ impl Importer<'_> {
             return Ok(Some(result));
         }
         self.site.is_tail = is_tail;
-        require_supported(method)?;
+        self.require_supported(method)?;
         if let MethodKind::Array(ty, accessor) = method.kind() {
             return self.access_multi_array(ty, accessor, arguments).map(Some);
         }
@@ -107,8 +108,10 @@ impl Importer<'_> {
         if let Some(result) = self.intrinsic(method, &arguments)? {
             return Ok(result);
         }
-        require_supported(method)?;
+        self.require_supported(method)?;
         let Some(target) = final_target(method, receiver.ty) else {
+            self.site.receiver = receiver.ty.filter(|ty| ty.is_reference());
+            self.site.has_spilled_receiver = self.flow.spilled.contains(&receiver.scalar()?);
             return self.call_as(Callee::Virtual(method.slot()), method, &arguments);
         };
         self.site.devirtualized_from = Some(method);
@@ -201,7 +204,7 @@ impl Importer<'_> {
 
     pub fn construct(&mut self, constructor: Method, mut arguments: Vec<Operand>) -> Result<Operand> {
         let ty = constructor.owner();
-        require_supported(constructor)?;
+        self.require_supported(constructor)?;
         if constructor.is_static() {
             return Err(ImportError::Invalid("`newobj` names a static method"));
         }
@@ -245,22 +248,24 @@ impl Importer<'_> {
     pub fn load_function(&mut self, token: Token) -> Result<Value> {
         let named = self.scope.method(token)?;
         let method = self.constraint.take().map_or(Ok(named), |ty| static_target(ty, named))?;
-        require_supported(method)?;
+        self.require_supported(method)?;
         Ok(self.address(Symbol::Code(method)))
     }
 
     pub fn load_virtual_function(&mut self, token: Token) -> Result<Value> {
         let (method, object) = (self.scope.method(token)?, self.pop_place()?.base);
-        require_supported(method)?;
+        self.require_supported(method)?;
         Ok(match final_target(method, None) {
             Some(target) => self.address(Symbol::Code(target)),
             None => self.value(Op::VirtualCode(object, method.slot()), Kind::I64),
         })
     }
-}
 
-fn require_supported(method: Method) -> Result<()> {
-    unsupported_feature(method).map_or(Ok(()), |feature| Err(ImportError::Unsupported { method, feature }))
+    fn require_supported(&self, method: Method) -> Result<()> {
+        let is_cut_off = self.bodies.purpose == Purpose::Compilation || method == self.method;
+        let feature = unsupported_feature(method).filter(|_| is_cut_off);
+        feature.map_or(Ok(()), |feature| Err(ImportError::Unsupported { method, feature }))
+    }
 }
 
 /// The method that a virtual call must reach, given only the declared type of its receiver.

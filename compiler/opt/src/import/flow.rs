@@ -25,6 +25,10 @@ pub struct Flow {
     pub handlers: Handlers,
     pub shared_locals: Option<SharedLocals>,
     pub il_bytes: u32,
+    /// For each instruction.
+    pub is_reached: Vec<bool>,
+    /// What was on the stack when the current block began.
+    pub spilled: Vec<Value>,
 }
 
 /// Nested `finally` blocks are copied for each way out, which contrived IL can make exponential.
@@ -32,6 +36,7 @@ const MAX_BLOCKS: usize = 1 << 20;
 
 impl Flow {
     fn survey(&mut self, il: &MethodIl) {
+        self.is_reached = vec![false; il.instructions.len()];
         let mut reach =
             |offset, is_join| *self.is_join.entry(offset).and_modify(|it| *it = true).or_insert(is_join) |= is_join;
         for instruction in &il.instructions {
@@ -64,6 +69,7 @@ impl Importer<'_> {
             }
             (self.block, self.stack) = self.flow.blocks[&key].clone();
             self.flow.context = context;
+            self.flow.spilled = self.stack.iter().flat_map(|operand| operand.parts.iter().copied()).collect();
             if let Err(error) = self.instructions_from(offset) {
                 self.constraint = None;
                 self.trap(&error);
@@ -81,6 +87,7 @@ impl Importer<'_> {
             if self.flow.context == Context::default() {
                 self.flow.il_bytes += next - offset;
             }
+            self.flow.is_reached[position] = true;
             self.move_to(offset)?;
             if op.ends_block() {
                 return self.transfer(op, offset, next);

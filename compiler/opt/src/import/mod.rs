@@ -17,6 +17,8 @@ mod stubs;
 mod typed_references;
 mod variables;
 
+use std::sync::Arc;
+
 use pgoc_analysis::Feature;
 use pgoc_ir::{Block, Body, Handler, Op, Place, Site};
 use pgoc_types::il::MethodIl;
@@ -71,10 +73,23 @@ struct Importer<'a> {
     flow: Flow,
 }
 
+#[derive(Clone)]
 pub struct Imported {
     pub body: Body,
     /// How much of the IL was reached.
     pub il_bytes: u32,
+    /// Whether each instruction was.
+    pub is_reached: Arc<[bool]>,
+}
+
+impl Imported {
+    pub fn has_trap(&self) -> bool {
+        self.body.blocks.values().flat_map(|block| &block.operations).any(|&it| matches!(self.body.op(it), Op::Trap(_)))
+    }
+
+    pub fn can_return(&self) -> bool {
+        self.body.blocks.values().any(|block| matches!(block.end, pgoc_ir::Terminator::Return(_)))
+    }
 }
 
 pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Imported {
@@ -105,7 +120,7 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
         (importer.body, importer.block, importer.handler) = (empty(), Body::ENTRY, None);
         importer.trap(&error);
     }
-    Imported { body: importer.body, il_bytes: importer.flow.il_bytes }
+    Imported { body: importer.body, il_bytes: importer.flow.il_bytes, is_reached: importer.flow.is_reached.into() }
 }
 
 impl Importer<'_> {

@@ -18,7 +18,7 @@ impl Importer<'_> {
             }
             Stub::OpenStatic(target) => self.call(target, &arguments[1..])?,
             Stub::Multicast(invoke) => self.invoke_each(invoke, &arguments)?,
-            Stub::Filter(..) => unreachable!("a filter has IL"),
+            Stub::Filter(..) | Stub::Clone(..) => unreachable!("it has IL"),
         };
         self.finish(result)
     }

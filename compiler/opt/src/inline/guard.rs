@@ -6,41 +6,80 @@
 //!                                else               { r = d(x) }
 //! ```
 //!
+//! A virtual call's guards compare the receiver's descriptor instead. If the guesses are all that can occur, the last
+//! takes the fallback's place.
+//!
 //! By now the arguments have been evaluated and `d` has been checked for null, so no effect changes its order. Static
 //! and struct methods have entry stubs of their own, so one comparison identifies any target; a multicast delegate's
 //! code is a stub too, and takes the fallback.
 
-use pgoc_analysis::Guess;
-use pgoc_ir::{Block, Body, Call, Callee, Edge, Kind, Op, Relation, Site, Symbol, Terminator};
+use pgoc_analysis::{Guess, Verdict};
+use pgoc_ir::{Block, Body, Call, Callee, Edge, Kind, Op, Site, Symbol, Terminator, Weight};
 use pgoc_types::Method;
 
 use super::{Location, splice};
+use crate::passes::facts::IdentityTest;
 
 /// The fallback is laid out, and judged, as cold code when the guards leave it less than this percentage.
 const COLD_LIKELIHOOD: f64 = 0.5;
 
-/// Gives the block that follows the call.
-pub fn expand(body: &mut Body, location: &Location, call: &Call, invoke: Method, guesses: &[Guess]) -> Block {
-    let rest = splice::remove_call(body, location);
-    let delegate = call.arguments[0];
-    let mut block = location.block;
-    let code = body.append(block, Op::DelegateCode(delegate), Some(Kind::I64));
-    for guess in guesses {
-        let expected = body.append(block, Op::Address(Symbol::Code(guess.entry)), Some(Kind::I64));
-        let condition = body.append(block, Op::Compare(Relation::Equal.signed(), code, expected), Some(Kind::I32));
-        let [hit, miss] = [(); 2].map(|()| body.add_block());
-        body.blocks[block].end = Terminator::Branch { condition, yes: hit.into(), no: miss.into() };
+pub struct Expansion {
+    /// The first block of each guess's path.
+    pub hits: Vec<Block>,
+    pub fallback: Option<Block>,
+    /// What followed the call.
+    pub rest: Block,
+}
 
-        let guarded_likelihood = Some((guess.likelihood * 100.0).round() as u16);
-        let site = Site { devirtualized_from: Some(invoke), guarded_likelihood, is_settled: false, ..call.site };
-        let mut direct = Call { callee: Callee::Direct(guess.entry), site, ..call.clone() };
-        direct.arguments[0] = body.append(hit, Op::DelegateTarget(delegate), Some(Kind::I64));
-        finish_with(body, hit, direct, location, rest);
-        block = miss;
+/// What a guard for the guess compares with.
+pub fn expected(guess: &Guess) -> Symbol {
+    guess.class.map_or(Symbol::Code(guess.entry), Symbol::Descriptor)
+}
+
+/// `weight` is what the guesses share by their likelihoods.
+pub fn expand(
+    body: &mut Body,
+    location: &Location,
+    call: &Call,
+    named: Method,
+    guesses: &[Guess],
+    weight: Option<Weight>,
+) -> Expansion {
+    let mut expansion =
+        Expansion { hits: Vec::new(), fallback: Some(location.block), rest: splice::remove_call(body, location) };
+    let receiver = call.arguments[0];
+    for guess in guesses {
+        let mut hit = expansion.fallback.take().expect("only the last guess is certain");
+        if guess.verdict == Verdict::Guarded {
+            let condition = IdentityTest { reference: receiver, expected: expected(guess) }.append_to(body, hit);
+            let [yes, no] = [(); 2].map(|()| body.add_block());
+            body.blocks[hit].end = Terminator::Branch { condition, yes: yes.into(), no: no.into() };
+            (hit, expansion.fallback) = (yes, Some(no));
+        }
+        let weight = weight.map(|whole| whole.times(guess.likelihood / 100.0));
+        let site = Site { devirtualized_from: Some(named), is_guarded: true, weight, is_settled: false, ..call.site };
+        let direct = direct_call(body, hit, call, guess, site);
+        finish_with(body, hit, direct, location, expansion.rest);
+        expansion.hits.push(hit);
     }
-    body.blocks[block].is_cold = 100.0 - guesses.iter().map(|guess| guess.likelihood).sum::<f64>() < COLD_LIKELIHOOD;
-    finish_with(body, block, call.clone(), location, rest);
-    rest
+    if let Some(fallback) = expansion.fallback {
+        body.blocks[fallback].is_cold =
+            100.0 - guesses.iter().map(|guess| guess.likelihood).sum::<f64>() < COLD_LIKELIHOOD;
+        finish_with(body, fallback, call.clone(), location, expansion.rest);
+    }
+    expansion
+}
+
+/// The call of a guess that is known to be right. What it needs is appended to `block`.
+pub fn direct_call(body: &mut Body, block: Block, call: &Call, guess: &Guess, site: Site) -> Call {
+    let mut direct = Call { callee: Callee::Direct(guess.entry), site, ..call.clone() };
+    let receiver = match (call.callee, guess.class) {
+        (Callee::Delegate(_), _) => Op::DelegateTarget(call.arguments[0]),
+        (_, Some(class)) => Op::Tested(call.arguments[0], Symbol::Descriptor(class)),
+        (_, None) => return direct,
+    };
+    direct.arguments[0] = body.append(block, receiver, Some(Kind::I64));
+    direct
 }
 
 /// Ends a block with a call whose results go to `rest`.

@@ -1,95 +1,103 @@
-//! Decides about indirect calls, and keeps the record of each.
+//! Decides about indirect calls.
+
+use std::sync::Arc;
 
 use itertools::Itertools;
-use pgoc_analysis::Guess;
-use pgoc_contract::names::{InlinePath, method_hash};
-use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
-use pgoc_ir::{Block, Call, Callee, Op, Site};
+use pgoc_analysis::{Candidate, Context, Dispatch, Guess, IndirectSite, SiteProfile, Target, Verdict};
+use pgoc_contract::record::SiteOutcome;
+use pgoc_ir::{Block, Call, Op, Site, Weight};
 use pgoc_policy::{Judgement, Reason};
 use pgoc_types::Method;
 
-use super::{Location, Root, guard};
+use super::chain::Link;
+use super::{IndirectCall, Location, Root, guard};
 use crate::convention::are_alike;
+use crate::counters::{SiteEvent, insert_before};
+
+/// The least likelihood, in percent, of a guard that a loop is cloned for.
+const HOISTING_LIKELIHOOD: f64 = 50.0;
 
 impl Root<'_> {
     /// Gives the block that holds what followed the call, if the call has changed.
-    pub(super) fn consider_indirect(&mut self, location: &Location, call: &Call) -> Option<Block> {
-        match call.callee {
-            Callee::Virtual(selector) => self.consider_virtual(location, call, selector),
-            Callee::Delegate(invoke) => self.consider_delegate(location, call, invoke),
-            _ => None,
+    pub(super) fn consider_indirect(&mut self, location: &Location, call: &Call, dispatch: Dispatch) -> Option<Block> {
+        let (named, site) = (dispatch.callee(), call.site);
+        let context = Context { path: &self.call_path(site), root: self.log.root };
+        let question = IndirectSite {
+            dispatch,
+            context,
+            is_cold: location.is_cold,
+            has_spilled_receiver: site.has_spilled_receiver,
+        };
+        let mut profile = self.inliner.profile.site(question);
+        // Only IL that lies about a signature can get here.
+        if !profile.applied().iter().all(|guess| are_alike(guess.entry, named)) {
+            (profile.guesses, profile.outcome) = (Vec::new(), SiteOutcome::NoCandidates);
         }
-    }
+        let (guesses, outcome) = (profile.applied().to_vec(), profile.outcome);
+        self.record(site, named, profile);
 
-    /// In a closed world, a slot with one implementation needs no dispatch.
-    fn consider_virtual(&mut self, location: &Location, call: &Call, selector: Method) -> Option<Block> {
-        let targets = self.inliner.reach.targets(selector).iter().map(|&(_, target)| target).unique().collect_vec();
-        if let [only] = targets[..]
-            && are_alike(only, selector)
-        {
-            let site = Site { devirtualized_from: Some(selector), is_settled: false, ..call.site };
-            *self.body.op_mut(location.call) =
-                Op::Call(Box::new(Call { callee: Callee::Direct(only), site, ..call.clone() }));
+        if outcome == SiteOutcome::Direct {
+            let site = Site { devirtualized_from: Some(named), is_settled: false, ..site };
+            let end = self.body.blocks[location.block].operations.len();
+            let direct = guard::direct_call(&mut self.body, location.block, call, &guesses[0], site);
+            let needed = self.body.blocks[location.block].operations.split_off(end);
+            insert_before(&mut self.body, (location.block, location.call), location.block, &needed);
+            *self.body.op_mut(location.call) = Op::Call(Box::new(direct));
             return Some(location.block);
         }
-        let outcome = if targets.is_empty() { SiteOutcome::NoCandidates } else { SiteOutcome::NoProfile };
-        self.record(call.site, selector, targets.len(), outcome, &[]);
-        self.log_attempt(call.site, selector, Judgement::refused(Reason::Virtual));
-        None
+        let reason = if let Dispatch::Virtual(..) = dispatch { Reason::Virtual } else { Reason::TargetNotDirect };
+        if outcome != SiteOutcome::Exact {
+            self.log_attempt(site, named, Judgement::refused(reason));
+        }
+        (!guesses.is_empty()).then(|| self.guard(location, call, named, &guesses))
     }
 
-    fn consider_delegate(&mut self, location: &Location, call: &Call, invoke: Method) -> Option<Block> {
-        let mut profile = self.inliner.profile.site(invoke);
-        if location.is_cold && profile.outcome == SiteOutcome::Guarded {
-            profile.outcome = SiteOutcome::RarelyRun;
-            profile.guesses.iter_mut().for_each(|guess| guess.earns_guard = false);
+    fn guard(&mut self, location: &Location, call: &Call, named: Method, guesses: &[Guess]) -> Block {
+        let knobs = self.inliner.knobs;
+        // Exact classes come from the closed world. A guess comes from a profile, which then vouches for its call.
+        let is_guessed = guesses.iter().all(|guess| guess.verdict == Verdict::Guarded);
+        let weight = call.site.weight.or(is_guessed.then(|| Weight::new(1.0)));
+        let expansion = guard::expand(&mut self.body, location, call, named, guesses, weight);
+        self.guards += guesses.iter().filter(|guess| guess.verdict == Verdict::Guarded).count() as u32;
+        for (position, &hit) in (0..).zip(&expansion.hits) {
+            if let Some(count) = self.counter(call.site, SiteEvent::Hit(position)) {
+                self.body.blocks[hit].operations.insert(0, count);
+            }
         }
-        self.record(call.site, invoke, profile.candidates, profile.outcome, &profile.guesses);
-        self.log_attempt(call.site, invoke, Judgement::refused(Reason::TargetNotDirect));
 
-        profile.guesses.retain(|guess| guess.earns_guard);
-        self.guards += profile.guesses.len() as u32;
-        (!profile.guesses.is_empty()).then(|| guard::expand(&mut self.body, location, call, invoke, &profile.guesses))
+        if knobs.clone_loops && guesses[0].likelihood >= HOISTING_LIKELIHOOD {
+            self.likely.insert(guard::expected(&guesses[0]));
+        }
+        let is_chainable = knobs.chain_guards
+            && guesses.iter().exactly_one().is_ok_and(|it| it.likelihood >= knobs.chain_likelihood.get().into());
+        let fallback = expansion.fallback.filter(|_| is_chainable);
+        let link = self.chainable_fallback.zip(fallback).map(|(from, to)| Link { from, between: location.block, to });
+        self.links.extend(link.filter(|link| link.is_possible(&self.body)));
+        self.chainable_fallback = fallback;
+        expansion.rest
     }
 
     /// Records a call that was indirect in the IL, and has turned out to have one target.
-    pub(super) fn note_if_devirtualized(&mut self, site: Site) {
-        let was_guarded =
-            self.sites.get(&(site.inline, site.il_offset)).is_some_and(|it| it.outcome == SiteOutcome::Guarded);
-        if let Some(named) = site.devirtualized_from.filter(|_| !was_guarded) {
-            self.record(site, named, 1, SiteOutcome::Direct, &[]);
+    pub(super) fn note_if_devirtualized(&mut self, location: &Location, site: Site, entry: Method) {
+        let Some(named) = site.devirtualized_from.filter(|_| !site.is_guarded) else { return };
+        let candidates = Arc::new([Candidate { target: Target { entry, class: None }, frequency: 0.0 }]);
+        self.record(site, named, SiteProfile { candidates, guesses: Vec::new(), outcome: SiteOutcome::Direct });
+        if let Some(count) = self.counter(site, SiteEvent::Direct) {
+            insert_before(
+                &mut self.body,
+                (location.block, location.call),
+                location.unprotected.unwrap_or(location.block),
+                &[count],
+            );
         }
     }
 
-    fn record(&mut self, site: Site, callee: Method, candidates: usize, outcome: SiteOutcome, guesses: &[Guess]) {
-        let steps = self.path(site.inline).collect_vec().into_iter().rev();
-        let enter = |path: InlinePath, step: &pgoc_policy::Attempt| {
-            path.enter(step.il_offset, method_hash(step.callee.full_name()))
-        };
-        let guess = |guess: &Guess| GuessRecord {
-            target: guess.entry.behind_stub().to_string(),
-            likelihood: guess.likelihood,
-            guarded: guess.earns_guard,
-        };
-        let record = SiteRecord {
-            method: self.log.root.to_string(),
-            inline_path: steps.fold(InlinePath::default(), enter),
-            source_method: self.caller(site).to_string(),
-            il_offset: site.il_offset,
-            kind: match callee.owner() {
-                _ if callee.is_delegate_invoke() => SiteKind::Delegate,
-                owner if owner.is_interface() => SiteKind::Interface,
-                _ => SiteKind::Virtual,
-            },
-            callee: callee.to_string(),
-            candidates: candidates as u32,
-            outcome,
-            guesses: guesses.iter().map(guess).collect(),
-        };
-        // A `finally` is compiled more than once, and its cold copy must not hide what the other got.
-        let kept = self.sites.entry((site.inline, site.il_offset)).or_insert_with(|| record.clone());
-        if kept.outcome != SiteOutcome::Guarded {
-            *kept = record;
+    /// A call can be met more than once: a `finally` is copied, and a fallback may become direct. Neither must hide
+    /// the guards that it got.
+    fn record(&mut self, site: Site, callee: Method, profile: SiteProfile) {
+        let key = (site.inline, site.il_offset);
+        if self.sites.get(&key).is_none_or(|known| known.profile.applied().is_empty()) {
+            self.sites.insert(key, IndirectCall { key, callee, profile });
         }
     }
 }

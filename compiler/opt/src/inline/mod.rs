@@ -3,42 +3,43 @@
 //! It works in rounds, simplifying after each, so a callee's dead branches bring no calls and arguments are as exact as
 //! they can be. Indirect calls wait until no direct one is left, since inlining often reveals their target for free.
 
+mod chain;
+mod decisions;
 mod guard;
+mod hoist;
 mod indirect;
 mod splice;
 
-use std::time::{Duration, Instant};
+use std::borrow::Cow;
+use std::mem;
+use std::time::Instant;
 
 use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
-use pgoc_analysis::{Reach, SynthesizedProfile};
-use pgoc_contract::record::SiteRecord;
-use pgoc_ir::{Block, Body, Call, Callee, Cfg, Handler, Op, Site, Terminator, Value};
-use pgoc_policy::{ArgumentFacts, Attempt, CallSite, InlineLog, Judgement, Policy};
+use pgoc_analysis::{CallPoint, Context, Measurements, Profile};
+use pgoc_contract::Knobs;
+use pgoc_ir::{Block, Body, Call, Callee, Cfg, Handler, Op, Site, Symbol, Terminator, Value, Weight};
+use pgoc_policy::{ArgumentFacts, Attempt, CallSite, InlineLog, Judgement, Policy, Reason};
 use pgoc_types::{Method, MethodKind, Stub};
+use rustc_hash::FxHashSet;
 
-use crate::bodies::Bodies;
+pub use self::decisions::{IndirectCall, Optimized};
 use crate::convention::Shape;
+use crate::counters::{
+    Counter, Counters, Instrumentation, SiteEvent, SiteKey, apply_block_counts, insert_before, unprotected,
+};
 use crate::passes::facts::exact_class;
 use crate::passes::{simplify, zeroing};
-use crate::startup::StartupStatics;
+use crate::prepared::Prepared;
+use crate::summary::dispatch;
 
 pub struct Inliner<'a> {
-    pub bodies: &'a Bodies,
-    pub reach: &'a Reach,
-    pub startup_statics: &'a StartupStatics,
-    pub profile: &'a SynthesizedProfile,
+    pub prepared: &'a Prepared,
+    pub knobs: &'a Knobs,
+    pub profile: &'a Profile<'a>,
     pub policy: &'a Policy,
-}
-
-/// A method that is ready for code generation, and the decisions that shaped it.
-pub struct Optimized {
-    pub method: Method,
-    pub body: Body,
-    pub log: InlineLog,
-    pub sites: Vec<SiteRecord>,
-    pub guards: u32,
-    pub elapsed: Duration,
+    pub measurements: Option<&'a Measurements>,
+    pub counters: Option<&'a Counters>,
 }
 
 /// The method being compiled.
@@ -46,9 +47,13 @@ struct Root<'a> {
     inliner: &'a Inliner<'a>,
     body: Body,
     log: InlineLog,
-    /// By inline and IL offset.
-    sites: IndexMap<(Option<u32>, u32), SiteRecord>,
+    sites: IndexMap<SiteKey, IndirectCall>,
     guards: u32,
+    /// What the guards that are worth hoisting compare with.
+    likely: FxHashSet<Symbol>,
+    /// The fallback of the last guard, if the next may be chained to it.
+    chainable_fallback: Option<Block>,
+    links: Vec<chain::Link>,
     /// Whether the body needs simplifying.
     is_changed: bool,
 }
@@ -58,48 +63,85 @@ struct Location {
     block: Block,
     call: Value,
     handler: Option<Handler>,
+    /// With a handler, the block before.
+    unprotected: Option<Block>,
     is_cold: bool,
+    /// Its block goes on to throw, or to call something that never returns.
     ends_in_throw: bool,
 }
 
 impl Inliner<'_> {
     pub fn optimize(&self, method: Method) -> Optimized {
-        let body = self.bodies.get(method).body.clone();
-        let start = Instant::now();
-        let log = InlineLog { root: method, attempts: Vec::new(), budget: self.policy.budget(method) };
-        let mut root = Root { inliner: self, body, log, sites: IndexMap::new(), guards: 0, is_changed: false };
-        root.drop_startup_checks(&root.body.blocks.keys().collect::<Vec<_>>());
-        loop {
-            if std::mem::take(&mut root.is_changed) {
-                self.bodies.verify.after("inlining", method, &root.body);
-                simplify(&mut root.body, method, self.bodies.verify);
-            }
-            if !root.round(true) && !root.round(false) {
-                break;
-            }
+        let (original, start) = (method.original(), Instant::now());
+        let prepared = &self.prepared.get(original).body;
+        let is_hot = |measured: &Measurements| {
+            prepared
+                .blocks
+                .keys()
+                .any(|block| measured.block_runs(original, block.as_u32()) >= self.knobs.min_measured_runs.get().into())
+        };
+        let body = self.with_profile(original, prepared, self.measurements.filter(|&it| is_hot(it))).into_owned();
+        let log = InlineLog { root: method, attempts: Vec::new(), budget: self.policy.budget(original) };
+        let (sites, likely, links) = Default::default();
+        let mut root = Root {
+            inliner: self,
+            body,
+            log,
+            sites,
+            guards: 0,
+            likely,
+            chainable_fallback: None,
+            links,
+            is_changed: false,
+        };
+        root.settle_calls();
+        if !root.likely.is_empty()
+            && hoist::run(&mut root.body, &root.likely, self.knobs.clone_loop_size.get() as usize)
+        {
+            root.is_changed = true;
+            root.settle_calls();
         }
+        root.count_misses();
         let Root { mut body, log, sites, guards, .. } = root;
         zeroing::run(&mut body);
         Optimized { method, body, log, sites: sites.into_values().collect(), guards, elapsed: start.elapsed() }
     }
+
+    /// A prepared body with the counters that take a profile, or with the counts of one.
+    fn with_profile<'b>(
+        &self,
+        method: Method,
+        prepared: &'b Body,
+        measurements: Option<&Measurements>,
+    ) -> Cow<'b, Body> {
+        let mut body = Cow::Borrowed(prepared);
+        if let Some(counters) = self.counters.filter(|it| it.instrumentation == Instrumentation::Profile) {
+            counters.instrument(body.to_mut(), method);
+        } else if let Some(measurements) = measurements {
+            apply_block_counts(body.to_mut(), method, measurements);
+        }
+        body
+    }
 }
 
 impl Root<'_> {
-    /// Decides about every direct call, or every indirect one, that is not yet settled. Says whether there were any.
-    fn round(&mut self, direct: bool) -> bool {
-        let cfg = Cfg::new(&self.body);
-        let cold: EntitySet<Block> = cfg.cold_blocks(&self.body);
-        let mut locations = Vec::new();
-        for &block in &cfg.order {
-            let data = &self.body.blocks[block];
-            let is_due = |call: &Call| !call.site.is_settled && matches!(call.callee, Callee::Direct(_)) == direct;
-            let throws = data.operations.last().is_some_and(|&last| matches!(self.body.op(last), Op::Throw(_)));
-            for &call in data.operations.iter().filter(|&&value| self.body.op(value).as_call().is_some_and(is_due)) {
-                let handler = cfg.handler(&self.body, block).cloned();
-                locations.push(Location { block, call, handler, is_cold: cold.contains(block), ends_in_throw: throws });
+    fn settle_calls(&mut self) {
+        let (method, verify) = (self.log.root, self.inliner.prepared.bodies.verify);
+        loop {
+            if mem::take(&mut self.is_changed) {
+                verify.after("inlining", method, &self.body);
+                simplify(&mut self.body, method, verify);
+            }
+            if !self.round(true) && !self.round(false) {
+                break;
             }
         }
+    }
 
+    /// Decides about every direct call, or every indirect one, that is not yet settled. Says whether there were any.
+    fn round(&mut self, direct: bool) -> bool {
+        let mut locations =
+            self.locate(|call| !call.site.is_settled && matches!(call.callee, Callee::Direct(_)) == direct);
         // Expanding a call splits its block, and moves the calls after it.
         let mut moved = None;
         for location in &mut locations {
@@ -110,38 +152,84 @@ impl Root<'_> {
             let call = Call::clone(call);
             let rest = match call.callee {
                 Callee::Direct(callee) => self.consider(location, &call, callee),
-                _ => self.consider_indirect(location, &call),
+                _ => dispatch(&call).and_then(|dispatch| self.consider_indirect(location, &call, dispatch)),
             };
             moved = rest.map(|rest| (original, rest)).or(moved);
             self.is_changed |= rest.is_some();
         }
+        self.chainable_fallback = None;
+        chain::run(&mut self.body, &mem::take(&mut self.links));
         !locations.is_empty()
+    }
+
+    fn locate(&self, is_wanted: impl Fn(&Call) -> bool) -> Vec<Location> {
+        let (body, cfg) = (&self.body, Cfg::new(&self.body));
+        let cold: EntitySet<Block> = cfg.cold_blocks(body);
+        let mut locations = Vec::new();
+        for &block in &cfg.order {
+            let data = &body.blocks[block];
+            for &call in data.operations.iter().filter(|&&value| body.op(value).as_call().is_some_and(&is_wanted)) {
+                locations.push(Location {
+                    block,
+                    call,
+                    handler: cfg.handler(body, block).cloned(),
+                    unprotected: Some(unprotected(body, &cfg, block)).filter(|&it| it != block),
+                    is_cold: cold.contains(block),
+                    ends_in_throw: data.end == Terminator::Unreachable && data.operations.last() != Some(&call),
+                });
+            }
+        }
+        locations
     }
 
     /// Inlines a direct call if the policy agrees. Gives the block that then holds what followed the call.
     fn consider(&mut self, location: &Location, call: &Call, callee: Method) -> Option<Block> {
+        let inliner = self.inliner;
         let site = self.describe(location, call, callee);
-        let mut judgement = self.inliner.policy.judge(&site, &self.log.budget);
-        let imported = self.inliner.bodies.get(callee);
-        self.note_if_devirtualized(call.site);
+        let mut judgement = inliner.policy.judge(&site, &self.log.budget);
+        let prepared = inliner.prepared.get(callee);
+        self.note_if_devirtualized(location, call.site, callee);
         // A trap names the method that holds it, and counts once.
-        let mut operations = imported.body.blocks.values().flat_map(|block| &block.operations);
-        if judgement.is_accepted() && operations.any(|&value| matches!(imported.body.op(value), Op::Trap(_))) {
-            judgement = Judgement::refused(pgoc_policy::Reason::CompilationError);
+        if judgement.is_accepted() && prepared.has_trap() {
+            judgement = Judgement::refused(Reason::CompilationError);
         }
         if !judgement.is_accepted() {
             self.log_attempt(call.site, callee, judgement);
-            let returns = imported.body.blocks.values().any(|block| matches!(block.end, Terminator::Return(_)));
-            return (!returns).then(|| splice::end_after(&mut self.body, location)).flatten();
+            let clone =
+                inliner.profile.clone_for(callee, Context { path: &self.call_path(call.site), root: self.log.root });
+            if let (Some(clone), Op::Call(call), false) = (clone, self.body.op_mut(location.call), location.is_cold) {
+                call.callee = Callee::Direct(clone);
+            }
+            return (!prepared.can_return()).then(|| splice::end_after(&mut self.body, location)).flatten();
         }
 
-        judgement.note_imported_size(imported.il_bytes);
-        let is_forced_path = self.path(call.site.inline).all(|attempt| attempt.judgement.is_forced());
+        judgement.note_imported_size(prepared.il_bytes);
+        let is_forced_path =
+            self.log.path(call.site.inline.map(|index| index as usize)).all(|attempt| attempt.judgement.is_forced());
         self.log.budget.charge(&site, &judgement, is_forced_path);
         let inline = self.log_attempt(call.site, callee, judgement);
-        let (blocks, rest) = splice::inline(&mut self.body, location, call, &imported.body, inline);
-        self.drop_startup_checks(&blocks);
-        Some(rest)
+        let body =
+            inliner.with_profile(callee, &prepared.body, inliner.measurements.filter(|_| call.site.weight.is_some()));
+        Some(splice::inline(&mut self.body, location, call, &body, inline))
+    }
+
+    /// A new operation that counts the event, if sites are being counted.
+    fn counter(&mut self, site: Site, event: SiteEvent) -> Option<Value> {
+        let counters = self.inliner.counters.filter(|it| it.instrumentation == Instrumentation::Sites)?;
+        let number = counters.number(Counter::Site(self.log.root, (site.inline, site.il_offset), event));
+        Some(self.body.create(Op::Count(number), None))
+    }
+
+    fn count_misses(&mut self) {
+        if self.inliner.counters.is_none() {
+            return;
+        }
+        for Location { block, call, unprotected, .. } in self.locate(|call| dispatch(call).is_some()) {
+            let site = self.body.op(call).as_call().expect("only calls are listed").site;
+            if let Some(count) = self.counter(site, SiteEvent::Miss) {
+                insert_before(&mut self.body, (block, call), unprotected.unwrap_or(block), &[count]);
+            }
+        }
     }
 
     fn log_attempt(&mut self, site: Site, callee: Method, judgement: Judgement) -> u32 {
@@ -151,24 +239,23 @@ impl Root<'_> {
             il_offset: site.il_offset,
             judgement,
             devirtualized: site.devirtualized_from.is_some(),
-            guarded: site.guarded_likelihood.is_some(),
+            guarded: site.is_guarded,
             unboxed: site.is_unboxed,
         });
         self.log.attempts.len() as u32 - 1
     }
 
-    /// The inlines that lead to a site, innermost first.
-    fn path(&self, inline: Option<u32>) -> impl Iterator<Item = &Attempt> {
-        let attempt = |index: usize| &self.log.attempts[index];
-        std::iter::successors(inline.map(|index| attempt(index as usize)), move |inner| inner.parent.map(attempt))
-    }
-
-    fn caller(&self, site: Site) -> Method {
-        self.path(site.inline).next().map_or(self.log.root, |attempt| attempt.callee)
+    /// The call's instruction, then those of the inlines that lead to it.
+    fn call_path(&self, site: Site) -> Vec<CallPoint> {
+        let inline = site.inline.map(|index| index as usize);
+        let steps =
+            [(inline, site.il_offset)].into_iter().chain(self.log.path(inline).map(|it| (it.parent, it.il_offset)));
+        steps.map(|(parent, il_offset)| CallPoint { method: self.log.caller(parent), il_offset }).collect()
     }
 
     fn describe(&self, location: &Location, call: &Call, callee: Method) -> CallSite {
-        let (root, site) = (self.log.root, call.site);
+        let (root, site) = (self.log.root.original(), call.site);
+        let parent = site.inline.map(|index| index as usize);
         let mut scalars = call.arguments.iter().copied();
         let facts = |ty| match Shape::of(ty) {
             Ok(Shape::Scalar(_)) => scalars.next().map(|value| self.argument_facts(value)).unwrap_or_default(),
@@ -179,19 +266,20 @@ impl Root<'_> {
         };
         CallSite {
             root,
-            caller: self.caller(site),
+            caller: self.log.caller(parent),
             callee,
             il_offset: site.il_offset,
-            depth: self.path(site.inline).count() as u32 + 1,
+            depth: self.log.path(parent).count() as u32 + 1,
             arguments: callee.argument_types().map(facts).collect(),
-            is_recursive: callee == root || self.path(site.inline).any(|attempt| attempt.callee == callee),
+            is_recursive: callee == root || self.log.path(parent).any(|attempt| attempt.callee == callee),
             is_in_loop: site.is_in_loop,
             is_rarely_run: location.is_cold,
             is_in_throw_block: location.ends_in_throw,
             is_in_try: site.is_in_try,
             is_in_catch: site.is_in_catch,
             is_in_filter: matches!(root.kind(), MethodKind::Stub(Stub::Filter(..))),
-            profile_frequency: site.guarded_likelihood.map(|hundredths| f64::from(hundredths) / 10_000.0),
+            is_replayed: self.inliner.policy.replays(&self.log, parent, callee, site.il_offset),
+            profile_frequency: site.weight.map(Weight::get),
         }
     }
 
@@ -202,16 +290,6 @@ impl Root<'_> {
             is_local_address: matches!(op, Op::SlotAddress(_)),
             is_boxed: matches!(op, Op::New(ty) if ty.is_value_type()),
             exact_class: exact_class(&self.body, value, self.log.root.universe()),
-        }
-    }
-
-    fn drop_startup_checks(&mut self, blocks: &[Block]) {
-        for &block in blocks {
-            let mut operations = std::mem::take(&mut self.body.blocks[block].operations);
-            let count = operations.len();
-            operations.retain(|&value| !matches!(*self.body.op(value), Op::Initialize(ty) if self.inliner.startup_statics.contains(ty)));
-            self.is_changed |= operations.len() != count;
-            self.body.blocks[block].operations = operations;
         }
     }
 }

@@ -27,10 +27,10 @@ pub fn end_after(body: &mut Body, location: &Location) -> Option<Block> {
     (next < block.operations.len() || block.end != Terminator::Unreachable).then(|| body.split(location.block, next))
 }
 
-/// Replaces a call with the callee's body. Gives the new blocks, and the one that follows them.
-pub fn inline(body: &mut Body, location: &Location, call: &Call, callee: &Body, inline: u32) -> (Vec<Block>, Block) {
+/// Replaces a call with the callee's body. Gives the block that follows it.
+pub fn inline(body: &mut Body, location: &Location, call: &Call, callee: &Body, inline: u32) -> Block {
     let rest = remove_call(body, location);
-    let first_new = body.blocks.len();
+
     let blocks = body.append_body(callee);
     body.blocks[location.block].end = Terminator::Jump(Edge::new(blocks[0], call.arguments.iter().copied()));
 
@@ -39,6 +39,7 @@ pub fn inline(body: &mut Body, location: &Location, call: &Call, callee: &Body, 
         for value in body.blocks[block].operations.clone() {
             if let Op::Call(inner) = body.op_mut(value) {
                 inner.site.inline = Some(inline);
+                inner.site.weight = inner.site.weight.zip(call.site.weight).map(|(own, outer)| own.times(outer.get()));
                 inner.site.is_in_loop |= call.site.is_in_loop;
                 inner.site.is_in_try |= call.site.is_in_try;
                 inner.site.is_in_catch |= call.site.is_in_catch;
@@ -59,7 +60,7 @@ pub fn inline(body: &mut Body, location: &Location, call: &Call, callee: &Body, 
     for &block in blocks.iter().filter(|&&block| !protected.contains(block)) {
         protect(body, block, location.handler.as_ref());
     }
-    (body.blocks.keys().skip(first_new).collect(), rest)
+    rest
 }
 
 /// Sends the exceptions of a block's operations to the handler, if there is one.

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use pgoc_ir::{Access, Binary, Body, Kind, Op, Symbol, Unary, Value};
+use pgoc_ir::{Access, Binary, Block, Body, Kind, Op, Relation, Symbol, Unary, Value};
 use pgoc_types::{Core, Type, Universe};
 
 pub fn is_non_null(body: &Body, value: Value) -> bool {
     match body.op(value) {
         Op::Constant(number) => *number != 0,
         Op::Address(_) | Op::SlotAddress(_) | Op::DescriptorOf(_) | Op::TypeOf(_) | Op::Caught => true,
-        Op::New(_) | Op::NewArray(..) | Op::NewDelegate { .. } => true,
+        Op::New(_) | Op::NewArray(..) | Op::NewDelegate { .. } | Op::Tested(..) => true,
         _ => false,
     }
 }
@@ -18,9 +18,43 @@ pub fn is_non_null(body: &Body, value: Value) -> bool {
 pub fn exact_class(body: &Body, value: Value, universe: Universe) -> Option<Type> {
     match *body.op(value) {
         Op::New(ty) | Op::NewArray(ty, _) | Op::NewDelegate { ty, .. } => Some(ty),
+        Op::Tested(_, Symbol::Descriptor(ty)) => Some(ty),
         Op::Address(Symbol::String(_)) => Some(universe.core(Core::String)),
         Op::Address(Symbol::TypeObject(_)) | Op::TypeOf(_) => Some(universe.core(Core::RuntimeType)),
         _ => None,
+    }
+}
+
+/// A comparison of a reference's descriptor or entry point with a known one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct IdentityTest {
+    pub reference: Value,
+    pub expected: Symbol,
+}
+
+impl IdentityTest {
+    /// The test that a condition makes, and the outcome with which it passes.
+    pub fn of(body: &Body, condition: Value) -> Option<(Self, bool)> {
+        let Op::Compare(comparison, subject, expected) = *body.op(condition) else { return None };
+        let ((&Op::DescriptorOf(reference), expected @ Symbol::Descriptor(_))
+        | (&Op::DelegateCode(reference), expected @ Symbol::Code(_))) = (body.op(subject), body.symbol(expected)?)
+        else {
+            return None;
+        };
+        matches!(comparison.relation, Relation::Equal | Relation::NotEqual)
+            .then(|| (Self { reference, expected: expected.clone() }, comparison.relation == Relation::Equal))
+    }
+
+    /// Appends the test. The reference must not be null.
+    pub fn append_to(&self, body: &mut Body, block: Block) -> Value {
+        let subject = if let Symbol::Code(_) = self.expected {
+            Op::DelegateCode(self.reference)
+        } else {
+            Op::DescriptorOf(self.reference)
+        };
+        let [subject, expected] =
+            [subject, Op::Address(self.expected.clone())].map(|op| body.append(block, op, Some(Kind::I64)));
+        body.append(block, Op::Compare(Relation::Equal.signed(), subject, expected), Some(Kind::I32))
     }
 }
 

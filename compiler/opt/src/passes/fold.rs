@@ -59,9 +59,21 @@ impl Folder<'_> {
             },
 
             Op::DescriptorOf(object) => match *body.op(object) {
-                Op::New(ty) | Op::NewArray(ty, _) | Op::NewDelegate { ty, .. } => Op::Address(Symbol::Descriptor(ty)),
+                Op::New(ty)
+                | Op::NewArray(ty, _)
+                | Op::NewDelegate { ty, .. }
+                | Op::Tested(_, Symbol::Descriptor(ty)) => Op::Address(Symbol::Descriptor(ty)),
                 _ => return None,
             },
+            // These say at least as much as any test.
+            Op::Tested(object, _)
+                if matches!(body.op(object), Op::New(_) | Op::NewArray(..) | Op::NewDelegate { .. }) =>
+            {
+                Op::Alias(object)
+            }
+            Op::Tested(object, ref symbol) if matches!(body.op(object), Op::Tested(_, known) if known == symbol) => {
+                Op::Alias(object)
+            }
             Op::TypeOf(descriptor) => match *body.symbol(descriptor)? {
                 Symbol::Descriptor(ty) => Op::Address(Symbol::TypeObject(ty)),
                 _ => return None,
@@ -72,8 +84,15 @@ impl Folder<'_> {
                 _ => return None,
             },
             Op::VirtualCode(object, selector) => Op::Address(Symbol::Code(self.target_on(object, selector)?)),
-            Op::DelegateCode(delegate) => Op::Alias(self.parts_of(delegate)?.1),
-            Op::DelegateTarget(delegate) => Op::Alias(self.parts_of(delegate)?.0),
+            Op::DelegateCode(delegate) => match *body.op(delegate) {
+                Op::NewDelegate { code, .. } => Op::Alias(code),
+                _ => Op::Address(Symbol::Code(self.entry_of(delegate)?)),
+            },
+            Op::DelegateTarget(delegate) => match *body.op(delegate) {
+                Op::NewDelegate { target, .. } => Op::Alias(target),
+                Op::Tested(same, _) => Op::DelegateTarget(same),
+                _ => return None,
+            },
             Op::IsInstance(object, _) if body.integer(object) == Some(0) => Op::Constant(0),
             Op::IsInstance(object, ty) => Op::Constant(exact_class(body, object, ty.universe())?.casts_to(ty).into()),
             Op::Call(ref call) => Op::Call(Box::new(self.more_direct(call)?)),
@@ -117,13 +136,13 @@ impl Folder<'_> {
         Some(Place { base, offset: offset as i32 })
     }
 
-    /// The target and code of a delegate that is made in this body.
-    fn parts_of(&self, delegate: Value) -> Option<(Value, Value)> {
-        if let Op::NewDelegate { target, code, .. } = *self.body.op(delegate) { Some((target, code)) } else { None }
-    }
-
-    fn method_at(&self, code: Value) -> Option<Method> {
-        if let Symbol::Code(method) = *self.body.symbol(code)? { Some(method) } else { None }
+    fn entry_of(&self, delegate: Value) -> Option<Method> {
+        let code = match self.body.op(delegate) {
+            &Op::NewDelegate { code, .. } => self.body.symbol(code)?,
+            Op::Tested(_, code) => code,
+            _ => return None,
+        };
+        if let Symbol::Code(method) = *code { Some(method) } else { None }
     }
 
     fn target_on(&self, object: Value, selector: Method) -> Option<Method> {
@@ -146,12 +165,10 @@ impl Folder<'_> {
                 direct = redirect(self.target_on(call.arguments[0], selector)?, Some(selector))
             }
             Callee::Delegate(invoke) => {
-                let (target, code) = self.parts_of(call.arguments[0])?;
-                direct = redirect(
-                    self.method_at(code).filter(|&entry| crate::convention::are_alike(entry, invoke))?,
-                    Some(invoke),
-                );
-                direct.arguments[0] = target;
+                let entry =
+                    self.entry_of(call.arguments[0]).filter(|&entry| crate::convention::are_alike(entry, invoke))?;
+                direct = redirect(entry, Some(invoke));
+                direct.arguments[0] = self.value(Op::DelegateTarget(call.arguments[0]), Kind::I64);
             }
             Callee::Direct(method) => match method.kind() {
                 MethodKind::Stub(Stub::OpenStatic(target)) => {

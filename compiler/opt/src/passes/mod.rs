@@ -6,11 +6,12 @@
 mod conditions;
 mod control_flow;
 mod dead_code;
+pub mod duplicate;
 mod escape;
 pub mod facts;
 pub mod fold;
 mod fold_arithmetic;
-mod promote;
+pub mod promote;
 mod propagate;
 mod threading;
 pub mod zeroing;

@@ -5,26 +5,37 @@ use std::mem;
 
 use cranelift_entity::EntitySet;
 use indexmap::{IndexMap, IndexSet};
-use pgoc_ir::{Block, Body, Cfg, Kind, Op, Relation, Terminator, Value};
+use pgoc_ir::{Block, Body, Cfg, Kind, Op, Relation, Symbol, Terminator, Value};
 use rustc_hash::FxBuildHasher;
 
 use super::conditions::{Fact, consequences, entry_condition, equivalents, non_negative_counters};
-use super::facts::range;
+use super::facts::{IdentityTest, range};
 use super::fold::Folder;
 
 pub fn run(body: &mut Body) -> bool {
     let cfg = Cfg::new(body);
     let counters = non_negative_counters(body, &cfg);
-    let mut walk = Walk { body, counters, available: IndexMap::default(), facts: IndexSet::default(), changed: false };
+    let mut walk = Walk {
+        body,
+        counters,
+        available: IndexMap::default(),
+        facts: IndexSet::default(),
+        tested: IndexMap::default(),
+        changed: false,
+    };
     let mut scopes = Vec::new();
     for (block, depth) in cfg.dominator_preorder() {
-        if let Some((available, facts)) = scopes.drain(depth..).next() {
+        if let Some((available, facts, tested)) = scopes.drain(depth..).next() {
             walk.available.truncate(available);
             walk.facts.truncate(facts);
+            walk.tested.truncate(tested);
         }
-        scopes.push((walk.available.len(), walk.facts.len()));
+        scopes.push((walk.available.len(), walk.facts.len(), walk.tested.len()));
         if let Some((condition, outcome)) = entry_condition(walk.body, &cfg, block) {
             walk.facts.extend(consequences(walk.body, condition, outcome));
+            if let Some((test, _)) = IdentityTest::of(walk.body, condition).filter(|&(_, passes)| passes == outcome) {
+                walk.tested.entry(test.reference).or_insert(test.expected);
+            }
         }
         walk.operations(block);
         walk.terminator(block);
@@ -38,6 +49,8 @@ struct Walk<'a> {
     /// The pure operations and checks that dominate this point, and what is known here. Both grow and shrink as stacks.
     available: IndexMap<(Op, Option<Kind>), Value, FxBuildHasher>,
     facts: IndexSet<Fact, FxBuildHasher>,
+    /// Likewise, the references whose descriptor or entry point a guard has found.
+    tested: IndexMap<Value, Symbol, FxBuildHasher>,
     changed: bool,
 }
 
@@ -46,7 +59,8 @@ impl Walk<'_> {
         for value in mem::take(&mut self.body.blocks[block].operations) {
             self.body.resolve_operands(value);
             let (original, kind) = (self.body.op(value).clone(), self.body.result(value));
-            let folded = Folder { body: self.body, block }.fold(original.clone(), kind);
+            let informed = self.with_tested_operands(original.clone(), block);
+            let folded = Folder { body: self.body, block }.fold(informed, kind);
             let Some(op) = folded.and_then(|op| self.with_facts(op)) else {
                 self.changed = true;
                 continue;
@@ -65,6 +79,23 @@ impl Walk<'_> {
             self.changed |= earlier != value && op.is_check();
             *self.body.op_mut(value) = if earlier == value { op } else { Op::Alias(earlier) };
         }
+    }
+
+    /// Tells an operation what guards have found about its operands, if it can use that.
+    fn with_tested_operands(&mut self, mut op: Op, block: Block) -> Op {
+        use Op::*;
+        if !self.tested.is_empty()
+            && matches!(
+                op,
+                DescriptorOf(_) | VirtualCode(..) | DelegateCode(_) | IsInstance(..) | CastCheck(..) | Call(_)
+            )
+        {
+            op.map_operands(|operand| match self.tested.get(&operand) {
+                Some(symbol) => Folder { body: self.body, block }.value(Tested(operand, symbol.clone()), Kind::I64),
+                None => operand,
+            });
+        }
+        op
     }
 
     /// `None` for a check that is known to pass.

@@ -62,6 +62,7 @@ pub fn call_to(callee: Method) -> CallSite {
         is_in_try: false,
         is_in_catch: false,
         is_in_filter: false,
+        is_replayed: false,
         profile_frequency: None,
     }
 }
@@ -84,7 +85,7 @@ pub fn boxed_int() -> ArgumentFacts {
 
 /// Takes `KNOB=VALUE` words.
 pub fn policy(settings: &str) -> Policy {
-    Policy::new(&Knobs::from_assignments(settings.split_whitespace()).unwrap())
+    Policy::new(&Knobs::from_assignments(settings.split_whitespace()).unwrap()).unwrap()
 }
 
 /// Judges the first inline of the site's root.

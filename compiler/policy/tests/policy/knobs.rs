@@ -42,7 +42,7 @@ fn sites_of(callee: Method) -> [CallSite; 7] {
 }
 
 fn decisions(knobs: &Knobs, sites: &[CallSite]) -> Vec<bool> {
-    let policy = Policy::new(knobs);
+    let policy = Policy::new(knobs).unwrap();
     sites.iter().map(|site| policy.judge(site, &policy.budget(site.root)).is_accepted()).collect()
 }
 

@@ -203,6 +203,34 @@ impl Op {
         !matches!(self, Branch(_) | Leave(_) | Return | Throw | Rethrow | EndFinally | EndFilter | Jump(_))
     }
 
+    /// How many entries it pops, and whether it pushes one. Calls and `ret` depend on a signature, and give nothing.
+    pub fn plain_stack_effect(&self) -> (usize, bool) {
+        use Op::*;
+        match self {
+            Nop | Constrained(_) | Readonly | Tail | Volatile | Branch(_) | Leave(_) | EndFinally | Rethrow => {
+                (0, false)
+            }
+            Call(_) | CallVirtual(_) | CallIndirect(_) | NewObject(_) | Jump(_) | Return => (0, false),
+            LoadArgument(_) | ArgumentAddress(_) | LoadLocal(_) | LocalAddress(_) | LoadStatic(_)
+            | StaticAddress(_) => (0, true),
+            Duplicate | Null | Int32(_) | Int64(_) | Float32(_) | Float64(_) | String(_) => (0, true),
+            LoadToken(_) | SizeOf(_) | LoadFunction(_) | ArgumentList => (0, true),
+            StoreArgument(_) | StoreLocal(_) | StoreStatic(_) | Pop | InitObject(_) => (1, false),
+            BranchIf(..) | Switch(_) | Throw | EndFilter => (1, false),
+            Negate | Not | Convert(_) | ConvertChecked { .. } | UnsignedToFloat | CheckFinite | StackAllocate => {
+                (1, true)
+            }
+            LoadVirtualFunction(_) | LoadIndirect(_) | LoadField(_) | FieldAddress(_) | NewArray(_) | LoadLength => {
+                (1, true)
+            }
+            Cast(_) | IsInstance(_) | Box(_) | Unbox(_) | UnboxAny(_) => (1, true),
+            MakeTypedReference(_) | TypedReferenceValue(_) | TypedReferenceType => (1, true),
+            BranchCompare(..) | StoreIndirect(_) | CopyObject(_) | StoreField(_) => (2, false),
+            Arithmetic(_) | Checked { .. } | Compare(_) | LoadElement(_) | ElementAddress(_) => (2, true),
+            CopyBlock | InitBlock | StoreElement(_) => (3, false),
+        }
+    }
+
     pub fn ends_block(&self) -> bool {
         !self.falls_through() || matches!(self, Self::BranchIf(..) | Self::BranchCompare(..) | Self::Switch(_))
     }

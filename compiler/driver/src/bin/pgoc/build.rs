@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use pgoc::Build;
+use anyhow::Result;
+use pgoc::{Build, Compiler};
 
 use crate::options::CompileOptions;
-use crate::output::{EXECUTABLE, Output, TEXT};
+use crate::output::{EXECUTABLE, Output, TEXT, ensure_distinct};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,13 +38,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     ];
     let wanted: Vec<_> =
         wanted.into_iter().filter_map(|(path, mode, contents)| Some((path?, mode, contents))).collect();
-    let mut files = vec![identity(&arguments.options.input)];
-    for &(path, ..) in &wanted {
-        ensure!(!files.contains(&identity(path)), "{} is the input, or another output", path.display());
-        files.push(identity(path));
-    }
+    ensure_distinct(&arguments.options.input, wanted.iter().map(|&(path, ..)| path))?;
 
-    let build = arguments.options.compile()?;
+    let build = arguments.options.compile(&[], Compiler::build)?;
     let mut outputs = Vec::new();
     for (path, mode, contents) in wanted {
         let mut output = Output::create(path, mode)?;
@@ -54,11 +50,6 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     // Freeing it piece by piece takes longer than exiting.
     std::mem::forget(build);
     outputs.into_iter().try_for_each(Output::commit)
-}
-
-/// The same for any two names of a file.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
 }
 
 fn write_ir(build: &Build, out: &mut dyn Write) -> io::Result<()> {

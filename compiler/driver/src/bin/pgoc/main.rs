@@ -1,7 +1,9 @@
 //! The `pgoc` command.
 
 mod build;
+mod count;
 mod disasm;
+mod explain;
 mod knobs;
 mod options;
 mod output;
@@ -28,6 +30,11 @@ enum Command {
     Run(run::Arguments),
     /// List the machine code of an executable's methods
     Disasm(disasm::Arguments),
+    /// Show a method's indirect calls, with their candidates and guards, and its inline tree [default: the program's own
+    /// methods]
+    Explain(explain::Arguments),
+    /// Run a program, and count the guard hits and misses at each indirect call
+    Count(count::Arguments),
     /// List every knob, with its values and default
     Knobs(knobs::Arguments),
 }
@@ -37,6 +44,8 @@ fn main() -> ExitCode {
         Command::Build(arguments) => build::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::execute(&arguments),
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Knobs(arguments) => knobs::execute(&arguments).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {

@@ -1,10 +1,11 @@
 //! The options of every command that compiles.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pgoc::{Build, Compiler, Input};
+use pgoc::{Compiler, Input};
 use pgoc_contract::Knobs;
 use pgoc_sdk::Sdk;
 
@@ -18,6 +19,9 @@ pub struct CompileOptions {
     /// Set a knob; `pgoc knobs` lists them
     #[arg(long = "set", value_name = "KNOB=VALUE")]
     settings: Vec<String>,
+    /// An argument for the run that `profile=measured` counts; give it once for each
+    #[arg(long = "train", value_name = "ARG", allow_hyphen_values = true)]
+    training_arguments: Vec<OsString>,
     /// Threads to compile with [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -27,11 +31,26 @@ pub struct CompileOptions {
 }
 
 impl CompileOptions {
-    pub fn compile(&self) -> Result<Build> {
+    /// Does the work on threads that have room for it.
+    pub fn with_input<T: Send>(&self, work: impl FnOnce(&Sdk, &Input, &Knobs) -> Result<T> + Send) -> Result<T> {
         let knobs = Knobs::from_assignments(&self.settings)?;
         let sdk = Sdk::find()?;
         let input = Input::prepare(&sdk, &self.input)?;
         let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get));
-        threads.stack_size(STACK_SIZE).build()?.install(|| Compiler::new(&sdk, &input, self.verify)?.build(&knobs))
+        threads.stack_size(STACK_SIZE).build()?.install(|| work(&sdk, &input, &knobs))
+    }
+
+    /// Without `--train`, a training run gets the program's own arguments.
+    pub fn compile<T: Send>(
+        &self,
+        program_arguments: &[OsString],
+        how: fn(&Compiler, &Knobs) -> Result<T>,
+    ) -> Result<T> {
+        let training = if self.training_arguments.is_empty() { program_arguments } else { &self.training_arguments };
+        self.with_input(|sdk, input, knobs| {
+            let compiler = Compiler::new(sdk, input, self.verify)?.trained_with(training.into());
+            // Freeing it piece by piece takes longer than exiting.
+            how(&std::mem::ManuallyDrop::new(compiler), knobs)
+        })
     }
 }

@@ -52,3 +52,15 @@ impl Output {
 fn is_special(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())
 }
+
+/// Refuses outputs that would overwrite the input, or one another.
+pub fn ensure_distinct<'a>(input: &Path, outputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let identity =
+        |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
+    let mut files = vec![identity(input)];
+    for path in outputs {
+        ensure!(!files.contains(&identity(path)), "{} is the input, or another output", path.display());
+        files.push(identity(path));
+    }
+    Ok(())
+}

@@ -6,6 +6,7 @@ use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use pgoc::Compiler;
 
 use crate::options::CompileOptions;
 use crate::output::{EXECUTABLE, Output};
@@ -25,7 +26,7 @@ pub struct Arguments {
 /// Gives the program's exit code, or 128 plus the signal that ended it, as a shell does.
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let start = Instant::now();
-    let build = arguments.options.compile()?;
+    let build = arguments.options.compile(&arguments.program_arguments, Compiler::build)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let binary = scratch.path().join(arguments.options.input.file_stem().unwrap_or("program".as_ref()));
     let mut output = Output::create(&binary, EXECUTABLE)?;

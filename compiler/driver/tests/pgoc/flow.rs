@@ -1,0 +1,95 @@
+//! Guesses that follow values, callers and frequencies.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use pgoc_contract::record::{SiteOutcome, SiteRecord};
+
+use crate::program::{Binary, Program, stdout};
+
+static PROGRAM: LazyLock<(Program, String)> = LazyLock::new(|| {
+    let program = Program::named("flow.cs");
+    let expected = stdout(&mut program.on_coreclr());
+    (program, expected)
+});
+
+fn build(settings: &str) -> Binary {
+    let binary = PROGRAM.0.build(settings);
+    assert_eq!(binary.output(), PROGRAM.1, "{settings}");
+    binary
+}
+
+fn guesses(site: &SiteRecord) -> String {
+    site.guesses.iter().filter(|it| it.guarded).map(|it| it.target.split([':', '(']).nth(1).unwrap()).join(" ")
+}
+
+#[test]
+fn each_site_gets_only_what_flows_to_it() {
+    let binary = build("matching=flow");
+    for way in ["Field", "Element", "Result", "Argument"] {
+        let site = binary.only_site(&format!("Program:Via{way}"));
+        assert_eq!((guesses(&site), site.candidates), (format!("To{way}"), 1));
+    }
+    assert_eq!(build("matching=delegate-type").only_site("Program:ViaField").candidates, 8);
+}
+
+#[test]
+fn an_inlined_helper_gets_its_callers_targets() {
+    let sites = build("matching=flow").sites_in("Program:Small(");
+    let found = sites.iter().map(|site| (site.method.as_str(), guesses(site))).collect_vec();
+    assert_eq!(found, [("Program:SmallLeft():int", "Left".into()), ("Program:SmallRight():int", "Right".into())]);
+}
+
+#[test]
+fn a_large_helper_is_cloned_for_each_caller_within_the_budget() {
+    let copies = |budget| {
+        let binary = build(&format!("matching=flow likelihood_split=uniform clone_budget={budget}"));
+        binary.sites_in("Program:Large").iter().map(guesses).sorted().collect_vec()
+    };
+    assert_eq!(copies(1000), ["Left", "Right"]);
+    assert_eq!(copies(0), ["Left Right"]);
+}
+
+#[test]
+fn frequency_is_propagated_through_calls() {
+    let binary = build("matching=flow likelihood_split=weighted min_likelihood=20 clone_budget=0");
+    assert!(guesses(&binary.only_site("Program:Either")).starts_with("<CallsOften>"));
+    assert!(!guesses(&binary.only_site("Program:Either")).contains("Seldom"));
+    assert_eq!(binary.only_site("Program:OnlyOnFailure").outcome, SiteOutcome::RarelyRun);
+
+    let binary = build("matching=flow min_site_frequency=4 clone_budget=0");
+    assert_eq!(
+        ["Program:Either", "Program:ViaField"].map(|it| binary.only_site(it).outcome),
+        [SiteOutcome::Guarded, SiteOutcome::RarelyRun]
+    );
+}
+
+#[test]
+fn a_proved_target_needs_no_guard_but_still_a_null_check() {
+    let binary = build("prove_targets=true");
+    assert_eq!(binary.only_site("Program:ViaLonely").outcome, SiteOutcome::Direct);
+    assert!(!binary.listing("Program:ViaLonely").contains("cmp"));
+    assert_eq!(build("prove_targets=false").only_site("Program:ViaLonely").outcome, SiteOutcome::Guarded);
+}
+
+#[test]
+fn nothing_is_proved_that_multicast_variance_or_a_virtual_target_can_break() {
+    let cases = [
+        "D d = A.M; Call(d); Call(d + d); delegate void D(string s);",
+        "Action<object> wide = o => Console.Write(2); Call(A.M); Call(wide);",
+        "foreach (A a in new A[] { new A(), new B() }) Call(a.V); delegate void D(string s);",
+    ];
+    for case in cases {
+        let (statements, declarations) =
+            case.split_once("delegate ").map_or((case, String::new()), |(a, b)| (a, format!("delegate {b}")));
+        let delegate = if declarations.is_empty() { "Action<string>" } else { "D" };
+        let program = Program::from_text(&format!(
+            "{statements}
+            [System.Runtime.CompilerServices.MethodImpl(8)] static void Call({delegate} d) => d(null);
+            {declarations}
+            class A {{ public static void M(string s) => Console.Write(1); public virtual void V(string s) => Console.Write(3); }}
+            class B : A {{ public override void V(string s) => Console.Write(4); }}"
+        ));
+        assert_eq!(program.build("prove_targets=true").output(), stdout(&mut program.on_coreclr()), "{case}");
+    }
+}

@@ -1,0 +1,78 @@
+//! What the inliner leaves behind: a method's code, and the decisions that shaped it.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use pgoc_analysis::{Guess, SiteProfile};
+use pgoc_contract::names::{InlinePath, method_hash};
+use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
+use pgoc_ir::Body;
+use pgoc_policy::InlineLog;
+use pgoc_types::Method;
+
+use crate::counters::SiteKey;
+
+/// A method that is ready for code generation.
+pub struct Optimized {
+    pub method: Method,
+    pub body: Body,
+    pub log: InlineLog,
+    pub sites: Vec<IndirectCall>,
+    pub guards: u32,
+    pub elapsed: Duration,
+}
+
+/// A call that is indirect in the IL, and what became of it.
+pub struct IndirectCall {
+    pub key: SiteKey,
+    /// A slot, or an `Invoke`.
+    pub callee: Method,
+    pub profile: SiteProfile,
+}
+
+impl IndirectCall {
+    pub fn kind(&self) -> SiteKind {
+        match self.callee.owner() {
+            _ if self.callee.is_delegate_invoke() => SiteKind::Delegate,
+            owner if owner.is_interface() => SiteKind::Interface,
+            _ => SiteKind::Virtual,
+        }
+    }
+
+    /// A proof is no guess.
+    pub fn guesses(&self) -> &[Guess] {
+        if self.profile.outcome == SiteOutcome::Direct { &[] } else { &self.profile.guesses }
+    }
+}
+
+impl Optimized {
+    pub fn inline_path(&self, site: &IndirectCall) -> InlinePath {
+        let steps = self.log.path(site.key.0.map(|it| it as usize)).collect_vec().into_iter().rev();
+        steps.fold(InlinePath::default(), |path, step| path.enter(step.il_offset, method_hash(step.callee.full_name())))
+    }
+
+    /// The method whose IL holds the call.
+    pub fn source_method(&self, site: &IndirectCall) -> Method {
+        self.log.caller(site.key.0.map(|it| it as usize))
+    }
+
+    pub fn site_records(&self) -> impl Iterator<Item = SiteRecord> {
+        let guess = |guess: &Guess| GuessRecord {
+            target: guess.entry.behind_stub().to_string(),
+            class: guess.class.map(|class| class.to_string()),
+            likelihood: guess.likelihood,
+            guarded: guess.is_applied(),
+        };
+        self.sites.iter().map(move |site| SiteRecord {
+            method: self.method.to_string(),
+            inline_path: self.inline_path(site),
+            source_method: self.source_method(site).to_string(),
+            il_offset: site.key.1,
+            kind: site.kind(),
+            callee: site.callee.to_string(),
+            candidates: site.profile.candidates.len() as u32,
+            outcome: site.profile.outcome,
+            guesses: site.guesses().iter().map(guess).collect(),
+        })
+    }
+}
