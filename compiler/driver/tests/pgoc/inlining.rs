@@ -38,8 +38,9 @@ fn a_struct_with_references_is_not_inlined_into_a_cold_path() {
     for (variant, is_backed_out) in [("off", false), ("as-shipped", true), ("as-described", true)] {
         let binary = program.build(&format!("{SMALL_COLD_CALLEES} rare_gc_struct={variant}"));
         assert_eq!(binary.output(), stdout(&mut program.on_coreclr()));
-        let found = ["Throws", "CallsFail", "Forced", "Constant", "Warm"].map(|method| zeroes(&binary, method));
-        assert_eq!(found, [!is_backed_out, !is_backed_out, true, false, true], "{variant}");
+        let found = ["Throws", "CallsFail", "Forced", "Constant"].map(|method| zeroes(&binary, method));
+        assert_eq!(found, [!is_backed_out, !is_backed_out, true, false], "{variant}");
+        assert!(!binary.listing("Program:Warm(").contains("Program:Format"), "{variant}");
         assert_eq!(binary.inline_xml().contains("<Reason>rarely called, has gc struct</Reason>"), is_backed_out);
     }
 }
