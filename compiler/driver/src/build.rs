@@ -100,7 +100,7 @@ impl Compiler {
 
     /// What is counted does not depend on the knobs, so these are just quick to build with.
     fn measure(&self) -> Result<Measurements> {
-        let knobs = &Knobs::from_assignments(&["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
+        let knobs = &Knobs::from_assignments(["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
         let instrumentation = Some(Instrumentation::Profile);
         let build = self.generate(self.scan.optimize(Choices {
             knobs,

@@ -89,3 +89,15 @@ fn static_instance_and_struct_targets_are_all_inlined() {
         assert!(listing.contains(factor), "{listing}");
     }
 }
+
+#[test]
+fn each_axis_of_the_default_grid_changes_a_corpus_binary() {
+    let program = Program::compile(&in_repository("corpora/graphics/ray_marcher.cs"));
+    let bytes = |change: &str| {
+        program.build(&format!("max_candidates=5 likelihood_split=uniform matching=delegate-type {change}")).bytes()
+    };
+    let cell = bytes("");
+    for change in ["max_candidates=1", "likelihood_split=weighted", "matching=erased"] {
+        assert!(bytes(change) != cell, "{change}");
+    }
+}
