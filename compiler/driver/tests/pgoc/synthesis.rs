@@ -92,7 +92,7 @@ fn static_instance_and_struct_targets_are_all_inlined() {
 
 #[test]
 fn each_axis_of_the_default_grid_changes_a_corpus_binary() {
-    let program = Program::compile(&in_repository("corpora/graphics/ray_marcher.cs"));
+    let program = Program::compile(&in_repository("corpora/linq/text_search.cs"));
     let bytes = |change: &str| {
         program.build(&format!("max_candidates=5 likelihood_split=uniform matching=delegate-type {change}")).bytes()
     };
