@@ -1,9 +1,15 @@
-//! Estimators for paired timings, as pure functions. This crate knows nothing of processes, files or tables.
+//! Estimators and verdicts for paired timings, as pure functions. This crate knows nothing of processes, files or tables.
 
+mod effect;
 mod frontier;
+pub mod gate;
+mod normal;
 mod ratio;
 mod signed_rank;
+#[cfg(test)]
+mod simulation;
 
+pub use effect::MainEffect;
 pub use frontier::is_on_frontier;
 pub use ratio::{MIN_PAIRS, Pair, Ratio};
 

@@ -1,6 +1,9 @@
 //! How much longer one thing takes than another, and how sure that is.
 
-use crate::{geometric_mean, median_of_sorted, signed_rank};
+use crate::{geometric_mean, median_of_sorted, normal, signed_rank};
+
+/// The chance that a 95% interval misses on one given side.
+const TAIL: f64 = 0.025;
 
 /// With fewer pairs, not even a unanimous result is significant at 95%.
 pub const MIN_PAIRS: u32 = 6;
@@ -28,16 +31,28 @@ impl Ratio {
     /// noise be symmetric, which running the two sides in random order sees to, and it shrugs off the heavy tails of a
     /// shared machine. `None` for fewer than [`MIN_PAIRS`].
     pub fn from_pairs(pairs: &[Pair]) -> Option<Self> {
-        let beyond = signed_rank::critical_value(pairs.len())?;
-        let logs: Vec<_> = pairs.iter().map(|pair| (pair.head / pair.base).ln()).collect();
-        let mut walsh_averages: Vec<_> =
-            logs.iter().enumerate().flat_map(|(i, a)| logs[i..].iter().map(|&b| a.midpoint(b))).collect();
-        walsh_averages.sort_by(f64::total_cmp);
-        Some(Self {
-            estimate: median_of_sorted(&walsh_averages).exp(),
-            low: walsh_averages[beyond].exp(),
-            high: walsh_averages[walsh_averages.len() - 1 - beyond].exp(),
-        })
+        let walsh = WalshAverages::new(pairs);
+        let (low, high) = walsh.bounds(TAIL)?;
+        Some(Self { estimate: walsh.estimate(), low, high })
+    }
+
+    /// Rescales the interval so that it misses on each side with chance `tail`, as if the estimate were normal.
+    pub fn with_tail(self, tail: f64) -> Self {
+        let factor = normal::quantile(tail) / normal::quantile(TAIL);
+        let stretch = |bound: f64| self.estimate * (bound / self.estimate).powf(factor);
+        Self { estimate: self.estimate, low: stretch(self.low), high: stretch(self.high) }
+    }
+
+    /// The interval that holds at 95% for the best of `rivals` equally good ones, as well as for any other.
+    pub fn as_best_of(self, rivals: usize) -> Self {
+        self.with_tail(TAIL / rivals.max(1) as f64)
+    }
+
+    /// This over `other`, which was measured independently.
+    pub fn over(self, other: Self) -> Self {
+        let estimate = self.estimate / other.estimate;
+        let margin = |own: f64, others: f64| (own / self.estimate).ln().hypot((others / other.estimate).ln()).exp();
+        Self { estimate, low: estimate / margin(self.low, other.high), high: estimate * margin(self.high, other.low) }
     }
 
     /// The geometric mean of independently measured ratios. Their margins add in quadrature, each side on its own.
@@ -56,23 +71,40 @@ impl Ratio {
     }
 }
 
+/// The means of every two of the pairs' log ratios, in order.
+pub(crate) struct WalshAverages {
+    sorted: Vec<f64>,
+    pairs: usize,
+}
+
+impl WalshAverages {
+    pub fn new(pairs: &[Pair]) -> Self {
+        let logs: Vec<_> = pairs.iter().map(|pair| (pair.head / pair.base).ln()).collect();
+        let mut sorted: Vec<_> =
+            logs.iter().enumerate().flat_map(|(i, a)| logs[i..].iter().map(|&b| a.midpoint(b))).collect();
+        sorted.sort_by(f64::total_cmp);
+        Self { sorted, pairs: pairs.len() }
+    }
+
+    /// Requires at least one pair.
+    pub fn estimate(&self) -> f64 {
+        median_of_sorted(&self.sorted).exp()
+    }
+
+    /// Bounds on the ratio that each miss with chance `tail`, if there are enough pairs for that.
+    pub fn bounds(&self, tail: f64) -> Option<(f64, f64)> {
+        let beyond = signed_rank::critical_value(self.pairs, tail)?;
+        Some((self.sorted[beyond].exp(), self.sorted[self.sorted.len() - 1 - beyond].exp()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use rand::SeedableRng;
     use rand::rngs::ChaCha8Rng;
-    use rand::{RngExt, SeedableRng};
 
     use super::*;
-
-    /// Pairs from a machine whose speed drifts, with a few percent of jitter and one run in twenty badly disturbed.
-    fn noisy_pairs(rng: &mut ChaCha8Rng, count: usize, true_ratio: f64) -> Vec<Pair> {
-        let pair = |_| {
-            let drift = rng.random_range(1.0..1.5);
-            let mut noise =
-                || if rng.random_bool(0.05) { rng.random_range(1.2..4.0) } else { rng.random_range(0.97..1.03) };
-            Pair { base: drift * noise(), head: drift * noise() * true_ratio }
-        };
-        (0..count).map(pair).collect()
-    }
+    use crate::simulation::noisy_pairs;
 
     fn coverage(true_ratio: f64, mut experiment: impl FnMut(&mut ChaCha8Rng) -> Ratio) -> f64 {
         const TRIALS: usize = 2000;
@@ -96,6 +128,25 @@ mod tests {
             Ratio::geometric_mean(&ratios).unwrap()
         });
         assert!((0.935..0.995).contains(&covered), "covered {covered}");
+    }
+
+    #[test]
+    fn the_best_of_many_equals_seldom_seems_a_gain() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let mut best = || {
+            let rivals = (0..30).map(|_| Ratio::from_pairs(&noisy_pairs(&mut rng, 20, 1.0)).unwrap());
+            rivals.min_by(|a, b| a.estimate.total_cmp(&b.estimate)).unwrap()
+        };
+        let winners: Vec<_> = (0..200).map(|_| best()).collect();
+        assert!(winners.iter().filter(|winner| winner.high < 1.0).count() > 60);
+        assert!(winners.iter().filter(|winner| winner.as_best_of(30).high < 1.0).count() < 25);
+    }
+
+    #[test]
+    fn a_quotient_is_less_sure_than_its_parts() {
+        let quotient = Ratio { estimate: 2.0, low: 1.0, high: 4.0 }.over(Ratio { estimate: 1.0, low: 0.5, high: 1.0 });
+        assert_eq!((quotient.estimate, quotient.low), (2.0, 1.0));
+        assert!((quotient.high - 2.0 * 2f64.powf(2f64.sqrt())).abs() < 1e-9);
     }
 
     #[test]
