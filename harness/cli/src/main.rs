@@ -1,7 +1,10 @@
 //! The `pgolab` executable. Results go to stdout, and progress to stderr.
 
+mod diff;
+mod output;
 mod progress;
 mod ranking;
+mod report;
 mod sweep;
 
 use std::process::ExitCode;
@@ -20,6 +23,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Sweep(sweep::Options),
+    Report(report::Options),
+    Diff(diff::Options),
 }
 
 /// 1 and 3 are kept for a regression and for an inconclusive comparison.
@@ -43,5 +48,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
     ctrlc::set_handler(interrupt::request)?;
     match command {
         Command::Sweep(options) => sweep::run(&options),
+        Command::Report(options) => report::run(&options),
+        Command::Diff(options) => diff::run(&options),
     }
 }

@@ -1,16 +1,14 @@
 //! `pgolab sweep`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pgoc_sdk::Sdk;
 use pgolab_engine::experiment::Experiment;
 use pgolab_engine::{Compiler, ResultsFolder, Sweep};
-use pgolab_report::{Formats, Report};
 
 use crate::progress::StderrProgress;
-use crate::{Exit, ranking};
+use crate::{Exit, report};
 
 /// Build, check and time an experiment's corpus in every cell of its grid, and rank the cells
 #[derive(clap::Args)]
@@ -44,15 +42,9 @@ pub fn run(options: &Options) -> Result<Exit> {
 
     let progress = StderrProgress::new();
     Sweep { experiment: &experiment, sdk: &sdk, compiler: &compiler, folder: &folder }.run(&progress)?;
-    let formats = if options.csv { Formats::ParquetAndCsv } else { Formats::Parquet };
-    let report = Report::write(&folder, formats, &progress)?;
     drop(progress);
-
-    match writeln!(io::stdout(), "{}\nThe tables are in {}", ranking::describe(&report), out.display()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ if report.failures().next().is_some() => Ok(Exit::WrongOutputOrFailedBuild),
-        _ => Ok(Exit::Pass),
-    }
+    let report = report::publish(&folder, &out, options.csv)?;
+    Ok(if report.failures().next().is_some() { Exit::WrongOutputOrFailedBuild } else { Exit::Pass })
 }
 
 fn unused_folder(experiment: &Path) -> PathBuf {

@@ -21,7 +21,7 @@ const INLINE_XML: &str = "inlines.xml";
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     sdk_root: PathBuf,
     pub(crate) version: String,
     pub(crate) hash: String,

@@ -32,6 +32,12 @@ impl ResultsFolder {
         Ok(Self { root: std::path::absolute(path)? })
     }
 
+    /// Takes a folder that a sweep has written.
+    pub fn open(path: &Path) -> Result<Self> {
+        ensure!(path.join(JOURNAL).is_dir(), "{} is no results folder; `pgolab sweep` makes one", path.display());
+        Ok(Self { root: std::path::absolute(path)? })
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }

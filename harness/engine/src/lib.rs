@@ -11,10 +11,12 @@
 mod benchmark;
 mod compiler;
 pub mod experiment;
+pub mod filter;
 mod folder;
 pub mod inline_xml;
 pub mod interrupt;
 pub mod journal;
+pub mod listing;
 pub mod manifest;
 mod process;
 mod program;

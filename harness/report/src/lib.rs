@@ -4,7 +4,12 @@
 
 mod cells;
 mod decisions;
+pub mod diff;
+pub mod format;
 mod inlines;
+mod page;
+mod publish;
+mod recommendation;
 mod samples;
 mod summary;
 mod table;
@@ -16,6 +21,8 @@ use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow};
 use pgolab_engine::manifest::Manifest;
 use pgolab_engine::{Progress, ResultsFolder, Status};
 use pgolab_stats::Ratio;
+pub use publish::PAGE;
+pub use recommendation::{Confidence, Recommendation};
 pub use summary::{Comparison, SummaryRow};
 pub use table::Formats;
 

@@ -55,13 +55,22 @@ impl Lab {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.pgolab(&[&["sweep"], arguments].concat())
+    }
+
+    fn pgolab(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PGOLAB);
-        command.arg("sweep").args(arguments).current_dir(self.home.path()).env("LAB", self.home.path());
+        command.args(arguments).current_dir(self.home.path()).env("LAB", self.home.path());
         command
     }
 
     pub fn sweep(&self, arguments: &[&str]) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
+        self.run(&[&["sweep"], arguments].concat())
+    }
+
+    /// Any command of `pgolab`.
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        let output = self.pgolab(arguments).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Outcome { code: output.status.code().unwrap(), stdout, stderr }
     }
@@ -72,8 +81,7 @@ impl Lab {
     }
 
     pub fn csv(&self, table: &str) -> Vec<Row> {
-        let reader = csv::Reader::from_path(self.result(&format!("{table}.csv"))).unwrap();
-        reader.into_deserialize().map(Result::unwrap).collect()
+        parse_csv(&fs::read_to_string(self.result(&format!("{table}.csv"))).unwrap())
     }
 
     pub fn parquet(&self, table: &str) -> DataFrame {
@@ -87,6 +95,10 @@ impl Outcome {
         assert_eq!(self.code, code, "{}{}", self.stderr, self.stdout);
         self
     }
+}
+
+pub fn parse_csv(text: &str) -> Vec<Row> {
+    csv::Reader::from_reader(text.as_bytes()).into_deserialize().map(Result::unwrap).collect()
 }
 
 pub fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {

@@ -3,5 +3,6 @@
 mod benchmarks;
 mod failures;
 mod lab;
+mod reports;
 mod results;
 mod usage;

@@ -1,0 +1,170 @@
+//! `pgolab diff`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use pgoc_contract::record::BuildRecord;
+use pgoc_sdk::Sdk;
+use pgolab_engine::filter::NamePattern;
+use pgolab_engine::journal::BuildRow;
+use pgolab_engine::listing::Listings;
+use pgolab_engine::{Compiler, ResultsFolder};
+use pgolab_report::diff::{CellPair, Decisions, SizeDiff, describe_decisions, describe_sizes, listing_diff};
+use pgolab_report::format::{count, plural};
+
+use crate::{Exit, output};
+
+/// Explain the difference in code between two cells of a sweep, from the total down to a method's instructions
+#[derive(clap::Args)]
+pub struct Options {
+    /// A results folder
+    #[arg(value_name = "DIR")]
+    results: PathBuf,
+
+    /// A cell: its name, or enough of KNOB=VALUE,... to single it out
+    #[arg(long, value_name = "CELL", default_value = "baseline")]
+    base: String,
+
+    /// The cell to compare with it
+    #[arg(long, value_name = "CELL")]
+    head: String,
+
+    /// Only programs whose name contains this; `*` stands for any text
+    #[arg(long, value_name = "PATTERN")]
+    program: Option<NamePattern>,
+
+    /// Show the guards, inline decisions and instructions that differ in methods whose name contains this
+    #[arg(long, value_name = "PATTERN")]
+    method: Option<NamePattern>,
+
+    /// The most entries in each list, or methods shown
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+
+    /// The compiler that makes listings [default: the pgoc beside pgolab, or else on PATH]
+    #[arg(long, value_name = "PATH")]
+    pgoc: Option<PathBuf>,
+}
+
+/// A program's builds in the base and in the head.
+struct Sides<'a> {
+    program: &'a str,
+    builds: &'a [BuildRow; 2],
+    records: [BuildRecord; 2],
+}
+
+pub fn run(options: &Options) -> Result<Exit> {
+    let folder = ResultsFolder::open(&options.results)?;
+    let mut cells = CellPair::find(&folder, &options.base, &options.head)?;
+    if let Some(pattern) = &options.program {
+        cells.programs.retain(|built| pattern.matches(&built.program));
+        ensure!(!cells.programs.is_empty(), "no program in these results matches `{pattern}`");
+    }
+
+    let mut text = format!("base: {}\nhead: {}\n", cells.base, cells.head);
+    let mut programs = Vec::new();
+    for built in &cells.programs {
+        match &built.builds {
+            Ok(builds @ [base, head]) => {
+                let records = [folder.read_record(&base.build)?, folder.read_record(&head.build)?];
+                programs.push(Sides { program: &built.program, builds, records });
+            }
+            Err(reason) => text += &format!("Left out: {}, {reason}.\n", built.program),
+        }
+    }
+    let differences = match &options.method {
+        Some(pattern) => methods(options, &folder, &programs, pattern)?,
+        None => sizes(options, &programs),
+    };
+    output::print(format!("{text}\n{differences}"))?;
+    Ok(if programs.len() < cells.programs.len() { Exit::WrongOutputOrFailedBuild } else { Exit::Pass })
+}
+
+fn sizes(options: &Options, programs: &[Sides<'_>]) -> String {
+    let mut diff = SizeDiff::default();
+    for Sides { program, records: [base, head], .. } in programs {
+        diff.add(program, base, head);
+    }
+    let hint = if diff.methods.is_empty() { "" } else { "\nAdd --method NAME to see why a method changed.\n" };
+    describe_sizes(&diff, options.top) + hint
+}
+
+fn methods(options: &Options, folder: &ResultsFolder, programs: &[Sides<'_>], pattern: &NamePattern) -> Result<String> {
+    let compiler = Compiler::find(options.pgoc.as_deref(), &Sdk::find()?)?;
+    let (mut shown, mut same, mut unseen) = (Vec::new(), 0, 0);
+    for sides in programs {
+        let names = sides.records.iter().flat_map(|record| &record.methods).map(|method| method.method.as_str());
+        let names: BTreeSet<_> = names.filter(|name| pattern.matches(name)).collect();
+        if names.is_empty() {
+            continue;
+        }
+        let [base, head] = [0, 1].map(|side| -> Result<_> {
+            let build = &sides.builds[side];
+            let has_one = sides.records[side].methods.iter().any(|method| names.contains(method.method.as_str()));
+            let listings = if has_one { Listings::of(&compiler, folder, build, pattern)? } else { Listings::default() };
+            Ok(Evidence { inline_xml: folder.read_inline_xml(&build.build)?, listings })
+        });
+        let evidence = [base?, head?];
+        for name in names.into_iter().sorted_by_key(|name| std::cmp::Reverse(sides.growth(name).abs())) {
+            if shown.len() == options.top {
+                unseen += 1;
+            } else if let Some(text) = sides.explain(name, &evidence)? {
+                shown.push(text);
+            } else {
+                same += 1;
+            }
+        }
+    }
+    ensure!(
+        shown.len() + same + unseen > 0,
+        "no method matches `{pattern}`; one that is inlined everywhere has no code of its own"
+    );
+    shown.extend((same > 0).then(|| format!("The same on both sides: {}.\n", plural(same, "matching method"))));
+    shown.extend((unseen > 0).then(|| format!("Beyond --top: {}.\n", plural(unseen, "matching method"))));
+    Ok(shown.join("\n"))
+}
+
+/// What explains one build's methods, besides its record.
+struct Evidence {
+    inline_xml: String,
+    listings: Listings,
+}
+
+impl Sides<'_> {
+    fn sizes(&self, name: &str) -> [Option<u64>; 2] {
+        let size = |record: &BuildRecord| {
+            record.methods.iter().filter(|it| it.method == name).map(|it| u64::from(it.code_bytes)).sum1()
+        };
+        self.records.each_ref().map(size)
+    }
+
+    fn growth(&self, name: &str) -> i64 {
+        let [base, head] = self.sizes(name).map(|size| size.unwrap_or(0) as i64);
+        head - base
+    }
+
+    /// `None` if nothing differs.
+    fn explain(&self, name: &str, evidence: &[Evidence; 2]) -> Result<Option<String>> {
+        let [base, head] = [0, 1].map(|side| Decisions::read(name, &self.records[side], &evidence[side].inline_xml));
+        let (base, head) = (base?, head?);
+        let (guards, inlines) = (base.changed_guards(&head), base.changed_inlines(&head));
+        let listing = listing_diff(evidence[0].listings.get(name), evidence[1].listings.get(name));
+        if guards.is_empty() && inlines.is_empty() && listing.is_empty() && self.growth(name) == 0 {
+            return Ok(None);
+        }
+        let [base, head] = self.sizes(name).map(|size| size.map_or("no code".into(), |size| count(size) + " bytes"));
+        Ok(Some(format!(
+            "{}  {name}\n{base} in the base, {head} in the head.\n\n{}\n{}\n{}",
+            self.program,
+            describe_decisions("Guards", &guards),
+            describe_decisions("Inline decisions", &inlines),
+            if listing.is_empty() {
+                "Instructions that differ: none.\n".into()
+            } else {
+                format!("Listing:\n{listing}")
+            },
+        )))
+    }
+}

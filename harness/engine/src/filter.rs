@@ -1,0 +1,34 @@
+//! Picks benchmarks, programs and methods by name.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Matches a name that contains it. `*` stands for any text, `.` also matches `:` and `+`, and letter case does not
+/// matter, all as in `pgoc disasm`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NamePattern(String);
+
+impl NamePattern {
+    pub fn matches(&self, name: &str) -> bool {
+        let plain = |text: &str| text.to_lowercase().replace("::", ".").replace([':', '+'], ".");
+        let name = plain(name);
+        plain(self.0.trim()).split('*').try_fold(name.as_str(), |rest, part| Some(rest.split_once(part)?.1)).is_some()
+    }
+}
+
+impl FromStr for NamePattern {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self(text.into()))
+    }
+}
+
+impl fmt::Display for NamePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

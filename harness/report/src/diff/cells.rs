@@ -1,0 +1,75 @@
+//! Finds two cells of a results folder, and their builds of each program.
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use pgoc_contract::{Knob, Knobs};
+use pgolab_engine::experiment::{Cell, Experiment};
+use pgolab_engine::journal::{BuildRow, Row};
+use pgolab_engine::manifest::Manifest;
+use pgolab_engine::{ResultsFolder, Status};
+
+const MOST_CELLS_LISTED: usize = 12;
+
+pub struct CellPair {
+    pub base: String,
+    pub head: String,
+    pub programs: Vec<ProgramBuilds>,
+}
+
+pub struct ProgramBuilds {
+    pub program: String,
+    /// The base's and the head's, or why there are not two.
+    pub builds: Result<[BuildRow; 2], String>,
+}
+
+impl CellPair {
+    pub fn find(folder: &ResultsFolder, base: &str, head: &str) -> Result<Self> {
+        let experiment = Manifest::read(folder)?.experiment;
+        let [base, head] = [find_cell(&experiment, base)?, find_cell(&experiment, head)?].map(|cell| cell.name.clone());
+        let rows = BuildRow::read_all(folder)?;
+        let build =
+            |program: &str, cell: &str| match rows.iter().rfind(|row| row.program == program && row.cell == cell) {
+                Some(row) if row.status == Status::Ok => Ok(row.clone()),
+                Some(row) => Err(format!("{} in {cell}", row.status)),
+                None => Err(format!("not built in {cell}")),
+            };
+        let builds = |program: &str| Ok([build(program, &base)?, build(program, &head)?]);
+        let programs = experiment.corpus.iter().map(|file| &file.program);
+        let programs = programs.map(|name| ProgramBuilds { program: name.clone(), builds: builds(name) }).collect();
+        Ok(Self { base, head, programs })
+    }
+}
+
+/// By its name, or by enough `KNOB=VALUE`s to single it out, in any order and spelling.
+fn find_cell<'a>(experiment: &'a Experiment, wanted: &str) -> Result<&'a Cell> {
+    if let Some(cell) = experiment.cells.iter().find(|cell| cell.name.eq_ignore_ascii_case(wanted.trim())) {
+        return Ok(cell);
+    }
+    let assignments: Option<Vec<_>> = wanted.split(',').map(|part| part.split_once('=').map(canonical)).collect();
+    let has = |cell: &Cell, (knob, value): &(String, String)| {
+        cell.knobs.iter().any(|(name, own)| name.eq_ignore_ascii_case(knob) && own == value)
+    };
+    let fits = |cell: &&Cell| assignments.as_ref().is_some_and(|all| all.iter().all(|one| has(cell, one)));
+    let mut found = experiment.cells.iter().filter(fits).collect_vec();
+    // The baseline has a name of its own, and usually shares the defaults with some cell of the grid.
+    if found.len() > 1 {
+        found.retain(|cell| cell.name != experiment.baseline().name);
+    }
+    let list = |cells: Vec<&Cell>| {
+        let more = if cells.len() > MOST_CELLS_LISTED { "\n  and more in cells.csv" } else { "" };
+        cells.iter().take(MOST_CELLS_LISTED).map(|cell| format!("\n  {}", cell.name)).join("") + more
+    };
+    match found[..] {
+        [cell] => Ok(cell),
+        [] => bail!("there is no cell `{wanted}`; the cells are:{}", list(experiment.cells.iter().collect())),
+        _ => bail!("`{wanted}` fits {} cells:{}", found.len(), list(found)),
+    }
+}
+
+fn canonical((name, value): (&str, &str)) -> (String, String) {
+    let mut knobs = Knobs::default();
+    match Knob::find(name).ok().filter(|knob| knob.set(&mut knobs, value).is_ok()) {
+        Some(knob) => (knob.name.into(), knob.get(&knobs)),
+        None => (name.trim().into(), value.trim().into()),
+    }
+}

@@ -1,0 +1,34 @@
+//! Numbers as people read them.
+
+use itertools::Itertools;
+
+/// A ratio as the change that it stands for.
+pub fn percent(ratio: f64, decimals: usize) -> String {
+    format!("{:+.decimals$}%", (ratio - 1.0) * 100.0)
+}
+
+/// With commas between thousands.
+pub fn count(number: u64) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+}
+
+pub fn signed_count(number: i64) -> String {
+    let sign = ["-", "", "+"][(number.signum() + 1) as usize];
+    format!("{sign}{}", count(number.unsigned_abs()))
+}
+
+/// For nouns whose plural takes an `s`.
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number as u64), if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thousands_are_separated() {
+        assert_eq!([0, 999, -1000, 1_234_567].map(signed_count), ["0", "+999", "-1,000", "+1,234,567"]);
+    }
+}

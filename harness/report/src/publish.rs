@@ -1,0 +1,52 @@
+//! What is written for people to read: the page, and a copy of the results small enough to commit.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use pgolab_engine::ResultsFolder;
+use pgolab_engine::manifest::Manifest;
+use serde_json::json;
+
+use crate::{Report, page};
+
+pub const PAGE: &str = "report.html";
+
+/// Marks a folder as an export, which another may replace.
+const ABOUT: &str = "about.json";
+
+impl Report {
+    pub fn write_page(&self, folder: &ResultsFolder) -> Result<()> {
+        write(&folder.file(PAGE), page::html(folder, self)?)
+    }
+
+    /// Copies the small tables and the main plot, with a note of their origin that names no path or host.
+    pub fn export(&self, folder: &ResultsFolder, to: &Path) -> Result<()> {
+        fs::create_dir_all(to).with_context(|| format!("cannot create {}", to.display()))?;
+        let Manifest { format_version, started, tools, host, .. } = Manifest::read(folder)?;
+        let about = json!({
+            "format_version": format_version,
+            "started": started,
+            "tools": tools,
+            "host": { "cpu": host.cpu, "cores": host.cores },
+            "backend": self.experiment.backend,
+            "measurement": self.experiment.measurement,
+            "baseline": self.experiment.baseline().knobs,
+        });
+        let mut files = vec![(ABOUT, serde_json::to_string_pretty(&about)? + "\n")];
+        files.push(("frontier.svg", page::frontier_svg(self)?));
+        for table in ["summary.csv", "cells.csv"] {
+            files
+                .push((table, fs::read_to_string(folder.file(table)).with_context(|| format!("cannot read {table}"))?));
+        }
+
+        for path in files.iter().map(|(name, _)| to.join(name)) {
+            ensure!(!path.exists() || to.join(ABOUT).exists(), "{} exists, and is no earlier export", path.display());
+        }
+        files.into_iter().try_for_each(|(name, text)| write(&to.join(name), text))
+    }
+}
+
+fn write(path: &Path, text: String) -> Result<()> {
+    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,124 @@
+//! Which cell to ship, and how sure that is.
+//!
+//! The fastest cell is partly fastest by luck. So the gain must survive a correction for the number of rivals, and
+//! among the cells that cannot be told from the fastest, the defaults win, and then the smallest code.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use pgoc_contract::KNOBS;
+use pgolab_engine::experiment::Cell;
+use pgolab_stats::Ratio;
+
+use crate::format::{percent, plural};
+use crate::{Report, Standing, SummaryRow};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confidence {
+    /// The gain holds even for the best of this many cells.
+    Clear,
+    /// Its own interval shows a gain, but the best of this many equal cells might show as much.
+    Tentative,
+    /// No cell is measurably faster than the baseline.
+    None,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Recommendation {
+    /// Its place in the experiment's list.
+    pub cell: usize,
+    pub standing: Standing,
+    pub confidence: Confidence,
+    /// How many distinct sets of binaries competed with the baseline.
+    pub rivals: usize,
+    /// How many other cells cannot be told from the fastest.
+    pub ties: usize,
+}
+
+/// A yardstick, which no ahead-of-time compiler could or would ship.
+pub(crate) fn is_reference(cell: &Cell) -> bool {
+    cell.knobs.get("profile").is_some_and(|profile| !["none", "synthesized"].contains(&profile.as_str()))
+}
+
+fn has_default_knobs(cell: &Cell) -> bool {
+    cell.knobs.iter().all(|(name, value)| KNOBS.iter().any(|knob| knob.name == name && knob.default == value))
+}
+
+impl Recommendation {
+    /// `None` if the baseline has no standing, which leaves nothing to compare.
+    pub fn of(report: &Report) -> Option<Self> {
+        let cells = &report.experiment.cells;
+        let compared = report.summary.iter().filter(|row| row.comparison.is_some());
+        let rows: HashMap<_, _> = compared.into_group_map_by(|row| row.cell);
+        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing?)));
+        let candidates = ranked.filter(|&(cell, _)| cell == 0 || !is_reference(&cells[cell])).collect_vec();
+        let baseline = *candidates.iter().find(|&&(cell, _)| cell == 0)?;
+
+        let binaries = |&(cell, _): &(usize, Standing)| rows[&cell].iter().map(|row| binary(row)).collect_vec();
+        let rivals = candidates.iter().map(binaries).unique().count() - 1;
+        let fastest = &rows[&candidates[0].0];
+        let mut tied = candidates.clone();
+        tied.retain(|(cell, _)| quotient(&rows[cell], fastest).is_some_and(|ratio| ratio.low <= 1.0));
+        let gains = tied.iter().copied().filter(|(_, standing)| standing.time_ratio.high < 1.0);
+        let preference =
+            |&(cell, standing): &(usize, Standing)| (!has_default_knobs(&cells[cell]), standing.size_ratio);
+        let (cell, standing) = gains
+            .min_by(|a, b| preference(a).partial_cmp(&preference(b)).expect("sizes are numbers"))
+            .unwrap_or(baseline);
+        let confidence = match cell {
+            0 => Confidence::None,
+            _ if standing.time_ratio.as_best_of(rivals).high < 1.0 => Confidence::Clear,
+            _ => Confidence::Tentative,
+        };
+        Some(Self { cell, standing, confidence, rivals, ties: tied.len() - 1 })
+    }
+
+    pub fn headline(&self, report: &Report) -> String {
+        match self.confidence {
+            Confidence::None => "Keep the baseline".into(),
+            _ => format!("Choose {}", report.experiment.cells[self.cell].name.replace(',', ", ")),
+        }
+    }
+
+    /// Sentences, of which the first says how sure it is.
+    pub fn grounds(&self) -> Vec<String> {
+        let Standing { time_ratio, size_ratio, .. } = self.standing;
+        let range = |ratio: Ratio| format!("{} to {}", percent(ratio.low, 1), percent(ratio.high, 1));
+        let sureness = match self.confidence {
+            Confidence::None if self.rivals == 0 => {
+                return vec!["No cell that could be shipped changes the code.".into()];
+            }
+            Confidence::None => return vec!["No cell that could be shipped is measurably faster.".into()],
+            Confidence::Clear => "The gain is clear",
+            Confidence::Tentative => "The gain may be luck, so sweep again with more pairs",
+        };
+        let (time, size) = (percent(time_ratio.estimate, 1), percent(size_ratio, 2));
+        let mut sentences = vec![
+            format!("{sureness}: time {time} (95% interval {}) for {size} code.", range(time_ratio)),
+            format!(
+                "Allowing for a choice among {}, the interval is {}.",
+                plural(self.rivals, "distinct cell"),
+                range(time_ratio.as_best_of(self.rivals))
+            ),
+        ];
+        if self.ties > 0 {
+            let tied = self.ties + 1;
+            sentences.push(format!("{tied} cells are too close to say which is fastest. A tie goes to the defaults, or else to the least code."));
+        }
+        sentences
+    }
+}
+
+fn binary(row: &SummaryRow) -> Option<&str> {
+    row.build.as_ref().map(|build| build.binary.as_str())
+}
+
+/// One cell's time over another's. Where they share a binary they share its samples, so no noise comes between them.
+fn quotient(rows: &[&SummaryRow], others: &[&SummaryRow]) -> Option<Ratio> {
+    let of_benchmark = |(row, other): (&&SummaryRow, &&SummaryRow)| {
+        let [own, others] = [row.comparison?.time_ratio, other.comparison?.time_ratio];
+        Some(if binary(row) == binary(other) { Ratio::ONE } else { own.over(others) })
+    };
+    Ratio::geometric_mean(&rows.iter().zip(others).filter_map(of_benchmark).collect_vec())
+}
