@@ -2,23 +2,35 @@
 # make sweep   the default experiment over the whole corpus
 # make test    formatting, lints and every test
 
-.PHONY: build sweep test lint sdk rust
+.PHONY: build sweep test test-rust test-python lint sdk rust python test-tools
 # Cargo is parallel already, and the cheap checks should fail first.
 .NOTPARALLEL:
+
+PGOLAB = "$${CARGO_TARGET_DIR:-target}/release/pgolab"
+PYTHON_MODULE = "$$(scripts/ensure-python.sh)/bin/python" -m
 
 build: rust sdk
 	cargo build --release --locked --workspace
 
 sweep: build
-	"$${CARGO_TARGET_DIR:-target}/release/pgolab" sweep corpora/default.toml
+	$(PGOLAB) sweep corpora/default.toml
+
+test: rust sdk python test-tools lint test-rust test-python
 
 # The build comes first because the harness's tests run pgoc.
-test: rust sdk lint build
+test-rust: build test-tools
 	cargo test --release --locked --workspace
 
-lint: rust
+# The notebooks and the report's page, on a small sweep.
+test-python: build python test-tools
+	PGOLAB=$(PGOLAB) PGOLAB_BROWSER="$$(scripts/ensure-test-tools.sh)" $(PYTHON_MODULE) pytest
+
+lint: rust python
 	@scripts/require-rust.sh rustfmt clippy
 	cargo fmt --all --check
+	$(PYTHON_MODULE) ruff format --no-cache --check
+	$(PYTHON_MODULE) ruff check --no-cache
+	$(PYTHON_MODULE) mypy --cache-dir "$$(scripts/ensure-python.sh)/mypy-cache"
 	cargo clippy --release --locked --workspace --all-targets -- --deny warnings
 
 sdk:
@@ -26,3 +38,9 @@ sdk:
 
 rust:
 	@scripts/require-rust.sh
+
+python:
+	@scripts/ensure-python.sh >/dev/null
+
+test-tools:
+	@scripts/ensure-test-tools.sh >/dev/null
