@@ -24,6 +24,8 @@ pub enum SdkError {
     Rejected(String),
     #[error("{} does not build:\n{messages}", project.display())]
     ProjectFailed { project: PathBuf, messages: String },
+    #[error("{} targets {targets}; set its TargetFramework to net10.0", project.display())]
+    WrongFramework { project: PathBuf, targets: String },
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }

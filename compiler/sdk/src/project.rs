@@ -1,34 +1,104 @@
-//! Builds a project with MSBuild.
+//! Builds a project with MSBuild, writing nothing into the project's own folder.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+
 use crate::{Sdk, SdkError};
+
+const FRAMEWORK: &str = "net10.0";
 
 const OPTIONS: &[&str] = &[
     "--configuration=Release",
     "--disable-build-servers",
     "--tl:off",
-    "--target:Build",
-    "--getProperty:TargetFileName",
-    // Only the assemblies are wanted. These would each need a download.
+    // Only the assemblies are wanted. Each of these would need a download.
     "--property:UseAppHost=false",
-    "--property:PublishAot=false",
+    "--property:SelfContained=false",
     "--property:NuGetAudit=false",
+    "--property:PublishAot=false",
+    "--property:PublishReadyToRun=false",
+    "--property:PublishSingleFile=false",
+    "--property:PublishTrimmed=false",
+    "--property:IsAotCompatible=false",
+    "--property:IsTrimmable=false",
+    "--property:SatelliteResourceLanguages=en",
 ];
+
+/// The codes with which NuGet says that it has no such package, or no such version.
+const MISSING_PACKAGE: &str = "error NU110";
+
+/// What MSBuild prints for `--getProperty`.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Evaluation {
+    properties: Properties,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Properties {
+    assembly_name: String,
+    target_framework: String,
+    target_frameworks: String,
+}
 
 impl Sdk {
     /// Builds a project in Release, and gives its assembly, which is in `folder` with its dependencies.
     pub fn build_project(&self, project: &Path, folder: &Path) -> Result<PathBuf, SdkError> {
-        let project = std::path::absolute(project).map_err(SdkError::io("find", project))?;
-        let output: OsString = ["--output=".as_ref(), folder.as_os_str()].into_iter().collect();
-        let mut command = self.dotnet();
-        command.env("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false").arg("build").arg(&project).args(OPTIONS).arg(output);
-        let result = command.output().map_err(SdkError::io("build", &project))?;
-        if !result.status.success() {
-            let messages = String::from_utf8_lossy(&[result.stderr, result.stdout].concat()).trim_end().into();
-            return Err(SdkError::ProjectFailed { project, messages });
+        let properties = self.evaluate(project)?;
+        let targets = [properties.target_framework, properties.target_frameworks].join(";");
+        let mut targets: Vec<_> = targets.split(';').map(str::trim).filter(|target| !target.is_empty()).collect();
+        targets.dedup();
+        if !targets.iter().any(|target| target.eq_ignore_ascii_case(FRAMEWORK)) {
+            let targets = if targets.is_empty() { "no version of .NET".into() } else { targets.join(" and ") };
+            return Err(SdkError::WrongFramework { project: project.into(), targets });
         }
-        Ok(folder.join(String::from_utf8_lossy(&result.stdout).trim().lines().last().unwrap_or_default()))
+
+        let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
+        let mut options = vec![with_path("--output=", folder)?, with_path("--artifacts-path=", scratch.path())?];
+        if targets.len() > 1 {
+            options.push(format!("--framework={FRAMEWORK}").into());
+        }
+        // NuGet fails if it cannot reach a feed, even for a package that the SDK ships, such as FSharp.Core. So the
+        // project's feeds are asked only once the packages on this computer have proved too few.
+        let no_feeds = [&options[..], &[with_path("--source=", scratch.path())?]].concat();
+        match self.msbuild(project, &no_feeds) {
+            Err(SdkError::ProjectFailed { messages, .. }) if messages.contains(MISSING_PACKAGE) => {
+                self.msbuild(project, &options)?
+            }
+            outcome => outcome?,
+        };
+        Ok(folder.join(properties.assembly_name + ".dll"))
     }
+
+    fn evaluate(&self, project: &Path) -> Result<Properties, SdkError> {
+        let question = "--getProperty:AssemblyName,TargetFramework,TargetFrameworks";
+        let answer = self.msbuild(project, &[question.into(), "--no-restore".into()])?;
+        let evaluation: Evaluation = serde_json::from_str(&answer[answer.find('{').unwrap_or(0)..])
+            .map_err(|_| SdkError::ProjectFailed { project: project.into(), messages: answer })?;
+        Ok(evaluation.properties)
+    }
+
+    /// Gives what it printed.
+    fn msbuild(&self, project: &Path, options: &[OsString]) -> Result<String, SdkError> {
+        let mut command = self.dotnet();
+        command.env("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false").env("DOTNET_TieredPGO", "0");
+        command.env("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "true");
+        command.arg("build").arg(with_path("", project)?).args(OPTIONS).args(options);
+        command.arg("--consoleLoggerParameters:ErrorsOnly;NoSummary");
+        let result = command.output().map_err(SdkError::io("build", project))?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+        if result.status.success() {
+            return Ok(text(&result.stdout));
+        }
+        let messages = text(&[result.stderr, result.stdout].concat());
+        Err(SdkError::ProjectFailed { project: project.into(), messages })
+    }
+}
+
+fn with_path(option: &str, path: &Path) -> Result<OsString, SdkError> {
+    let absolute = std::path::absolute(path).map_err(SdkError::io("find", path))?;
+    Ok([option.as_ref(), absolute.as_os_str()].into_iter().collect())
 }
