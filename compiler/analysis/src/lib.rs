@@ -6,6 +6,7 @@
 mod candidates;
 mod cloning;
 mod dispatch;
+mod expansion;
 mod flow;
 mod frequency;
 mod guesses;
@@ -19,6 +20,7 @@ mod switches;
 mod unsupported;
 
 pub use dispatch::{multicast_selector, virtual_target};
+pub use expansion::endless_expansion;
 pub use frequency::LOOP_WEIGHT;
 pub use measured::Measurements;
 pub use profile::Profile;
@@ -28,7 +30,7 @@ pub use site::{
 };
 pub use survey::{CallSummary, Called, Summary, Survey};
 pub use switches::{constant_field, switch_value};
-pub use unsupported::{Feature, unsupported_feature};
+pub use unsupported::{Feature, needs_reflection_to_print, refused_to_users, refuses_program, unsupported_feature};
 
 type FxIndexMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
 type FxIndexSet<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;

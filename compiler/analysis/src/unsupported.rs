@@ -1,6 +1,6 @@
 //! The parts of the class library that compiled programs cannot use. Calls into them are cut off.
 
-use pgoc_types::{Method, Origin};
+use pgoc_types::{Method, Origin, TypeDef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Feature {
@@ -10,18 +10,23 @@ pub enum Feature {
     Reflection,
     #[strum(to_string = "run-time code generation")]
     CodeGeneration,
+    #[strum(to_string = "a native library")]
+    NativeLibrary,
+    #[strum(to_string = "CoreCLR's own collector")]
+    CoreClr,
 }
 
 use Feature::*;
 
 /// Type, methods, feature. A name that ends in `*` is a prefix.
-const UNSUPPORTED: &[(&str, &[&str], Feature)] = &[
+type Table = &'static [(&'static str, &'static [&'static str], Feature)];
+
+const UNSUPPORTED: Table = &[
     ("System.Threading.Thread", &[".ctor", "Start", "UnsafeStart", "Join", "Interrupt"], Threads),
     ("System.Threading.ThreadPool", &["*"], Threads),
     ("System.Threading.Timer*", &["*"], Threads),
     ("System.Threading.PeriodicTimer", &["*"], Threads),
     ("System.Threading.Tasks.Task", &["Run", "Start", "Delay", "Yield"], Threads),
-    ("System.Threading.Tasks.TaskFactory*", &["StartNew"], Threads),
     ("System.Threading.Tasks.Parallel", &["*"], Threads),
     ("System.Linq.ParallelEnumerable", &["*"], Threads),
     ("System.Reflection.Emit.*", &["*"], CodeGeneration),
@@ -62,17 +67,104 @@ const UNSUPPORTED: &[(&str, &[&str], Feature)] = &[
     ("System.Reflection.MemberInfo", &["GetCustomAttributes*", "IsDefined", "get_CustomAttributes"], Reflection),
     ("System.Reflection.MethodBase", &["*"], Reflection),
     ("System.Reflection.Runtime*", &["*"], Reflection),
+    ("System.GC", &["GetGCMemoryInfo", "GetTotalPauseDuration", "TryStartNoGCRegion"], CoreClr),
     ("System.Resources.ResourceManager", &["Get*"], Reflection),
 ];
+
+/// Ways into the above, or into native code, that lie deep in a library. Naming them refuses a program when it is
+/// built, where it would otherwise meet a trap when it runs.
+const REFUSED_TO_USERS: Table = &[
+    ("System.Threading.Tasks.TaskFactory*", &["StartNew"], Threads),
+    ("System.Threading.EventWaitHandle", &[".ctor"], Threads),
+    ("System.Threading.AutoResetEvent", &[".ctor"], Threads),
+    ("System.Threading.ManualResetEvent", &[".ctor"], Threads),
+    ("System.Threading.Mutex", &[".ctor"], Threads),
+    ("System.Threading.Semaphore", &[".ctor"], Threads),
+    ("System.Threading.CancellationTokenSource", &["CancelAfter"], Threads),
+    ("System.Timers.Timer", &[".ctor"], Threads),
+    ("System.Progress`1*", &[".ctor"], Threads),
+    ("System.IO.FileSystemWatcher", &[".ctor"], Threads),
+    ("System.Console", &["add_CancelKeyPress"], Threads),
+    ("System.Runtime.InteropServices.PosixSignalRegistration", &["Create"], Threads),
+    ("Microsoft.FSharp.Control.FSharpAsync", &["Parallel", "Sleep", "Start", "StartAsTask", "StartChild"], Threads),
+    ("Microsoft.FSharp.Control.FSharpMailboxProcessor*", &["*"], Threads),
+    ("Microsoft.FSharp.Collections.ArrayModule+Parallel", &["*"], Threads),
+    ("System.Linq.Queryable", &["*"], CodeGeneration),
+    ("Microsoft.FSharp.Quotations.*", &["*"], CodeGeneration),
+    ("Microsoft.FSharp.Reflection.*", &["*"], Reflection),
+    ("Microsoft.VisualBasic.CompilerServices.NewLateBinding", &["*"], Reflection),
+    ("Newtonsoft.Json.JsonConvert", &["Serialize*", "Deserialize*", "PopulateObject"], Reflection),
+    ("Newtonsoft.Json.JsonSerializer", &["Serialize", "Deserialize", "Populate"], Reflection),
+    ("System.AppDomain", &["add_FirstChanceException", "GetAssemblies", "Load"], Reflection),
+    ("System.ComponentModel.DataAnnotations.Validator", &["*"], Reflection),
+    ("System.ComponentModel.TypeDescriptor", &["*"], Reflection),
+    ("System.Runtime.CompilerServices.RuntimeHelpers", &["GetUninitializedObject"], Reflection),
+    ("System.Runtime.InteropServices.Marshal", &["OffsetOf", "PtrToStructure", "StructureToPtr"], Reflection),
+    ("System.Runtime.Serialization.DataContractSerializer", &["*"], Reflection),
+    ("System.Text.CodePagesEncodingProvider", &["*"], Reflection),
+    ("System.Xml.Serialization.XmlSerializer", &["*"], Reflection),
+    ("System.Diagnostics.Process", &["Start"], NativeLibrary),
+    ("System.IO.Compression.Brotli*", &["*"], NativeLibrary),
+    ("System.IO.Compression.DeflateStream", &["*"], NativeLibrary),
+    ("System.IO.Compression.GZipStream", &["*"], NativeLibrary),
+    ("System.IO.Compression.Z*", &["*"], NativeLibrary),
+    ("System.IO.MemoryMappedFiles.*", &["*"], NativeLibrary),
+    ("System.IO.Pipes.*", &["*"], NativeLibrary),
+    ("System.Net.Dns", &["*"], NativeLibrary),
+    ("System.Net.Http.HttpClient", &["*"], NativeLibrary),
+    ("System.Net.Sockets.*", &[".ctor"], NativeLibrary),
+    ("System.Security.Cryptography.*", &["Create", "CreateHash", "HashData*", "TryHashData", "Pbkdf2"], NativeLibrary),
+];
+
+fn look_up(table: Table, method: Method) -> Option<Feature> {
+    let matches =
+        |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |it| name.starts_with(it));
+    let owner = method.owner().full_name();
+    let mut rows = table.iter().filter(|(ty, ..)| matches(ty, owner));
+    rows.find(|(_, methods, _)| methods.iter().any(|it| matches(it, method.name()))).map(|row| row.2)
+}
 
 /// The unsupported feature that a method belongs to. Whatever an overlay mentions is supported.
 pub fn unsupported_feature(method: Method) -> Option<Feature> {
     let definition = method.definition().filter(|it| it.assembly().origin() == Origin::Framework)?;
-    let matches =
-        |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |it| name.starts_with(it));
-    let owner = method.owner().full_name();
-    let mut rows = UNSUPPORTED.iter();
-    let row =
-        rows.find(|(ty, methods, _)| matches(ty, owner) && methods.iter().any(|it| matches(it, method.name())))?;
-    definition.overlay().is_none().then_some(row.2)
+    look_up(UNSUPPORTED, method).filter(|_| definition.overlay().is_none())
+}
+
+/// The unsupported feature that a call of this method from the user's code would come to need.
+pub fn refused_to_users(method: Method) -> Option<Feature> {
+    let definition = method.definition().filter(|it| it.assembly().origin() != Origin::Program)?;
+    match method.owner().full_name() {
+        "System.Security.Cryptography.RandomNumberGenerator" => None,
+        // The overloads without the attribute take what a source generator wrote.
+        "System.Text.Json.JsonSerializer" => definition.has_attribute("RequiresDynamicCodeAttribute").then_some(Reflection),
+        _ => look_up(REFUSED_TO_USERS, method),
+    }
+}
+
+/// Whether a method must compile completely. What a source generator adds to a program is treated as library code: the
+/// user cannot change it, and it often has fallbacks that never run.
+pub fn is_users_code(method: Method) -> bool {
+    let mut classes = method.owner().definition().into_iter().flat_map(TypeDef::with_enclosers);
+    method.assembly().origin() == Origin::Program && !classes.any(|class| class.has_attribute("GeneratedCodeAttribute"))
+}
+
+/// The first conversion in an F# format string that FSharp.Core carries out by reflection.
+pub fn needs_reflection_to_print(format: &str) -> Option<char> {
+    let mut characters = format.chars();
+    let conversions = std::iter::from_fn(|| {
+        characters.find(|&it| it == '%')?;
+        characters.find(|&it| it.is_ascii_alphabetic() || it == '%')
+    });
+    conversions.into_iter().find(|conversion| matches!(conversion, 'A' | 'a'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_conversion_counts_in_a_format() {
+        assert_eq!(needs_reflection_to_print("%d: %+10A"), Some('A'));
+        assert_eq!(needs_reflection_to_print("100%%A %5.2fa %"), None);
+    }
 }

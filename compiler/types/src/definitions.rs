@@ -105,7 +105,8 @@ impl TypeDef {
         self.assembly.image().enclosing.get(&self.row).map(|&row| TypeDef { row, ..self })
     }
 
-    fn with_enclosers(self) -> impl Iterator<Item = TypeDef> {
+    /// Itself, then the types that it is nested in.
+    pub fn with_enclosers(self) -> impl Iterator<Item = TypeDef> {
         // Corrupt metadata can nest types in a circle.
         const MAX_NESTING: usize = 64;
         std::iter::successors(Some(self), |inner| inner.enclosing()).take(MAX_NESTING)

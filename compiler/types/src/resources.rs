@@ -1,5 +1,6 @@
-//! The strings in an assembly's embedded `.resources` file, which hold the class library's exception messages.
+//! The strings in an assembly's embedded `.resources` files, which hold the class library's exception messages.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use scroll::{LE, Pread, Uleb128};
 
@@ -7,17 +8,22 @@ use crate::Assembly;
 use crate::handle::memo;
 
 impl Assembly {
+    /// `None` also if two of its files give the key different strings.
     pub fn resource_string(self, key: &str) -> Option<&'static str> {
-        let strings = memo(&self.0.resource_strings, || self.string_table().and_then(read_strings).unwrap_or_default());
+        let strings = memo(&self.0.resource_strings, || {
+            let entries = self.resource_files().filter_map(read_strings).flatten().into_group_map();
+            entries.into_iter().filter_map(|(key, texts)| Some((key, texts.into_iter().all_equal_value().ok()?))).collect()
+        });
         strings.get(key).map(String::as_str)
     }
 
-    fn string_table(self) -> Option<&'static [u8]> {
+    fn resource_files(self) -> impl Iterator<Item = &'static [u8]> {
         let image = self.image();
-        let is_table = |name: &str| name.ends_with(".Strings.resources") || name.ends_with(".SR.resources");
-        let entry = image.tables.manifest_resource.iter().find(|entry| is_table(image.string(entry.name)))?;
-        let resource = image.dll.at_rva(&image.dll.cli.resources).ok()?.get(entry.offset as usize..)?;
-        resource.get(4..)?.get(..resource.pread_with::<u32>(0, LE).ok()? as usize)
+        let entries = image.tables.manifest_resource.iter();
+        entries.filter(|entry| image.string(entry.name).ends_with(".resources")).filter_map(|entry| {
+            let resource = image.dll.at_rva(&image.dll.cli.resources).ok()?.get(entry.offset as usize..)?;
+            resource.get(4..)?.get(..resource.pread_with::<u32>(0, LE).ok()? as usize)
+        })
     }
 }
 

@@ -4,5 +4,7 @@ use crate::program::SDK;
 
 #[test]
 fn every_overlay_member_matches_a_real_one() {
-    assert_eq!(pgoc::load_framework(&SDK).unwrap().unmatched_overlays(), [""; 0]);
+    let universe = pgoc::load_framework(&SDK).unwrap();
+    universe.load_program(&SDK.tools_folder().join("FSharp/FSharp.Core.dll")).unwrap();
+    assert_eq!(universe.unmatched_overlays(), [""; 0]);
 }

@@ -138,7 +138,7 @@ impl Importer<'_> {
             }
             _ => return Err(ImportError::Unimplemented("it calls a constructor of a plain array".into())),
         };
-        let (mut count, too_many) = (self.integer(1, Kind::I64), self.integer(1 << 31, Kind::I64));
+        let (mut count, too_many) = (self.integer(1, Kind::I64), self.integer(i32::MAX.into(), Kind::I64));
         for &(_, length) in &bounds {
             let is_length = self.compare_constant(Relation::GreaterOrEqual.signed(), length, 0);
             self.check(Fault::Overflow, is_length);

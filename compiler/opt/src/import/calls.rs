@@ -14,6 +14,7 @@ impl Importer<'_> {
     pub fn call_instruction(&mut self, token: Token, is_virtual: bool) -> Result<()> {
         let method = self.scope.method(token)?;
         let arguments = self.pop_many(method.argument_types().count())?;
+        self.check_users_call(method, &arguments)?;
         let result = match self.constraint.take() {
             Some(ty) => self.call_constrained(ty, method, arguments)?,
             None if is_virtual => self.call_virtual(method, arguments)?,
@@ -199,6 +200,7 @@ impl Importer<'_> {
 
     pub fn new_object(&mut self, constructor: Method) -> Result<Operand> {
         let arguments = self.pop_many(constructor.signature().parameters.len())?;
+        self.check_users_call(constructor, &arguments)?;
         self.construct(constructor, arguments)
     }
 

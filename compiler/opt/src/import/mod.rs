@@ -13,6 +13,7 @@ mod instructions;
 mod intrinsics;
 mod objects;
 mod operand;
+mod refusals;
 mod stubs;
 mod typed_references;
 mod variables;

@@ -3,7 +3,7 @@
 use pgoc_abi::FIELDS_OFFSET;
 use pgoc_analysis::constant_field;
 use pgoc_ir::{Access, Kind, Op, Place, Symbol, Value};
-use pgoc_types::{Core, Field, Origin, Type};
+use pgoc_types::{Assembly, Core, Field, Origin, Type};
 
 use super::operand::Operand;
 use super::{Importer, Result};
@@ -52,6 +52,7 @@ impl Importer<'_> {
             field.data()?;
         } else {
             field.ty().size()?;
+            self.initialize_module(field.owner());
             self.initialize(field.owner());
         }
         Ok(Place::at(self.address(Symbol::Static(field))))
@@ -83,17 +84,22 @@ impl Importer<'_> {
         }
     }
 
+    /// A dependency's module initializers run before its first use. The program's own run before `Main`.
+    fn initialize_module(&mut self, used: Type) {
+        let assembly = Some(used.assembly()).filter(|assembly| assembly.origin() == Origin::Dependency);
+        if let Some(initializer) = assembly.and_then(Assembly::module_initializer) {
+            self.initialize(initializer.owner());
+        }
+    }
+
     /// A written-out static constructor runs before the first constructor, static method or method of a struct.
     pub fn initialize_on_entry(&mut self) {
         let owner = self.method.owner();
-        let is_precise = owner.definition().is_some_and(|definition| !definition.is_before_field_init());
-        if is_precise
-            && (self.method.is_static()
-                || self.method.name() == ".ctor"
-                || owner.is_value_type()
-                || owner.is_interface())
-        {
-            self.initialize(owner);
+        if self.method.is_static() || self.method.name() == ".ctor" || owner.is_value_type() || owner.is_interface() {
+            self.initialize_module(owner);
+            if owner.definition().is_some_and(|definition| !definition.is_before_field_init()) {
+                self.initialize(owner);
+            }
         }
     }
 

@@ -38,6 +38,19 @@ abstract unsafe class ArrayOverlay
     }
 }
 
+static class ArrayKinds
+{
+    static bool isNeverSet;
+    static Array? kept;
+
+    /// <summary>Does nothing, but shows the compiler the usual ranks of arrays of a type being made.</summary>
+    public static void Declare<T>()
+    {
+        if (isNeverSet)
+            kept = new Array[] { new T[0], new T[0, 0], new T[0, 0, 0] };
+    }
+}
+
 [Overlay("System.Runtime.InteropServices.MemoryMarshal")]
 static unsafe class MemoryMarshalOverlay
 {

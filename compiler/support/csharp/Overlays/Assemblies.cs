@@ -37,3 +37,11 @@ abstract class AssemblyOverlay
     public static extern bool operator ==(AssemblyOverlay? left, AssemblyOverlay? right);
     public static extern bool operator !=(AssemblyOverlay? left, AssemblyOverlay? right);
 }
+
+// The compiler looks strings up, so a manager needs no state.
+[Overlay("System.Resources.ResourceManager")]
+abstract class ResourceManagerOverlay
+{
+    public ResourceManagerOverlay(string baseName, Assembly assembly) { }
+    public ResourceManagerOverlay(Type source) { }
+}

@@ -1,3 +1,5 @@
+using System.Runtime;
+
 namespace Pgoc;
 
 /// <summary>The collector has one generation, and never moves an object.</summary>
@@ -20,6 +22,22 @@ static class GCOverlay
     public static void WaitForPendingFinalizers() => Finalizers.RunDue();
     public static void SuppressFinalize(object obj) => Finalizers.SetSuppressed(obj, true);
     public static void ReRegisterForFinalize(object obj) => Finalizers.SetSuppressed(obj, false);
+}
+
+// The modes are remembered, and change nothing.
+[Overlay("System.Runtime.GCSettings")]
+static class GCSettingsOverlay
+{
+    public static bool IsServerGC => false;
+    public static GCLatencyMode LatencyMode { get => Modes.Latency; set => Modes.Latency = value; }
+    public static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() => Modes.Compaction;
+    public static void SetLOHCompactionMode(GCLargeObjectHeapCompactionMode mode) => Modes.Compaction = mode;
+
+    static class Modes
+    {
+        public static GCLatencyMode Latency = GCLatencyMode.Interactive;
+        public static GCLargeObjectHeapCompactionMode Compaction = GCLargeObjectHeapCompactionMode.Default;
+    }
 }
 
 [Overlay("System.Runtime.InteropServices.GCHandle")]

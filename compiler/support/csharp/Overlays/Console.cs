@@ -20,6 +20,18 @@ static class ConsolePalOverlay
     public static bool IsOutputRedirectedCore() => !Linux.IsTerminal(Linux.StandardOutput);
     public static bool IsErrorRedirectedCore() => !Linux.IsTerminal(Linux.StandardError);
 
+    public static bool KeyAvailable => Keyboard.HasKey;
+
+    public static ConsoleKeyInfo ReadKey(bool intercept)
+    {
+        if (Console.IsInputRedirected)
+            throw new InvalidOperationException(ConsoleMessages.InvalidOperation_ConsoleReadKeyOnFile);
+        ConsoleKeyInfo key = Keyboard.Read();
+        if (!intercept && key.KeyChar != '\0')
+            Console.Write(key.KeyChar);
+        return key;
+    }
+
     public static void EnsureConsoleInitialized() { }
     public static void RefreshColors(ref ConsoleColor tracked, ConsoleColor value) => tracked = value;
     public static void WriteResetColorString() { }
@@ -34,4 +46,10 @@ abstract class TextWriterOverlay
         ArgumentNullException.ThrowIfNull(writer);
         return writer;
     }
+}
+
+[Overlay("System.SR", "System.Console")]
+static class ConsoleMessages
+{
+    public static extern string InvalidOperation_ConsoleReadKeyOnFile { get; }
 }

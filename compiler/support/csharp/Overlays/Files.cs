@@ -24,6 +24,8 @@ static unsafe class FilesOverlay
     public static int Write(SafeHandle file, byte* buffer, int count) => (int)Invoke(Call.Write, Number(file), (nint)buffer, count);
     public static int PRead(SafeHandle file, byte* buffer, int count, long offset) => (int)Invoke(Call.PRead, Number(file), (nint)buffer, count, (nint)offset);
     public static int PWrite(SafeHandle file, byte* buffer, int count, long offset) => (int)Invoke(Call.PWrite, Number(file), (nint)buffer, count, (nint)offset);
+    public static long PReadV(SafeHandle file, IOVector* parts, int count, long offset) => Invoke(Call.PReadV, Number(file), (nint)parts, count, (nint)offset);
+    public static long PWriteV(SafeHandle file, IOVector* parts, int count, long offset) => Invoke(Call.PWriteV, Number(file), (nint)parts, count, (nint)offset);
     public static long LSeek(SafeFileHandle file, long offset, SeekWhence whence) => Invoke(Call.LSeek, Number(file), (nint)offset, (nint)whence);
     public static int FTruncate(SafeFileHandle file, long length) => (int)Invoke(Call.FTruncate, Number(file), (nint)length);
     public static int FSync(SafeFileHandle file) => (int)Invoke(Call.FSync, Number(file));
@@ -62,10 +64,29 @@ static unsafe class FilesOverlay
     public static int ReadLink(ref byte path, ref byte buffer, int size) => (int)Invoke(Call.ReadLink, Address(ref path), Address(ref buffer), size);
     public static byte* GetCwd(byte* buffer, int size) => Invoke(Call.GetCwd, (nint)buffer, size) < 0 ? null : buffer;
 
-    public static int Link(string from, string to)
+    public static int Link(string from, string to) => OnPaths(Call.Link, from, to);
+    public static int SymLink(string from, string to) => OnPaths(Call.SymLink, from, to);
+
+    static int OnPaths(Call call, string from, string to)
     {
         fixed (byte* second = Utf8.Terminated(to))
-            return OnPath(Call.Link, from, (nint)second);
+            return OnPath(call, from, (nint)second);
+    }
+
+    public static int FUTimens(SafeHandle file, TimeSpec* times) => (int)Invoke(Call.SetTimes, Number(file), 0, (nint)times);
+
+    public static int UTimensat(string path, TimeSpec* times)
+    {
+        const int CurrentFolder = -100, OfTheLinkItself = 0x100;
+        fixed (byte* name = Utf8.Terminated(path))
+            return (int)Invoke(Call.SetTimes, CurrentFolder, (nint)name, (nint)times, OfTheLinkItself);
+    }
+
+    public static int LockFileRegion(SafeHandle file, long offset, long length, LockType type)
+    {
+        const int SetLock = 6;
+        long* region = stackalloc long[] { (long)type, offset, length, 0 };
+        return (int)Invoke(Call.FileControl, Number(file), SetLock, (nint)region);
     }
 
     public static nint MksTemps(byte* template, int suffixLength) => MakeUnique(template, suffixLength, Call.Open, ReadWriteNew | CloseOnExec, 0b110_000_000);
@@ -153,6 +174,9 @@ static unsafe class FilesOverlay
     [Overlay("Interop+Sys+LockOperations")] public enum LockOperations;
     [Overlay("Interop+Sys+FileAdvice")] public enum FileAdvice;
     [Overlay("Interop+Sys+AccessMode")] public enum AccessMode;
+    [Overlay("Interop+Sys+LockType")] public enum LockType : short;
+    [Overlay("Interop+Sys+IOVector")] public struct IOVector;
+    [Overlay("Interop+Sys+TimeSpec")] public struct TimeSpec;
 
     [Overlay("Interop+Sys+FileStatus")]
     public struct FileStatus

@@ -6,7 +6,7 @@ static unsafe class EnvironmentOverlay
     public static int ExitCode { get => Startup.ExitCode; set => Startup.ExitCode = value; }
     public static string StackTrace => "";
 
-    public static void Exit(int exitCode) => Linux.Invoke(Linux.Call.Exit, exitCode);
+    public static void Exit(int exitCode) => Linux.Invoke(Linux.Call.Exit, Startup.Finish(exitCode));
     public static void FailFast(string? message) => FailFast(message, null, null);
     public static void FailFast(string? message, Exception? exception) => FailFast(message, exception, null);
 
@@ -34,6 +34,30 @@ static unsafe class EnvironmentOverlay
 static class AppContextOverlay
 {
     public static string GetBaseDirectoryCore() => Path.GetDirectoryName(Environment.ProcessPath) + "/";
+
+    public static extern void OnUnhandledException(object exception);
+    public static extern void add_UnhandledException(UnhandledExceptionEventHandler? handler);
+}
+
+// Subscribing is what brings in the code that raises these events.
+[Overlay("System.AppDomain")]
+abstract unsafe class AppDomainOverlay
+{
+    EventHandler? ProcessExit;
+
+    static extern void OnProcessExit();
+
+    public void add_ProcessExit(EventHandler? handler)
+    {
+        Startup.RaiseExit = &OnProcessExit;
+        ProcessExit += handler;
+    }
+
+    public void add_UnhandledException(UnhandledExceptionEventHandler? handler)
+    {
+        Startup.RaiseUnhandled = &AppContextOverlay.OnUnhandledException;
+        AppContextOverlay.add_UnhandledException(handler);
+    }
 }
 
 [Overlay("System.IO.FileLoadException")]

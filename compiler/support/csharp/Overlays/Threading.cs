@@ -59,16 +59,21 @@ static class MonitorOverlay
 
     public static bool Wait(object obj, int millisecondsTimeout)
     {
-        HeldCount(obj);
-        Thread.Sleep(millisecondsTimeout);
-        return false;
+        ushort held = HeldCount(obj);
+        Count(obj) = 0;
+        // A work item may be what pulses, and a waiter must expect to wake for nothing.
+        bool mayBePulsed = WorkItems.RunNext();
+        if (!mayBePulsed)
+            Thread.Sleep(millisecondsTimeout);
+        Count(obj) = held;
+        return mayBePulsed;
     }
 
     static extern void ThrowLockTakenException();
 
     static ref ushort Count(object obj)
     {
-        ArgumentNullException.ThrowIfNull(obj);
+        ArgumentNullException.ThrowIfNull(obj, paramName: null);
         return ref ObjectHeader.LockCount(obj);
     }
 
@@ -118,7 +123,15 @@ abstract class LockOverlay
 abstract unsafe class ThreadOverlay
 {
     static ThreadOverlay? t_currentThread;
-    int _managedThreadId;
+    int _managedThreadId, _priority;
+    internal ExecutionContext? _executionContext;
+    internal SynchronizationContext? _synchronizationContext;
+
+    public bool IsAlive => true;
+    public bool IsBackground { get => false; set { } }
+    public ThreadPriority Priority { get => ThreadPriority.Normal + _priority; set => _priority = value - ThreadPriority.Normal; }
+    public ThreadState ThreadState => ThreadState.Running;
+    public void ThreadNameChanged(string? name) { }
 
     public static int OptimalMaxSpinWaitsPerSpinIteration => 1;
 
@@ -131,6 +144,7 @@ abstract unsafe class ThreadOverlay
 
     public static void SleepInternal(int milliseconds)
     {
+        while (WorkItems.RunNext()) { }
         if (milliseconds == Timeout.Infinite)
             Runtime.Trap("it waits for another thread, and pgoc does not support threads");
         long* time = stackalloc long[] { milliseconds / 1000, milliseconds % 1000 * 1_000_000L };
@@ -138,7 +152,7 @@ abstract unsafe class ThreadOverlay
     }
 
     public static void SpinWait(int iterations) { }
-    public static bool Yield() => false;
+    public static bool Yield() => WorkItems.RunNext();
     public static int GetCurrentProcessorId() => 0;
     public static void FastPollGC() { }
 }

@@ -6,6 +6,8 @@ namespace Pgoc;
 [Overlay("System.RuntimeType")]
 abstract unsafe class RuntimeTypeOverlay
 {
+    static RuntimeTypeOverlay ValueType = Of(typeof(ValueType)), ObjectType = Of(typeof(object)), StringType = Of(typeof(string));
+
     nint m_handle;
 
     /// <summary>A handle to an enum's names. The object lies in the image, so it cannot refer to the heap itself.</summary>
@@ -13,6 +15,7 @@ abstract unsafe class RuntimeTypeOverlay
 
     internal Descriptor* Descriptor => (Descriptor*)m_handle;
     Identity* Identity => Descriptor->Identity;
+    static RuntimeTypeOverlay Of(Type type) => Unsafe.As<RuntimeTypeOverlay>(type);
     static Type? TypeOf(Descriptor* type) => type == null ? null : type->Type;
 
     public string Name => TypeNames.Simple(Descriptor);

@@ -30,6 +30,16 @@ sealed unsafe class ConsoleStream(int file) : Stream
             throw Failure();
     }
 
+    // These finish at once, so that output is in order even when a program does not wait for it.
+    public override Task FlushAsync(CancellationToken cancellation) => Task.CompletedTask;
+    public override ValueTask<int> ReadAsync(Memory<byte> buffer, CancellationToken cancellation) => new(Read(buffer.Span));
+
+    public override ValueTask WriteAsync(ReadOnlyMemory<byte> buffer, CancellationToken cancellation)
+    {
+        Write(buffer.Span);
+        return default;
+    }
+
     static Exception CannotSeek() => new NotSupportedException("Stream does not support seeking.");
     static Exception Failure() => new IOException(ErrorCodes.Describe(Linux.LastError), Linux.LastError);
 }

@@ -17,6 +17,9 @@ static unsafe class Intrinsics
     /// <summary>A zeroed instance, on which no constructor has run.</summary>
     public static extern T Allocate<T>();
 
+    /// <summary>The same, of the model's generic class with the source's type arguments in place of its first ones.</summary>
+    public static extern object AllocateOver<TModel, TSource>();
+
     /// <summary>Calls the constructor that takes no arguments.</summary>
     public static extern T New<T>();
 

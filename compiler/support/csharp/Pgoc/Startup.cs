@@ -8,17 +8,33 @@ static unsafe class Startup
 
     public static int ExitCode;
 
+    /// <summary>Null unless the program has subscribed to the event.</summary>
+    public static delegate*<void> RaiseExit;
+    public static delegate*<object, void> RaiseUnhandled;
+
     public static int Run(nint* stack)
     {
         processStack = stack;
         try
         {
             Intrinsics.CallMain(Intrinsics.MainTakesArguments() ? CommandLine(skip: 1) : null, ref ExitCode);
+            Finish(ExitCode);
         }
         // A filter runs before any `finally` does, and CoreCLR runs none for an unhandled exception.
         catch (Exception exception) when (Unhandled(exception))
         {
         }
+        return ExitCode;
+    }
+
+    /// <summary>Gives the exit code, which a handler of the event may change.</summary>
+    public static int Finish(int exitCode)
+    {
+        var raise = RaiseExit;
+        RaiseExit = null;
+        ExitCode = exitCode;
+        if (raise != null)
+            raise();
         return ExitCode;
     }
 
@@ -48,7 +64,12 @@ static unsafe class Startup
         TypeNames.Display(Intrinsics.DescriptorOf(exception)) + ": " + exception.Message
         + (exception.InnerException is Exception inner ? "\n ---> " + Describe(inner) : "");
 
-    public static bool Unhandled(Exception exception) => Abort("Unhandled exception. " + Describe(exception));
+    public static bool Unhandled(Exception exception)
+    {
+        if (RaiseUnhandled != null)
+            RaiseUnhandled(exception);
+        return Abort("Unhandled exception. " + Describe(exception));
+    }
 
     public static bool Abort(string message)
     {

@@ -43,6 +43,7 @@ impl Importer<'_> {
         let Some(owner) = method.owner().definition() else { return Ok(None) };
         let call = Use { method, name: method.name(), arguments };
         match (owner.assembly().origin(), owner.name()) {
+            (Origin::Dependency, "SR") if owner.assembly().name() == "FSharp.Core" => return self.resource_string(call),
             (Origin::Support, "Intrinsics") => return self.support_intrinsic(call),
             (Origin::Framework, "SR") => return self.resource_string(call),
             _ if owner.assembly() != self.universe.core_library() => return Ok(None),
@@ -56,6 +57,9 @@ impl Importer<'_> {
             "Type" | "RuntimeTypeHandle" | "Object" | "Enum" | "Activator" | "ComparerHelpers" => {
                 self.type_intrinsic(call)
             }
+            "Array" if call.name == "CreateInstance" => self.declare_arrays(call).map(|()| None),
+            "Assembly" => self.assembly_intrinsic(call),
+            "ResourceManager" => Ok(self.own_resource_string(call)),
             "String" | "Array" => self.length_intrinsic(call),
             _ => Ok(None),
         }
@@ -70,7 +74,7 @@ impl Importer<'_> {
         if call.name == "UsingResourceKeys" {
             return Ok(Some(self.flag(false)));
         }
-        if call.name != "GetResourceString" {
+        if !matches!(call.name, "GetResourceString" | "GetString") {
             return Ok(None);
         }
         let Some(Symbol::String(key)) = self.body.symbol(call.scalar(0)?) else {
@@ -78,7 +82,29 @@ impl Importer<'_> {
         };
         let key = String::from_utf16_lossy(key);
         let message = call.method.assembly().resource_string(&key).unwrap_or(&key);
-        Ok(Some(self.string(&message.encode_utf16().collect::<Vec<_>>())))
+        Ok(Some(self.text(message)))
+    }
+
+    /// `GetString` with a literal key that the caller's own assembly has. Every culture is the invariant one.
+    fn own_resource_string(&mut self, call: Use<'_>) -> Option<Operand> {
+        let key = call.scalar(1).ok().filter(|_| call.name == "GetString")?;
+        let Symbol::String(key) = self.body.symbol(key)? else { return None };
+        let text = self.scope.assembly.resource_string(&String::from_utf16_lossy(key))?;
+        Some(self.text(text))
+    }
+
+    fn assembly_intrinsic(&mut self, call: Use<'_>) -> Expansion {
+        let assembly = match call.name {
+            "GetExecutingAssembly" if call.arguments.is_empty() && call.method != self.method => self.method.assembly(),
+            "GetEntryAssembly" => self.bodies.entry_point.assembly(),
+            _ => return Ok(None),
+        };
+        let name = self.text(&assembly.display_name());
+        self.call(self.universe.support_method("Pgoc.Assemblies", "Named"), &[name]).map(Some)
+    }
+
+    fn text(&mut self, text: &str) -> Operand {
+        self.string(&text.encode_utf16().collect::<Vec<_>>())
     }
 
     fn length_intrinsic(&mut self, call: Use<'_>) -> Expansion {

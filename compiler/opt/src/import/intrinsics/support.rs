@@ -7,7 +7,7 @@ use pgoc_types::{Core, Repr};
 use super::types::default_constructor;
 use super::{Expansion, Use};
 use crate::import::operand::Operand;
-use crate::import::{Importer, Result};
+use crate::import::{ImportError, Importer, Result};
 
 impl Importer<'_> {
     pub(super) fn support_intrinsic(&mut self, call: Use<'_>) -> Expansion {
@@ -21,6 +21,13 @@ impl Importer<'_> {
                 self.emit(string, Some(Kind::I64)).expect("an allocation stays").into()
             }
             "Allocate" => self.allocate(call.type_argument(0)?)?.into(),
+            "AllocateOver" => {
+                let (model, source) = (call.type_argument(0)?, call.type_argument(1)?);
+                let rest = model.arguments().iter().skip(source.arguments().len());
+                let arguments: Vec<_> = source.arguments().iter().chain(rest).copied().collect();
+                let definition = model.definition().ok_or(ImportError::Invalid("a model is not a class"))?;
+                self.allocate(definition.instantiate(&arguments).checked()?)?.into()
+            }
             "New" => self.construct(default_constructor(call.type_argument(0)?)?, Vec::new())?,
             "MulticastCode" => {
                 self.value(Op::VirtualCode(call.scalar(0)?, multicast_selector(self.universe)?), Kind::I64).into()

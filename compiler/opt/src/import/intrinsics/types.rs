@@ -57,6 +57,10 @@ impl Importer<'_> {
                 Repr::Scalar(Scalar::Primitive(number)) => self.type_object(self.universe.primitive(number)),
                 _ => return Ok(None),
             },
+            ("CreateInstance", &[ty]) if ty.definition().is_some() && !ty.is_by_ref_like() && has_no_hidden_constructor(ty) => {
+                let instance = self.create_instance(ty)?;
+                self.boxed(ty, &instance)?
+            }
             ("CreateDefaultEqualityComparer", &[ty]) => self.default_comparer(ty, "EqualityComparer", "IEquatable")?,
             ("CreateDefaultComparer", &[ty]) => self.default_comparer(ty, "Comparer", "IComparable")?,
             _ => return Ok(None),
@@ -101,6 +105,16 @@ impl Importer<'_> {
         self.call(self.universe.support_method("Pgoc.Helpers", helper).with_arguments(&[ty]), &[])
     }
 
+    /// `Array.CreateInstance` can make only the array types that the program is seen to make.
+    pub(super) fn declare_arrays(&mut self, call: Use<'_>) -> Result<()> {
+        let is_element = |ty: &Type| ty.is_reference() || (ty.is_value_type() && !ty.is_by_ref_like() && !ty.is(Core::Void));
+        if let Some(element) = self.known_type(call.scalar(0)?).filter(is_element) {
+            self.site.is_tail = false;
+            self.call(self.universe.support_method("Pgoc.ArrayKinds", "Declare").with_arguments(&[element]), &[])?;
+        }
+        Ok(())
+    }
+
     /// Spares the two boxes, when both were made here.
     fn has_flag(&mut self, value: Value, flag: Value) -> Expansion {
         let (&Op::New(ty), &Op::New(other)) = (self.body.op(value), self.body.op(flag)) else { return Ok(None) };
@@ -113,4 +127,8 @@ impl Importer<'_> {
 
 pub(super) fn default_constructor(ty: Type) -> Result<Method> {
     ty.default_constructor().ok_or(ImportError::Invalid("a type has no default constructor"))
+}
+
+fn has_no_hidden_constructor(ty: Type) -> bool {
+    ty.default_constructor().and_then(Method::definition).is_none_or(|constructor| constructor.is_public())
 }

@@ -1,0 +1,87 @@
+// The library completes some asynchronous operations, such as reading a file, on the thread pool. Their work items wait
+// in a queue, and the program's one thread runs them whenever it would otherwise block.
+
+namespace Pgoc;
+
+static unsafe class WorkItems
+{
+    sealed class Item(object work)
+    {
+        public readonly object Work = work;
+        public Item? Next;
+    }
+
+    static Item? first, last;
+
+    /// <summary>A pointer, so that a program that only waits does not bring in tasks.</summary>
+    static delegate*<object, void> run;
+
+    public static void Add(object work)
+    {
+        run = &Run;
+        last = first is null ? first = new Item(work) : last!.Next = new Item(work);
+    }
+
+    /// <summary>False if there is none.</summary>
+    public static bool RunNext()
+    {
+        if (first is not Item item)
+            return false;
+        first = item.Next;
+        run(item.Work);
+        return true;
+    }
+
+    static void Run(object work)
+    {
+        // A pool thread starts each item with no context.
+        var thread = Unsafe.As<ThreadOverlay>(Thread.CurrentThread);
+        var contexts = (thread._executionContext, thread._synchronizationContext);
+        (thread._executionContext, thread._synchronizationContext) = (null, null);
+        try
+        {
+            if (work is TaskOverlay task)
+                task.ExecuteFromThreadPool(Thread.CurrentThread);
+            else
+                ((IThreadPoolWorkItem)work).Execute();
+        }
+        catch (Exception exception) when (Startup.Unhandled(exception))
+        {
+        }
+        (thread._executionContext, thread._synchronizationContext) = contexts;
+    }
+}
+
+[Overlay("System.Threading.ThreadPool")]
+static class ThreadPoolOverlay
+{
+    static ThreadPoolOverlay() { }
+
+    public static void UnsafeQueueUserWorkItemInternal(object work, bool preferLocal) => WorkItems.Add(work);
+    public static void UnsafeQueueHighPriorityWorkItemInternal(IThreadPoolWorkItem work) => WorkItems.Add(work);
+    public static bool TryPopCustomWorkItem(object work) => false;
+    public static bool NotifyThreadBlocked() => false;
+    public static void NotifyWorkItemProgress() { }
+
+    public static bool UnsafeQueueUserWorkItem(IThreadPoolWorkItem callBack, bool preferLocal)
+    {
+        ArgumentNullException.ThrowIfNull(callBack);
+        WorkItems.Add(callBack);
+        return true;
+    }
+}
+
+[Overlay("System.Threading.Tasks.Task")]
+abstract class TaskOverlay
+{
+    internal virtual extern void ExecuteFromThreadPool(Thread thread);
+}
+
+// Asking this needs CoreCLR. The answer only chooses between two routes to the same Read or Write, and true is the one
+// that suits any stream.
+[Overlay("System.IO.Stream")]
+abstract class StreamOverlay
+{
+    public bool HasOverriddenBeginEndRead() => true;
+    public bool HasOverriddenBeginEndWrite() => true;
+}
