@@ -1,6 +1,6 @@
 //! The parts of the class library that compiled programs cannot use. Calls into them are cut off.
 
-use pgoc_types::{Method, Origin, TypeDef};
+use pgoc_types::{Method, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Feature {
@@ -75,6 +75,7 @@ const UNSUPPORTED: Table = &[
 /// built, where it would otherwise meet a trap when it runs.
 const REFUSED_TO_USERS: Table = &[
     ("System.Threading.Tasks.TaskFactory*", &["StartNew"], Threads),
+    ("System.Threading.ThreadPool", &["*"], Threads),
     ("System.Threading.EventWaitHandle", &[".ctor"], Threads),
     ("System.Threading.AutoResetEvent", &[".ctor"], Threads),
     ("System.Threading.ManualResetEvent", &[".ctor"], Threads),
@@ -95,6 +96,7 @@ const REFUSED_TO_USERS: Table = &[
     ("Microsoft.VisualBasic.CompilerServices.NewLateBinding", &["*"], Reflection),
     ("Newtonsoft.Json.JsonConvert", &["Serialize*", "Deserialize*", "PopulateObject"], Reflection),
     ("Newtonsoft.Json.JsonSerializer", &["Serialize", "Deserialize", "Populate"], Reflection),
+    ("Newtonsoft.Json.JsonTextWriter", &[".ctor"], Reflection),
     ("System.AppDomain", &["add_FirstChanceException", "GetAssemblies", "Load"], Reflection),
     ("System.ComponentModel.DataAnnotations.Validator", &["*"], Reflection),
     ("System.ComponentModel.TypeDescriptor", &["*"], Reflection),
@@ -102,6 +104,7 @@ const REFUSED_TO_USERS: Table = &[
     ("System.Runtime.InteropServices.Marshal", &["OffsetOf", "PtrToStructure", "StructureToPtr"], Reflection),
     ("System.Runtime.Serialization.DataContractSerializer", &["*"], Reflection),
     ("System.Text.CodePagesEncodingProvider", &["*"], Reflection),
+    ("System.Text.Json.JsonSerializer", &["*"], Reflection),
     ("System.Xml.Serialization.XmlSerializer", &["*"], Reflection),
     ("System.Diagnostics.Process", &["Start"], NativeLibrary),
     ("System.IO.Compression.Brotli*", &["*"], NativeLibrary),
@@ -132,20 +135,19 @@ pub fn unsupported_feature(method: Method) -> Option<Feature> {
 
 /// The unsupported feature that a call of this method from the user's code would come to need.
 pub fn refused_to_users(method: Method) -> Option<Feature> {
-    let definition = method.definition().filter(|it| it.assembly().origin() != Origin::Program)?;
-    match method.owner().full_name() {
-        "System.Security.Cryptography.RandomNumberGenerator" => None,
-        // The overloads without the attribute take what a source generator wrote.
-        "System.Text.Json.JsonSerializer" => definition.has_attribute("RequiresDynamicCodeAttribute").then_some(Reflection),
-        _ => look_up(REFUSED_TO_USERS, method),
-    }
+    let is_exempt = method.assembly().origin() == Origin::Program
+        || method.owner().full_name() == "System.Security.Cryptography.RandomNumberGenerator";
+    if is_exempt { None } else { look_up(REFUSED_TO_USERS, method) }
 }
 
-/// Whether a method must compile completely. What a source generator adds to a program is treated as library code: the
-/// user cannot change it, and it often has fallbacks that never run.
-pub fn is_users_code(method: Method) -> bool {
-    let mut classes = method.owner().definition().into_iter().flat_map(TypeDef::with_enclosers);
-    method.assembly().origin() == Origin::Program && !classes.any(|class| class.has_attribute("GeneratedCodeAttribute"))
+/// Whether a trap in that method stops the build. The user's own code must compile completely, and no assembly that a
+/// dependency's code needs may be missing or unreadable.
+pub fn refuses_program(method: Method, reason: &str) -> bool {
+    match method.assembly().origin() {
+        Origin::Program => true,
+        Origin::Dependency => method.universe().load_failures().iter().any(|error| error.to_string() == reason),
+        Origin::Framework | Origin::Support => false,
+    }
 }
 
 /// The first conversion in an F# format string that FSharp.Core carries out by reflection.

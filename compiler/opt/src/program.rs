@@ -5,7 +5,7 @@ use std::fmt;
 
 use dashmap::DashMap;
 use itertools::Itertools;
-use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey};
+use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey, endless_expansion, refuses_program};
 use pgoc_contract::Knobs;
 use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
 use pgoc_policy::Policy;
@@ -149,11 +149,13 @@ impl Refusal {
             let chain = reach.chain(method).into_iter().skip_while(|it| it.assembly().origin() == Origin::Support);
             Err(Self { reason, chain: chain.collect() })
         };
-        if let Some((method, reason)) =
-            reach.traps.iter().find(|(method, _)| method.assembly().origin() == Origin::Program)
+        if let Some((method, reason)) = reach.traps.iter().find(|(method, reason)| refuses_program(*method, reason))
             && purpose == Purpose::Compilation
         {
             return refuse(*method, reason.to_string());
+        }
+        if let Some(method) = endless_expansion(reach) {
+            return refuse(method, "a generic method calls itself over types that expand without end".into());
         }
         match reach.methods().nth(MAX_METHODS) {
             Some(method) => refuse(method, format!("the program reaches more than {MAX_METHODS} methods")),

@@ -26,8 +26,8 @@ const OPTIONS: &[&str] = &[
     "--property:SatelliteResourceLanguages=en",
 ];
 
-/// The codes with which NuGet says that it has no such package, or no such version.
-const MISSING_PACKAGE: &str = "error NU110";
+/// How the errors begin that mean that a package, a version of it, or another target of a project was not restored.
+const NEEDS_FEEDS: [&str; 2] = ["error NU110", "error NETSDK1005"];
 
 /// What MSBuild prints for `--getProperty`.
 #[derive(Deserialize)]
@@ -58,14 +58,16 @@ impl Sdk {
 
         let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
         let mut options = vec![with_path("--output=", folder)?, with_path("--artifacts-path=", scratch.path())?];
+        let mut no_feeds = vec![with_path("--source=", scratch.path())?];
         if targets.len() > 1 {
             options.push(format!("--framework={FRAMEWORK}").into());
+            // Restoring the other targets would need their reference packs.
+            no_feeds.push(format!("--property:TargetFrameworks={FRAMEWORK}").into());
         }
         // NuGet fails if it cannot reach a feed, even for a package that the SDK ships, such as FSharp.Core. So the
         // project's feeds are asked only once the packages on this computer have proved too few.
-        let no_feeds = [&options[..], &[with_path("--source=", scratch.path())?]].concat();
-        match self.msbuild(project, &no_feeds) {
-            Err(SdkError::ProjectFailed { messages, .. }) if messages.contains(MISSING_PACKAGE) => {
+        match self.msbuild(project, &[&options[..], &no_feeds].concat()) {
+            Err(SdkError::ProjectFailed { messages, .. }) if NEEDS_FEEDS.iter().any(|code| messages.contains(code)) => {
                 self.msbuild(project, &options)?
             }
             outcome => outcome?,

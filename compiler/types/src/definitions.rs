@@ -105,8 +105,7 @@ impl TypeDef {
         self.assembly.image().enclosing.get(&self.row).map(|&row| TypeDef { row, ..self })
     }
 
-    /// Itself, then the types that it is nested in.
-    pub fn with_enclosers(self) -> impl Iterator<Item = TypeDef> {
+    fn with_enclosers(self) -> impl Iterator<Item = TypeDef> {
         // Corrupt metadata can nest types in a circle.
         const MAX_NESTING: usize = 64;
         std::iter::successors(Some(self), |inner| inner.enclosing()).take(MAX_NESTING)

@@ -51,7 +51,11 @@ pub(crate) struct Image {
 impl Image {
     /// The error is the cause, in words.
     pub fn parse(bytes: &'static [u8]) -> Result<Self, String> {
-        let dll = DLL::parse(bytes).map_err(|cause| cause.to_string())?;
+        let dll = DLL::parse(bytes).map_err(|cause| match bytes {
+            [0x7f, b'E', b'L', b'F', ..] => "it is native code; name the .dll beside it, if there is one".into(),
+            [b'M', b'Z', ..] => format!("it is native code, cut short or corrupt ({cause})"),
+            _ => "it is some other kind of file".to_owned(),
+        })?;
         let metadata = dll.at_rva(&dll.cli.metadata).map_err(|_| "the file is cut short")?;
         let headers = dll.get_cli_metadata().map_err(|cause| cause.to_string())?.stream_headers;
         let stream = |name: &str| match headers.iter().find(|header| header.name == name) {

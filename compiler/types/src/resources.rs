@@ -12,7 +12,10 @@ impl Assembly {
     pub fn resource_string(self, key: &str) -> Option<&'static str> {
         let strings = memo(&self.0.resource_strings, || {
             let entries = self.resource_files().filter_map(read_strings).flatten().into_group_map();
-            entries.into_iter().filter_map(|(key, texts)| Some((key, texts.into_iter().all_equal_value().ok()?))).collect()
+            entries
+                .into_iter()
+                .filter_map(|(key, texts)| Some((key, texts.into_iter().all_equal_value().ok()?)))
+                .collect()
         });
         strings.get(key).map(String::as_str)
     }

@@ -100,6 +100,11 @@ impl Universe {
         self.assemblies().entry(name.to_lowercase()).or_insert_with(read).clone()
     }
 
+    /// Why each assembly that was asked for and is not there could not be loaded.
+    pub fn load_failures(self) -> Vec<Error> {
+        self.assemblies().values().filter_map(|loaded| loaded.clone().err()).collect()
+    }
+
     fn assemblies(self) -> std::sync::MutexGuard<'static, FxHashMap<String, Result<Assembly>>> {
         self.0.assemblies.lock().expect("loading does not panic")
     }

@@ -3,9 +3,13 @@
 mod classes;
 mod commands;
 mod conformance;
+mod corruption;
 mod flow;
 mod inlining;
+mod libraries;
 mod measured;
+mod process;
 mod program;
+mod refusals;
 mod support;
 mod synthesis;

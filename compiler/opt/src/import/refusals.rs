@@ -1,15 +1,16 @@
 //! Calls that are refused where the user writes them, although the library may make them.
 
-use pgoc_analysis::{Feature, is_users_code, needs_reflection_to_print, refused_to_users};
+use pgoc_analysis::{Feature, needs_reflection_to_print, refused_to_users};
 use pgoc_ir::Symbol;
-use pgoc_types::Method;
+use pgoc_types::{Method, Origin};
 
 use super::operand::Operand;
 use super::{ImportError, Importer, Result};
+use crate::bodies::Purpose;
 
 impl Importer<'_> {
     pub fn check_users_call(&self, method: Method, arguments: &[Operand]) -> Result<()> {
-        if !is_users_code(self.method) {
+        if self.method.assembly().origin() != Origin::Program || self.bodies.purpose != Purpose::Compilation {
             return Ok(());
         }
         if let Some(feature) = refused_to_users(method) {

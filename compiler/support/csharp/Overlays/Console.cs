@@ -20,6 +20,14 @@ static class ConsolePalOverlay
     public static bool IsOutputRedirectedCore() => !Linux.IsTerminal(Linux.StandardOutput);
     public static bool IsErrorRedirectedCore() => !Linux.IsTerminal(Linux.StandardError);
 
+    public static unsafe void GetWindowSize(out int width, out int height)
+    {
+        const int GetSize = 0x5413;
+        ushort* size = stackalloc ushort[] { 24, 80, 0, 0 };
+        Linux.Invoke(Linux.Call.IoControl, Linux.StandardOutput, GetSize, (nint)size);
+        (height, width) = (size[0], size[1]);
+    }
+
     public static bool KeyAvailable => Keyboard.HasKey;
 
     public static ConsoleKeyInfo ReadKey(bool intercept)

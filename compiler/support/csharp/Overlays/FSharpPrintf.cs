@@ -16,26 +16,32 @@ static class PrintfModuleOverlay
     public static T PrintFormatToStringThen<T>(Format<T, Unit, string, string> format) => gprintf(new StringEnvironments(), format);
 }
 
-static unsafe class Currying
+static class Currying
 {
     /// <summary>The result if <typeparamref name="T"/> is its type, or else a function that takes the next argument.</summary>
     public static T Continue<T, TResult>(Function<object?[], TResult> finish, object?[] arguments)
     {
         if (typeof(T) == typeof(TResult))
             return (T)(object)finish.Invoke(arguments)!;
-        var collector = Unsafe.As<Collector<object, object, TResult>>(Intrinsics.AllocateOver<Collector<object, object, TResult>, T>());
-        (collector.Finish, collector.Arguments) = (finish, arguments);
-        return (T)Intrinsics.ObjectAt(Intrinsics.AddressOf(collector))!;
+        object collector = Intrinsics.AllocateOver<Collector<object, object, TResult>, T>();
+        ((ICollector<TResult>)collector).Hold(finish, arguments);
+        return (T)collector;
     }
 }
 
-/// <summary>Its fields lie at the same offsets whatever its first two type arguments are.</summary>
-sealed class Collector<TArgument, TRest, TResult> : Function<TArgument, TRest>
+interface ICollector<TResult>
 {
-    public Function<object?[], TResult> Finish;
-    public object?[] Arguments;
+    void Hold(Function<object?[], TResult> finish, object?[] arguments);
+}
 
-    public override TRest Invoke(TArgument argument) => Currying.Continue<TRest, TResult>(Finish, [.. Arguments, argument]);
+sealed class Collector<TArgument, TRest, TResult> : Function<TArgument, TRest>, ICollector<TResult>
+{
+    Function<object?[], TResult> finish;
+    object?[] arguments;
+
+    public void Hold(Function<object?[], TResult> finish, object?[] arguments) => (this.finish, this.arguments) = (finish, arguments);
+
+    public override TRest Invoke(TArgument argument) => Currying.Continue<TRest, TResult>(finish, [.. arguments, argument]);
 }
 
 sealed class Printer<TEnvironment, TState, TResidue, TResult>(Function<int, TEnvironment> makeEnvironment, string format, Type[]? types)

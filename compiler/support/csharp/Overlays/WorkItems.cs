@@ -55,7 +55,7 @@ static unsafe class WorkItems
 [Overlay("System.Threading.ThreadPool")]
 static class ThreadPoolOverlay
 {
-    static ThreadPoolOverlay() { }
+    static Action<object> s_invokeAsyncStateMachineBox = static box => ((IStateMachineBox)box).MoveNext();
 
     public static void UnsafeQueueUserWorkItemInternal(object work, bool preferLocal) => WorkItems.Add(work);
     public static void UnsafeQueueHighPriorityWorkItemInternal(IThreadPoolWorkItem work) => WorkItems.Add(work);
@@ -63,18 +63,42 @@ static class ThreadPoolOverlay
     public static bool NotifyThreadBlocked() => false;
     public static void NotifyWorkItemProgress() { }
 
-    public static bool UnsafeQueueUserWorkItem(IThreadPoolWorkItem callBack, bool preferLocal)
+    public static bool QueueUserWorkItem<T>(Action<T> action, T state, bool preferLocal) =>
+        UnsafeQueueUserWorkItem(new Callback<T>(action, state, ExecutionContext.Capture()), preferLocal);
+
+    public static bool UnsafeQueueUserWorkItem<T>(Action<T> action, T state, bool preferLocal) =>
+        UnsafeQueueUserWorkItem(new Callback<T>(action, state, context: null), preferLocal);
+
+    public static bool UnsafeQueueUserWorkItem(IThreadPoolWorkItem work, bool preferLocal)
     {
-        ArgumentNullException.ThrowIfNull(callBack);
-        WorkItems.Add(callBack);
+        WorkItems.Add(work);
         return true;
     }
+}
+
+sealed class Callback<T>(Action<T> action, T state, ExecutionContext? context) : IThreadPoolWorkItem
+{
+    public void Execute()
+    {
+        if (context is not null)
+            ExecutionContext.Restore(context);
+        action(state);
+    }
+}
+
+[Overlay("System.Runtime.CompilerServices.IAsyncStateMachineBox")]
+interface IStateMachineBox
+{
+    void MoveNext();
 }
 
 [Overlay("System.Threading.Tasks.Task")]
 abstract class TaskOverlay
 {
     internal virtual extern void ExecuteFromThreadPool(Thread thread);
+
+    // The exception of an `async void` method, which nobody can catch.
+    public static void ThrowAsync(Exception exception, SynchronizationContext? context) => Startup.Unhandled(exception);
 }
 
 // Asking this needs CoreCLR. The answer only chooses between two routes to the same Read or Write, and true is the one

@@ -10,5 +10,5 @@ namespace Pgoc;
 /// The marked type stands for a type of the class library. Its fields and <c>extern</c> methods are the real type's.
 /// Its public methods replace the real bodies, whatever their real access. Its other methods are helpers.
 /// </summary>
-[AttributeUsage(AttributeTargets.Class | AttributeTargets.Struct | AttributeTargets.Enum)]
+[AttributeUsage(AttributeTargets.Class | AttributeTargets.Struct | AttributeTargets.Enum | AttributeTargets.Interface)]
 sealed class OverlayAttribute(string type, string assembly = "System.Private.CoreLib") : Attribute;

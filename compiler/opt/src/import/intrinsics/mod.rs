@@ -43,7 +43,9 @@ impl Importer<'_> {
         let Some(owner) = method.owner().definition() else { return Ok(None) };
         let call = Use { method, name: method.name(), arguments };
         match (owner.assembly().origin(), owner.name()) {
-            (Origin::Dependency, "SR") if owner.assembly().name() == "FSharp.Core" => return self.resource_string(call),
+            (Origin::Dependency, "SR") if owner.assembly().name() == "FSharp.Core" => {
+                return self.resource_string(call);
+            }
             (Origin::Support, "Intrinsics") => return self.support_intrinsic(call),
             (Origin::Framework, "SR") => return self.resource_string(call),
             _ if owner.assembly() != self.universe.core_library() => return Ok(None),

@@ -57,7 +57,9 @@ impl Importer<'_> {
                 Repr::Scalar(Scalar::Primitive(number)) => self.type_object(self.universe.primitive(number)),
                 _ => return Ok(None),
             },
-            ("CreateInstance", &[ty]) if ty.definition().is_some() && !ty.is_by_ref_like() && has_no_hidden_constructor(ty) => {
+            ("CreateInstance", &[ty])
+                if ty.definition().is_some() && !ty.is_by_ref_like() && has_no_hidden_constructor(ty) =>
+            {
                 let instance = self.create_instance(ty)?;
                 self.boxed(ty, &instance)?
             }
@@ -107,7 +109,8 @@ impl Importer<'_> {
 
     /// `Array.CreateInstance` can make only the array types that the program is seen to make.
     pub(super) fn declare_arrays(&mut self, call: Use<'_>) -> Result<()> {
-        let is_element = |ty: &Type| ty.is_reference() || (ty.is_value_type() && !ty.is_by_ref_like() && !ty.is(Core::Void));
+        let is_element =
+            |ty: &Type| ty.is_reference() || (ty.is_value_type() && !ty.is_by_ref_like() && !ty.is(Core::Void));
         if let Some(element) = self.known_type(call.scalar(0)?).filter(is_element) {
             self.site.is_tail = false;
             self.call(self.universe.support_method("Pgoc.ArrayKinds", "Declare").with_arguments(&[element]), &[])?;
