@@ -141,7 +141,7 @@ observations! {
         exact_arguments: u32 = "m_ArgIsExactCls";
         /// Those of them whose class is not the parameter's.
         more_exact_arguments: u32 = "m_ArgIsExactClsSigIsNot";
-        /// Constants passed, other than `this`.
+        /// Constants passed, other than `this`. The instantiation that .NET would pass to shared code is one.
         constants_passed: u32 = "m_ArgIsConst";
         boxed_arguments: u32 = "m_ArgIsBoxedAtCallsite";
         foldable_intrinsics: u32 = "m_FoldableIntrinsic";

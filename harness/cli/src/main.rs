@@ -1,6 +1,8 @@
 //! The `pgolab` executable. Results go to stdout, and progress to stderr.
 
 mod diff;
+mod agreement;
+mod inlines;
 mod output;
 mod progress;
 mod ranking;
@@ -25,6 +27,8 @@ enum Command {
     Sweep(sweep::Options),
     Report(report::Options),
     Diff(diff::Options),
+    Inlines(inlines::Options),
+    Agreement(agreement::Options),
 }
 
 /// 1 and 3 are kept for a regression and for an inconclusive comparison.
@@ -50,5 +54,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Sweep(options) => sweep::run(&options),
         Command::Report(options) => report::run(&options),
         Command::Diff(options) => diff::run(&options),
+        Command::Inlines(options) => inlines::run(&options),
+        Command::Agreement(options) => agreement::run(&options),
     }
 }

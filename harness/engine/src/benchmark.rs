@@ -1,5 +1,6 @@
 //! One benchmark: what it should give, whether a binary gives that, and how long the binary takes.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use pgoc_sdk::Sdk;
 
 use crate::experiment::CorpusFile;
 use crate::process::{self, Finished};
+use crate::program::Program;
 use crate::{Failure, Status};
 
 pub(crate) struct Benchmark {
@@ -24,6 +26,31 @@ pub(crate) enum Form {
     Whole,
     /// A `[Benchmark]` method, timed by its driver. csharp/driver/Driver.cs gives the command lines.
     Case { index: usize, operations_per_call: u64, repeatable: bool },
+}
+
+impl Form {
+    /// A program may choose its exit code. Those from 128 up are how `dotnet` says that it could not run it.
+    fn exit_codes(self) -> Range<i32> {
+        if matches!(self, Self::Whole) { 0..128 } else { 0..1 }
+    }
+}
+
+/// One untimed run through some of a program's benchmarks, which trains a profile or makes a JIT compile them.
+pub(crate) struct Workload<'a> {
+    pub program: &'a Program,
+    pub arguments: Vec<String>,
+    pub exit_codes: Range<i32>,
+}
+
+impl<'a> Workload<'a> {
+    pub fn of<'b>(program: &'a Program, benchmarks: impl IntoIterator<Item = &'b Benchmark>) -> Self {
+        // Enough for the benchmarks to outweigh their set-up. A fixed number keeps a trained build reproducible.
+        const CALLS: u64 = 16;
+        let cases =
+            benchmarks.into_iter().flat_map(|benchmark| benchmark.case_and_calls(CALLS)).flatten().collect_vec();
+        let arguments = if cases.is_empty() { cases } else { [vec!["run".into()], cases].concat() };
+        Self { program, arguments, exit_codes: program.benchmarks[0].form.exit_codes() }
+    }
 }
 
 /// A benchmark, with what CoreCLR made of it.
@@ -58,13 +85,17 @@ impl Benchmark {
         matches!(self.form, Form::Case { repeatable: true, .. })
     }
 
+    /// Its part of the driver's `run` command. One that cannot be repeated gets one call at most.
+    fn case_and_calls(&self, calls: u64) -> Option<[String; 2]> {
+        let Form::Case { index, repeatable, .. } = self.form else { return None };
+        Some([index.to_string(), if repeatable { calls } else { calls.min(1) }.to_string()])
+    }
+
     /// Runs it on CoreCLR, twice: a result that varies by itself would be blamed on the compiler.
     pub fn reference(&self, sdk: &Sdk, assembly: &Path, timeout: Duration) -> Result<Reference<'_>> {
         let run = || self.run_for_result(sdk.coreclr(assembly), timeout);
         let steady = run().and_then(|expected| {
-            // A program may choose its exit code. Those from 128 up are how `dotnet` says that it could not run it.
-            let own_codes = if matches!(self.form, Form::Whole) { 0..128 } else { 0..1 };
-            if !expected.status.code().is_some_and(|code| own_codes.contains(&code)) {
+            if !expected.status.code().is_some_and(|code| self.form.exit_codes().contains(&code)) {
                 bail!(expected.crash());
             }
             if let Err(Failure { status, detail }) = compare(&expected, &run()?) {

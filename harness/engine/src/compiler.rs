@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use pgoc_contract::record::BuildRecord;
 use pgoc_sdk::Sdk;
 
+use crate::benchmark::Workload;
 use crate::experiment::Cell;
 use crate::journal::BuildRow;
 use crate::{Failure, ResultsFolder, Status, inline_xml, process, short_hash};
@@ -56,7 +57,7 @@ impl Compiler {
     /// Builds an assembly and stores what is new of the outcome. The row lacks its program and cell.
     pub(crate) fn build(
         &self,
-        assembly: &Path,
+        workload: &Workload<'_>,
         cell: &Cell,
         timeout: Duration,
         folder: &ResultsFolder,
@@ -65,7 +66,12 @@ impl Compiler {
         let file = |name| scratch.path().join(name);
 
         let mut command = Command::new(&self.path);
-        command.env("DOTNET_ROOT", &self.sdk_root).arg("build").arg(assembly).arg("-o").arg(file(BINARY));
+        command
+            .env("DOTNET_ROOT", &self.sdk_root)
+            .arg("build")
+            .arg(&workload.program.assembly)
+            .arg("-o")
+            .arg(file(BINARY));
         command.arg("--record").arg(file(RECORD)).arg("--inline-xml").arg(file(INLINE_XML));
         // The sweep already runs a build on every core.
         command.args(["--jobs", "1"]);

@@ -5,8 +5,9 @@
 //! be done only for a tree that has not been seen before.
 
 use std::borrow::Cow;
+use std::fmt;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use pgoc_contract::names::InlinePath;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
@@ -46,6 +47,16 @@ pub enum Observation {
     Flag(bool),
     Count(i64),
     Real(f64),
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Count(count) => count.fmt(f),
+            Self::Real(real) => real.fmt(f),
+        }
+    }
 }
 
 /// The tree of each `<Method>`, in order.
@@ -89,6 +100,9 @@ impl InlineTree<'_> {
 }
 
 fn read_attempts(reader: &mut Reader<&[u8]>, path: &InlinePath, depth: u32, attempts: &mut Vec<Attempt>) -> Result<()> {
+    // Far above any limit on inlining, and low enough for the stack.
+    const MAX_DEPTH: u32 = 500;
+    ensure!(depth <= MAX_DEPTH, "its inlines nest more than {MAX_DEPTH} deep");
     while let Some(child) = next_child(reader)? {
         let Child::Open(element) = child else { continue };
         let inlined = element.name().as_ref() == b"Inline";
@@ -128,14 +142,18 @@ impl Attempt {
 
     fn observe(&mut self, policy: &BytesStart<'_>) -> Result<()> {
         self.policy = Some(str::from_utf8(policy.name().as_ref())?.into());
-        for attribute in policy.attributes() {
+        // RyuJIT writes `m_InsideThrowBlock` twice.
+        for attribute in policy.attributes().with_checks(false) {
             let attribute = attribute?;
             let observation = match str::from_utf8(&attribute.value)? {
                 "True" => Observation::Flag(true),
                 "False" => Observation::Flag(false),
                 number => number.parse().map(Observation::Count).or_else(|_| number.parse().map(Observation::Real))?,
             };
-            self.observations.push((str::from_utf8(attribute.key.as_ref())?.into(), observation));
+            let name = str::from_utf8(attribute.key.as_ref())?;
+            if self.observations.iter().all(|(known, _)| known != name) {
+                self.observations.push((name.into(), observation));
+            }
         }
         Ok(())
     }

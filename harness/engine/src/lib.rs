@@ -8,20 +8,24 @@
 //! - A *build* is what the compiler made of a program in a cell: a binary, and the record of its decisions.
 //! - A *treatment* is a benchmark in one distinct binary, however many cells gave that binary.
 
+pub mod agreement;
 mod benchmark;
 mod compiler;
 pub mod experiment;
 pub mod filter;
 mod folder;
+pub mod inline_dump;
 pub mod inline_xml;
 pub mod interrupt;
 pub mod journal;
 pub mod listing;
+mod launcher;
 pub mod manifest;
 mod process;
 mod program;
 mod progress;
 mod recorder;
+mod ryujit;
 mod schedule;
 mod status;
 mod sweep;

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::benchmark::{Benchmark, Form};
-use crate::experiment::CorpusFile;
+use crate::experiment::{CorpusFile, Experiment};
 use crate::{Failure, Status, process};
 
 /// C# files that pgolab carries within it, each as its name and its text.
@@ -43,6 +43,10 @@ pub(crate) struct Program {
     pub name: String,
     /// What pgoc compiles and CoreCLR runs.
     pub assembly: PathBuf,
+    /// The name of the assembly that holds the corpus file's own code.
+    pub own_assembly: String,
+    /// Where it runs.
+    pub folder: PathBuf,
     pub benchmarks: Vec<Benchmark>,
 }
 
@@ -61,22 +65,44 @@ pub(crate) struct Workshop<'a> {
     scratch: TempDir,
     /// Compiled on first use.
     discovery: Mutex<Option<PathBuf>>,
+    /// Held while a project builds. Two that refer to a third would both write its `obj` folder.
+    msbuild: Mutex<()>,
 }
 
 impl<'a> Workshop<'a> {
-    pub fn new(sdk: &'a Sdk, timeout: Duration) -> Result<Self> {
+    pub fn new(sdk: &'a Sdk, experiment: &Experiment) -> Result<Self> {
+        let timeout = experiment.measurement.run_timeout();
         let scratch = TempDir::with_prefix("pgolab-").context("cannot make a scratch folder")?;
-        Ok(Self { sdk, timeout, scratch, discovery: Mutex::default() })
+        Ok(Self { sdk, timeout, scratch, discovery: Mutex::default(), msbuild: Mutex::default() })
     }
 
     pub fn prepare(&self, file: &CorpusFile) -> Result<Program> {
-        let (assembly, cases) = if file.is_assembly() { (file.path.clone(), Vec::new()) } else { self.compile(file)? };
+        let (assembly, cases) = if file.is_assembly() {
+            (file.path.clone(), Vec::new())
+        } else if file.is_project() {
+            (self.build_project(&file.path)?, Vec::new())
+        } else {
+            self.compile(file)?
+        };
+        let own_assembly = if cases.is_empty() {
+            assembly.file_stem().unwrap_or_default().display().to_string()
+        } else {
+            "Program".into()
+        };
         let benchmarks = if cases.is_empty() {
             vec![Benchmark::new(file.program.clone(), file, Form::Whole)]
         } else {
             benchmarks_of(file, cases)
         };
-        Ok(Program { name: file.program.clone(), assembly, benchmarks })
+        Ok(Program { name: file.program.clone(), assembly, own_assembly, folder: file.folder().into(), benchmarks })
+    }
+
+    fn build_project(&self, project: &Path) -> Result<PathBuf> {
+        let _alone = self.msbuild.lock().expect("building does not panic");
+        match self.sdk.build_project(project, &self.new_folder()?) {
+            Err(error @ SdkError::Io { .. }) => Err(error.into()),
+            outcome => Ok(outcome.map_err(|rejection| invalid(rejection.to_string()))?),
+        }
     }
 
     /// A plain program has no cases.

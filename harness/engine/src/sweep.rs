@@ -5,7 +5,7 @@ use itertools::{Itertools, iproduct};
 use pgoc_sdk::Sdk;
 use rayon::prelude::*;
 
-use crate::benchmark::Reference;
+use crate::benchmark::{Reference, Workload};
 use crate::experiment::{Cell, Experiment};
 use crate::journal::Journal;
 use crate::manifest::Manifest;
@@ -39,7 +39,7 @@ impl Sweep<'_> {
     pub fn run(&self, progress: &dyn Progress) -> Result<()> {
         Manifest::new(self.experiment, self.compiler, self.sdk).write(self.folder)?;
         let recorder = &Recorder::new(Journal::create(self.folder)?, progress);
-        let workshop = Workshop::new(self.sdk, self.experiment.measurement.run_timeout())?;
+        let workshop = Workshop::new(self.sdk, self.experiment)?;
 
         let programs = self.prepare(&workshop, recorder)?;
         let subjects = self.run_on_coreclr(&programs, recorder)?;
@@ -49,7 +49,7 @@ impl Sweep<'_> {
     }
 
     fn prepare(&self, workshop: &Workshop<'_>, recorder: &Recorder<'_>) -> Result<Vec<Program>> {
-        let programs = in_parallel("Compiling C#", &self.experiment.corpus, recorder, |file| {
+        let programs = in_parallel("Compiling C#", &self.experiment.corpus, recorder.progress, |file| {
             let outcome = Failure::contain(workshop.prepare(file))?;
             if let Err(failure) = &outcome {
                 recorder.benchmark(&file.program, &file.program, Some(failure))?;
@@ -61,7 +61,7 @@ impl Sweep<'_> {
 
     fn run_on_coreclr<'a>(&self, programs: &'a [Program], recorder: &Recorder<'_>) -> Result<Vec<Subject<'a>>> {
         let timeout = self.experiment.measurement.run_timeout();
-        let subjects = in_parallel("Running CoreCLR", programs, recorder, |program| {
+        let subjects = in_parallel("Running CoreCLR", programs, recorder.progress, |program| {
             let mut references = Vec::new();
             for benchmark in &program.benchmarks {
                 let outcome = Failure::contain(benchmark.reference(self.sdk, &program.assembly, timeout))?;
@@ -83,8 +83,9 @@ impl Sweep<'_> {
 
         // Programs alternate, which keeps the estimate of the time remaining steady.
         let jobs = iproduct!(&alike, subjects).collect_vec();
-        let built = in_parallel("Building", &jobs, recorder, |(cells, Subject { program, .. })| {
-            let outcome = Failure::contain(self.compiler.build(&program.assembly, cells[0], timeout, self.folder))?;
+        let built = in_parallel("Building", &jobs, recorder.progress, |(cells, Subject { program, references })| {
+            let workload = Workload::of(program, references.iter().map(|reference| reference.benchmark));
+            let outcome = Failure::contain(self.compiler.build(&workload, cells[0], timeout, self.folder))?;
             cells.iter().try_for_each(|cell| recorder.build(&program.name, &cell.name, &outcome))?;
             Ok(outcome.ok().map(|row| row.binary))
         })?;
@@ -107,7 +108,7 @@ impl Sweep<'_> {
         let benchmarks =
             subjects.iter().zip(binaries).flat_map(|(subject, built)| iproduct!(&subject.references, [built]));
         let benchmarks = benchmarks.collect_vec();
-        let contests = in_parallel("Checking", &benchmarks, recorder, |&(reference, built)| {
+        let contests = in_parallel("Checking", &benchmarks, recorder.progress, |&(reference, built)| {
             let mut passed = Vec::new();
             for binary in &built.distinct {
                 let outcome = Failure::contain(reference.check(binary, self.folder.binary(binary)))?;
@@ -122,17 +123,17 @@ impl Sweep<'_> {
 }
 
 /// Runs one phase on every core. Jobs start in order, and their results keep it.
-fn in_parallel<'a, Job: Sync, Done: Send>(
+pub(crate) fn in_parallel<'a, Job: Sync, Done: Send>(
     phase: &str,
     jobs: &'a [Job],
-    recorder: &Recorder<'_>,
+    progress: &dyn Progress,
     work: impl Fn(&'a Job) -> Result<Done> + Sync,
 ) -> Result<Vec<Done>> {
-    recorder.progress.begin(phase, jobs.len());
+    progress.begin(phase, jobs.len());
     let run = |(index, job)| {
         interrupt::check()?;
         let done = work(job)?;
-        recorder.progress.step();
+        progress.step();
         Ok((index, done))
     };
     let mut results: Vec<(usize, Done)> = jobs.iter().enumerate().par_bridge().map(run).collect::<Result<_>>()?;

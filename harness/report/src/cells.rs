@@ -119,8 +119,13 @@ mod tests {
     /// Ranks cells, given one line of outcomes for each benchmark. A `*` marks the frontier.
     fn ranking<const CELLS: usize>(benchmarks: &[[Outcome; CELLS]]) -> Vec<String> {
         let cells = vec![Cell { name: String::new(), knobs: Default::default() }; CELLS];
-        let experiment =
-            Experiment { backend: String::new(), corpus: vec![], cells, measurement: Measurement::default() };
+        let experiment = Experiment {
+            backend: String::new(),
+            runtime: None,
+            corpus: vec![],
+            cells,
+            measurement: Measurement::default(),
+        };
         let row = |benchmark: usize, cell, outcome: Outcome| SummaryRow {
             benchmark: benchmark.to_string(),
             cell,

@@ -7,14 +7,16 @@
 //! columns, and one to write the rows. Neither holds more than one build's attempts.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::Write;
 
 use anyhow::Result;
 use itertools::Itertools;
 use pgolab_engine::inline_xml::{self, Attempt, Observation};
 use pgolab_engine::{Progress, ResultsFolder, interrupt};
-use polars::prelude::Column;
+use polars::prelude::{Column, DataFrame};
+use polars_io::prelude::ParquetWriter;
 
-use crate::table::{Formats, LargeTable, columns, hex};
+use crate::table::{Formats, LargeTable, append_csv, columns, hex};
 
 #[derive(Default)]
 pub(crate) struct TreeCatalog<'a> {
@@ -80,6 +82,33 @@ impl<'a> TreeCatalog<'a> {
         );
         columns.extend(self.observations.iter().map(|(name, &example)| observation_column(name, example, rows)));
         columns
+    }
+}
+
+/// The `inlines` table of one document.
+pub struct DumpTable(DataFrame);
+
+impl DumpTable {
+    pub fn new(document: &str) -> Result<Self> {
+        let (trees, mut rows) = (inline_xml::trees(document)?, Vec::new());
+        for tree in trees.iter().unique_by(|tree| &tree.id) {
+            rows.extend(tree.attempts()?.into_iter().map(|attempt| Row {
+                tree: &tree.id,
+                method: &tree.method,
+                attempt,
+            }));
+        }
+        let observations = rows.iter().flat_map(|row| row.attempt.observations.iter().cloned()).collect();
+        let catalog = TreeCatalog { observations, ..TreeCatalog::default() };
+        Ok(Self(DataFrame::new_infer_height(catalog.columns(&rows))?))
+    }
+
+    pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
+        Ok(append_csv(out, &self.0, true)?)
+    }
+
+    pub fn write_parquet(mut self, out: &mut dyn Write) -> Result<()> {
+        Ok(ParquetWriter::new(out).finish(&mut self.0).map(drop)?)
     }
 }
 

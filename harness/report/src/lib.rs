@@ -2,6 +2,7 @@
 //!
 //! This crate reads nothing but that folder, and knows nothing of how to run anything.
 
+pub mod agreement;
 mod cells;
 mod decisions;
 pub mod diff;
@@ -16,6 +17,7 @@ mod table;
 
 use anyhow::Result;
 pub use cells::{CellRow, CellStatus, Standing};
+pub use inlines::DumpTable;
 use pgolab_engine::experiment::Experiment;
 use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow};
 use pgolab_engine::manifest::Manifest;

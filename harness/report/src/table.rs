@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
+use std::io::Write;
 
 use anyhow::{Context, Result};
 use pgolab_engine::ResultsFolder;
@@ -105,7 +106,7 @@ fn create(folder: &ResultsFolder, name: &str) -> Result<File> {
     File::create(&path).with_context(|| format!("cannot create {}", path.display()))
 }
 
-fn append_csv(file: &mut File, frame: &DataFrame, with_header: bool) -> PolarsResult<()> {
+pub(crate) fn append_csv(file: &mut dyn Write, frame: &DataFrame, with_header: bool) -> PolarsResult<()> {
     let defuse_column = |column: &Column| match column.str() {
         Ok(text) => text.apply_values(defuse).into_column(),
         Err(_) => column.clone(),

@@ -16,7 +16,8 @@ pub(super) enum Intrinsic {
     SpanIndexer,
     /// Its last operand is a length.
     MemoryOperation,
-    /// Becomes a few instructions, like `Unsafe.Add`.
+    /// Becomes a few instructions, like `Unsafe.Add`, or a constant that RyuJIT's scan does not foresee, like
+    /// `IsReferenceOrContainsReferences`.
     Other,
 }
 
@@ -34,7 +35,6 @@ impl Intrinsic {
     fn named(owner: &str, method: &str, operands: usize) -> Self {
         match (owner, method) {
             (_, "get_IsSupported" | "get_IsHardwareAccelerated" | "get_Count") | ("Unsafe", "SizeOf") => Self::Constant,
-            ("RuntimeHelpers", "IsReferenceOrContainsReferences" | "IsBitwiseEquatable") => Self::Constant,
             ("RuntimeHelpers", "IsKnownConstant") => Self::IsKnownConstant,
             ("Comparer`1" | "EqualityComparer`1", "get_Default") | ("Enum", "HasFlag") | ("GC", "KeepAlive") => {
                 Self::Simplifies

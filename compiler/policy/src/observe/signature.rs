@@ -35,6 +35,11 @@ pub(super) fn note_generics(site: &CallSite, seen: &mut Observations) {
     let is_shared = |method| type_arguments(method).any(causes_sharing);
     seen.non_generic_calls_generic = !is_generic(site.root) && is_generic(site.callee);
     seen.unshared_calls_shared = !is_shared(site.root) && is_shared(site.callee);
+    // Shared code that cannot learn its instantiation from `this` is told it in a hidden argument, and RyuJIT counts
+    // that among the constants passed.
+    let callee = site.callee;
+    let is_told = callee.is_static() || callee.owner().is_value_type() || !callee.arguments().is_empty();
+    seen.constants_passed += u32::from(seen.unshared_calls_shared && is_told);
 }
 
 fn type_arguments(method: Method) -> impl Iterator<Item = Type> {

@@ -124,7 +124,7 @@ public class Holder<T>
 {
     static int a, b, c;
 
-    public static int Ignores(int x) => a * b + c * a - b * x;
+    public int Ignores(int x) => a * b + c * a - b * x;
     public static int Uses(T[] items) => Array.IndexOf(items, default(T)) * a * b;
 }
 

@@ -153,3 +153,9 @@ fn each_generic_observation_has_its_own_weight() {
     assert_eq!(multipliers(""), [3.3, 3.3]);
     assert_eq!(multipliers("inline_weight_generic=0 inline_weight_shared_generic=2"), [1.3, 3.3]);
 }
+
+#[test]
+fn shared_code_that_has_no_object_to_ask_is_passed_a_constant() {
+    let constants = |argument| generic_callees(argument).map(|callee| seen(call_to(callee)).constants_passed);
+    assert_eq!([constants(string()), constants(int())], [[0, 1, 1], [0, 0, 0]]);
+}

@@ -2,6 +2,7 @@
 
 mod benchmarks;
 mod failures;
+mod inlines;
 mod lab;
 mod reports;
 mod results;

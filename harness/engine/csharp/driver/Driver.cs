@@ -2,6 +2,7 @@
 //
 //     driver check CASE                calls the benchmark and prints what it returns
 //     driver time CASE CALLS LAYOUT    warms up, times CALLS calls, and ends by printing "NANOSECONDS ALLOCATED_BYTES"
+//     driver run [CASE CALLS]...       for each benchmark, makes one call and then CALLS more, with no clock or check
 //
 // The driver is compiled with the benchmarks, so any delegate of its own would be a candidate at their call sites.
 // Hence no lambdas and no LINQ; nor reflection or threads, which pgoc refuses.
@@ -21,12 +22,26 @@ static partial class Driver
 
     static void Main(string[] args)
     {
-        Case benchmark = Create(int.Parse(args[1]));
-        benchmark.GlobalSetup();
-        if (args[0] == "check")
-            Check(benchmark);
-        else
-            Time(benchmark, calls: long.Parse(args[2]), layout: int.Parse(args[3]));
+        int step = args[0] == "run" ? 2 : args.Length;
+        for (int i = 1; i < args.Length; i += step)
+        {
+            Case benchmark = Create(int.Parse(args[i]));
+            benchmark.GlobalSetup();
+            if (args[0] == "check")
+                Check(benchmark);
+            else if (args[0] == "run")
+                Run(benchmark, calls: long.Parse(args[i + 1]));
+            else
+                Time(benchmark, calls: long.Parse(args[2]), layout: int.Parse(args[3]));
+        }
+    }
+
+    // Two runs that differ only in CALLS differ by that many calls of the benchmark, and by no set-up.
+    static void Run(Case benchmark, long calls)
+    {
+        Measure(benchmark, 1);
+        Measure(benchmark, calls);
+        benchmark.GlobalCleanup();
     }
 
     // The second call sees whatever state the first one left.

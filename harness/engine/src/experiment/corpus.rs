@@ -20,6 +20,10 @@ impl CorpusFile {
         has_extension(&self.path, "dll")
     }
 
+    pub(crate) fn is_project(&self) -> bool {
+        ["csproj", "fsproj", "vbproj"].iter().any(|extension| has_extension(&self.path, extension))
+    }
+
     /// Where its code runs, so that it finds any files beside it.
     pub(crate) fn folder(&self) -> &Path {
         self.path.parent().expect("a file is in a folder")
@@ -33,8 +37,10 @@ pub(super) fn resolve(folder: &Path, patterns: &[Value]) -> Result<Vec<CorpusFil
         let pattern = pattern.as_str().context("the corpus must be paths or patterns, in quotes")?;
         for path in matches(folder, &pattern.trim().replace('\\', "/"))? {
             ensure!(!path.is_dir(), "{0} is a folder; to take its files, write {0}/*.cs", path.display());
-            ensure!(has_extension(&path, "cs") || has_extension(&path, "dll"), "{} is no .cs or .dll", path.display());
-            files.push(CorpusFile { program: program_name(folder, &path), path });
+            let file = CorpusFile { program: program_name(folder, &path), path };
+            let is_program = has_extension(&file.path, "cs") || file.is_assembly() || file.is_project();
+            ensure!(is_program, "{} is no .cs file, project or .dll", file.path.display());
+            files.push(file);
         }
     }
 

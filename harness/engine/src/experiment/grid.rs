@@ -19,7 +19,7 @@ pub struct Cell {
 }
 
 impl Cell {
-    fn new(name: &str, knobs: &Knobs) -> Self {
+    pub fn new(name: &str, knobs: &Knobs) -> Self {
         Self { name: name.into(), knobs: KNOBS.iter().map(|knob| (knob.name.into(), knob.get(knobs))).collect() }
     }
 

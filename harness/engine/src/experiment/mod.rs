@@ -6,9 +6,9 @@ mod measurement;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 pub use corpus::CorpusFile;
 pub use grid::Cell;
 use indexmap::IndexMap;
@@ -18,10 +18,15 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use toml::{Spanned, Value};
 
+use crate::ryujit::runtime::JIT;
+
 /// An experiment with its patterns matched, its grid expanded and its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
     pub backend: String,
+    /// A folder whose files replace those of the SDK's runtime, wherever its JIT is studied.
+    #[serde(default)]
+    pub runtime: Option<PathBuf>,
     pub corpus: Vec<CorpusFile>,
     /// The baseline comes first.
     pub cells: Vec<Cell>,
@@ -34,6 +39,7 @@ pub struct Experiment {
 struct ExperimentFile {
     corpus: Spanned<Value>,
     backend: Option<Spanned<String>>,
+    runtime: Option<Spanned<String>>,
     baseline: Option<KnobTable>,
     #[serde(default)]
     grid: KnobTable,
@@ -57,6 +63,7 @@ impl Experiment {
         file.measurement.validate()?;
         Ok(Self {
             backend: backend.unwrap_or_default().to_string(),
+            runtime: file.runtime.map(|path| source.at(&path, |path| find_runtime(folder, path))).transpose()?,
             cells: grid::cells(source, file.baseline.as_ref(), &file.grid)?,
             corpus: source.at(&file.corpus, |patterns| corpus::resolve(folder, one_or_many(patterns)))?,
             measurement: file.measurement,
@@ -90,6 +97,12 @@ impl Source<'_> {
 fn parse_backend(name: &str) -> Result<Backend> {
     let known = Backend::VARIANTS.join(", ");
     name.trim().parse().map_err(|_| anyhow!("there is no back end `{name}`; the back ends are: {known}"))
+}
+
+fn find_runtime(folder: &Path, path: &str) -> Result<PathBuf> {
+    let path = folder.join(path.trim().replace('\\', "/"));
+    ensure!(path.join(JIT).is_file(), "{} has no {JIT}, so it is no runtime's folder", path.display());
+    Ok(path)
 }
 
 fn one_or_many(value: &Value) -> &[Value] {

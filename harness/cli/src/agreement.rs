@@ -1,0 +1,92 @@
+//! `pgolab agreement`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use comfy_table::{Table, presets};
+use itertools::Itertools;
+use pgoc_contract::Knobs;
+use pgoc_sdk::Sdk;
+use pgolab_engine::agreement::{Agreement, Decision};
+use pgolab_engine::experiment::Experiment;
+use pgolab_engine::{Compiler, Progress};
+
+use crate::progress::StderrProgress;
+use crate::{Exit, output};
+
+const LIKE_RYUJIT: [&str; 2] = ["profile=none", "inline_policy=extended"];
+
+/// Measure how often pgoc's discretionary inline decisions are those of the real RyuJIT, in a corpus's own methods
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 0, 2 for a mistake in usage or set-up, or 4 if a program failed to build or run.")]
+pub struct Options {
+    /// The experiment file, for its corpus and runtime
+    #[arg(default_value = "experiment.toml")]
+    experiment: PathBuf,
+
+    /// Set one of pgoc's knobs, after profile=none and inline_policy=extended
+    #[arg(long = "set", value_name = "KNOB=VALUE")]
+    settings: Vec<String>,
+
+    /// Write every decision, with both reasons and pgoc's observations, as CSV
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+
+    /// The compiler [default: the pgoc beside pgolab, or else on PATH]
+    #[arg(long, value_name = "PATH")]
+    pgoc: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<Exit> {
+    options.out.iter().try_for_each(|out| output::ensure_is_not_input(out, &options.experiment))?;
+    let experiment = &Experiment::load(&options.experiment)?;
+    let knobs = &Knobs::from_assignments(LIKE_RYUJIT.into_iter().chain(options.settings.iter().map(String::as_str)))?;
+    let sdk = &Sdk::find()?;
+    let compiler = &Compiler::find(options.pgoc.as_deref(), sdk)?;
+
+    let progress = StderrProgress::new();
+    let (mut decisions, mut exit) = (Vec::new(), Exit::Pass);
+    for (file, outcome) in experiment.corpus.iter().zip(Agreement { experiment, knobs, sdk, compiler }.run(&progress)?)
+    {
+        match outcome {
+            Ok(found) => decisions.extend(found),
+            Err(failure) => {
+                progress.warn(&format!("{}: {failure}", file.program));
+                exit = Exit::WrongOutputOrFailedBuild;
+            }
+        }
+    }
+    drop(progress);
+
+    output::print(format!("{}\n\n{}", shares(&decisions), differences(&decisions)).trim_end().to_owned() + "\n")?;
+    if let Some(out) = &options.out {
+        let mut bytes = Vec::new();
+        pgolab_report::agreement::write_csv(&mut bytes, &decisions)?;
+        output::save(out, &bytes)?;
+    }
+    Ok(exit)
+}
+
+fn shares(decisions: &[Decision]) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(["program", "both judged", "agree", "share", "only pgoc judged"]);
+    let programs = decisions.chunk_by(|a, b| a.program == b.program).map(|own| (own[0].program.as_str(), own));
+    for (name, decisions) in programs.chain([("all", decisions)]) {
+        let count = |verdict| decisions.iter().filter(|decision| decision.agrees() == verdict).count();
+        let (agree, both) = (count(Some(true)), count(Some(true)) + count(Some(false)));
+        let share = if both == 0 { "-".into() } else { format!("{:.1}%", 100.0 * agree as f64 / both as f64) };
+        table.add_row([name.into(), both.to_string(), agree.to_string(), share, count(None).to_string()]);
+    }
+    table.trim_fmt()
+}
+
+fn differences(decisions: &[Decision]) -> String {
+    let differing = decisions.iter().filter(|decision| decision.agrees() == Some(false));
+    let counts = differing.counts_by(|it| (it.reason.as_str(), it.ryujit_reason.as_deref().unwrap_or("inlined")));
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(["differences", "pgoc", "RyuJIT"]);
+    for ((ours, theirs), count) in counts.into_iter().sorted_by_key(|&(reasons, count)| (usize::MAX - count, reasons)) {
+        table.add_row([&count.to_string(), ours, theirs]);
+    }
+    if table.is_empty() { String::new() } else { table.trim_fmt() }
+}

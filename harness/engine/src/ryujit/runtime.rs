@@ -1,0 +1,103 @@
+//! The .NET runtime whose JIT is studied, and the settings that it is started with.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use pgoc_sdk::Sdk;
+use tempfile::TempDir;
+
+use crate::launcher::Launcher;
+
+pub(crate) const JIT: &str = "libclrjit.so";
+
+/// `DOTNET_` variables, by their full names.
+pub(crate) type Settings = BTreeMap<String, String>;
+
+pub(crate) struct Runtime {
+    /// A .NET installation, with the SDK that pgoc needs.
+    root: PathBuf,
+    /// Tells apart two JITs of one version.
+    pub jit_hash: String,
+    /// Holds `root`, if it had to be put together.
+    _scratch: Option<TempDir>,
+}
+
+impl Runtime {
+    /// The SDK's own runtime, with the files of `folder` in place of their namesakes.
+    pub fn new(sdk: &Sdk, folder: Option<&Path>) -> Result<Self> {
+        let (stock, scratch) = (sdk.framework_folder(), folder.map(|folder| install(sdk, folder)).transpose()?);
+        let jit = folder.unwrap_or(&stock).join(JIT);
+        Ok(Self {
+            root: scratch.as_ref().map_or(sdk.root(), TempDir::path).into(),
+            jit_hash: crate::short_hash([fs::read(&jit).with_context(|| format!("cannot read {}", jit.display()))?]),
+            _scratch: scratch,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Every method is compiled once and optimized, the framework's too: precompiled code would never see a profile.
+    pub fn plain_settings() -> Settings {
+        settings([("TieredCompilation", "0"), ("ReadyToRun", "0")])
+    }
+
+    /// The runtime's usual tiers, with Dynamic PGO. Timing is pinned to one core, where it would wait ten times as
+    /// long before counting calls.
+    pub fn tiered_settings() -> Settings {
+        settings([
+            ("TieredCompilation", "1"),
+            ("TieredPGO", "1"),
+            ("TC_DelaySingleProcMultiplier", "1"),
+            ("ReadyToRun", "0"),
+        ])
+    }
+
+    /// Settings that the user's shell happens to have are removed, since the results would not record them.
+    pub fn launcher(&self, assembly: &Path, settings: &Settings, profile: Option<&Path>) -> Launcher {
+        let is_setting =
+            |name: &OsString| ["DOTNET_", "COMPlus_"].iter().any(|it| name.to_string_lossy().starts_with(it));
+        let inherited = env::vars_os().map(|(name, _)| name).filter(is_setting);
+        let mut environment: Vec<_> = inherited.map(|name| (name, None)).collect();
+        let mut set = |name: &str, value: OsString| environment.push((name.into(), Some(value)));
+        set("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1".into());
+        if let Some(profile) = profile {
+            set("DOTNET_ReadPGOData", "1".into());
+            set("DOTNET_PGODataPath", profile.into());
+        }
+        settings.iter().for_each(|(name, value)| set(name, value.into()));
+        let arguments = vec!["exec".into(), assembly.into()];
+        Launcher { executable: self.root.join("dotnet"), arguments, environment, clock: None }
+    }
+}
+
+fn settings<const N: usize>(pairs: [(&str, &str); N]) -> Settings {
+    pairs.into_iter().map(|(name, value)| (format!("DOTNET_{name}"), value.into())).collect()
+}
+
+/// The host and the runtime look for their parts beside their real paths, so those files are copies and not links.
+fn install(sdk: &Sdk, folder: &Path) -> Result<TempDir> {
+    let root = TempDir::with_prefix("pgolab-runtime-").context("cannot make a scratch folder")?;
+    let copy = |from: &Path, to: &Path| fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()));
+    copy(&sdk.root().join("dotnet"), &root.path().join("dotnet"))?;
+    for part in ["host", "sdk", "packs"] {
+        symlink(sdk.root().join(part), root.path().join(part))?;
+    }
+
+    let (stock, mut files) = (sdk.framework_folder(), BTreeMap::new());
+    for source in [&stock, folder] {
+        let entries = fs::read_dir(source).with_context(|| format!("cannot read {}", source.display()))?;
+        files.extend(entries.flatten().map(|it| (it.file_name(), it.path())).filter(|(_, path)| path.is_file()));
+    }
+    let framework = root.path().join(stock.strip_prefix(sdk.root())?);
+    fs::create_dir_all(&framework)?;
+    for (name, path) in files {
+        copy(&path, &framework.join(name))?;
+    }
+    Ok(root)
+}

@@ -1,0 +1,116 @@
+//! What the JIT compiled and inlined during one run, from the runtime's own events.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+
+use super::names::EventName;
+use super::nettrace::{self, Event, Reader};
+use crate::benchmark::Workload;
+use crate::launcher::Launcher;
+use crate::{Failure, Status, process};
+
+const PROVIDER: &str = "Microsoft-Windows-DotNETRuntime";
+/// Loader, JIT and JIT tracing events, at the verbose level.
+const KEYWORDS_AND_LEVEL: &str = "0x1018:5";
+
+const METHOD_LOADED: u32 = 143;
+const COMPILATION_STARTED: u32 = 145;
+const MODULE_LOADED: u32 = 152;
+const INLINED: u32 = 185;
+const NOT_INLINED: u32 = 192;
+
+pub(crate) struct Trace {
+    /// The last compilation of each method.
+    pub methods: Vec<Compilation>,
+}
+
+pub(crate) struct Compilation {
+    pub method: EventName,
+    pub assembly: String,
+    pub il_bytes: u32,
+    pub code_bytes: u32,
+    /// It was compiled for managed code that the JIT itself called, as it does to resolve a profile's names.
+    pub is_nested: bool,
+    /// In the order reported, at all depths. An event gives no IL offset, nor the inline that holds the call.
+    pub decisions: Vec<Decision>,
+}
+
+pub(crate) struct Decision {
+    pub callee: EventName,
+    /// The JIT's reason, unless it inlined the call.
+    pub refusal: Option<String>,
+}
+
+impl Trace {
+    pub fn record(launcher: &Launcher, workload: &Workload<'_>, timeout: Duration) -> Result<Self> {
+        let mut command = launcher.command();
+        command.args(&workload.arguments).current_dir(&workload.program.folder);
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let path = scratch.path().join("events.nettrace");
+        command.env("DOTNET_EnableEventPipe", "1").env("DOTNET_EventPipeOutputPath", &path);
+        command.env("DOTNET_EventPipeConfig", format!("{PROVIDER}:{KEYWORDS_AND_LEVEL}"));
+        command.env("DOTNET_EventPipeRundown", "0").env("DOTNET_EventPipeCircularMB", "0x400");
+        let finished = process::run(&mut command, timeout)?;
+        if !finished.status.code().is_some_and(|code| workload.exit_codes.contains(&code)) {
+            return Err(finished.crash().into());
+        }
+        let unusable = |cause| Failure::new(Status::Crashed, format!("the runtime left no usable trace: {cause:#}"));
+        Ok(fs::read(&path).map_err(Into::into).and_then(|file| Self::parse(&file)).map_err(unusable)?)
+    }
+
+    fn parse(file: &[u8]) -> Result<Self> {
+        let mut modules = HashMap::new();
+        let mut in_progress: HashMap<u64, Vec<(u64, Compilation)>> = HashMap::new();
+        let mut finished = IndexMap::new();
+        for Event { id, thread, mut payload } in nettrace::events(file, PROVIDER)? {
+            let stack = in_progress.entry(thread).or_default();
+            match id {
+                MODULE_LOADED => {
+                    let (module, _assembly_and_flags, path) = (payload.u64()?, payload.take(16)?, payload.text()?);
+                    modules.insert(module, Path::new(&path).file_stem().unwrap_or_default().display().to_string());
+                }
+                COMPILATION_STARTED => {
+                    let (handle, _module_and_token, il_bytes) = (payload.u64()?, payload.take(12)?, payload.u32()?);
+                    let (method, is_nested) = (read_name(&mut payload)?, !stack.is_empty());
+                    let (assembly, code_bytes, decisions) = Default::default();
+                    stack.push((handle, Compilation { method, assembly, il_bytes, code_bytes, is_nested, decisions }));
+                }
+                INLINED | NOT_INLINED => {
+                    let decision = read_decision(&mut payload, id == INLINED)?;
+                    if let Some((_, compilation)) = stack.last_mut() {
+                        compilation.decisions.push(decision);
+                    }
+                }
+                METHOD_LOADED => {
+                    let (handle, module, _address) = (payload.u64()?, payload.u64()?, payload.u64()?);
+                    // A compilation that failed has no such event, and is dropped with the one around it.
+                    let position = stack.iter().rposition(|&(started, _)| started == handle);
+                    if let Some((_, compilation)) = position.and_then(|position| stack.drain(position..).next()) {
+                        finished.insert(handle, (module, Compilation { code_bytes: payload.u32()?, ..compilation }));
+                    }
+                }
+                _ => {}
+            }
+        }
+        let in_its_assembly = |(module, compilation)| Compilation {
+            assembly: modules.get(&module).cloned().unwrap_or_default(),
+            ..compilation
+        };
+        Ok(Self { methods: finished.into_values().map(in_its_assembly).collect() })
+    }
+}
+
+fn read_name(payload: &mut Reader<'_>) -> Result<EventName> {
+    Ok(EventName { owner: payload.text()?, name: payload.text()?, signature: payload.text()? })
+}
+
+fn read_decision(payload: &mut Reader<'_>, is_inlined: bool) -> Result<Decision> {
+    let (_root, _root_again, callee) = (read_name(payload)?, read_name(payload)?, read_name(payload)?);
+    let refusal = if is_inlined { None } else { Some(payload.u32().and_then(|_is_permanent| payload.text())?) };
+    Ok(Decision { callee, refusal })
+}
