@@ -10,30 +10,34 @@ use crate::values::{
 knobs! {
     /// Where guesses come from. `none` guesses nothing, like NativeAOT. `measured` counts a run of an instrumented
     /// binary, and ignores `max_candidates`, `likelihood_split` and `matching`. `wrong` guesses the lowest-ranked
-    /// candidates, to price a miss.
-    profile: Profile = "synthesized", [Native];
+    /// candidates, to price a miss. On the `ryujit` back end, `measured` is Dynamic PGO.
+    profile: Profile = "synthesized", [Native, RyuJit];
 
     /// A site with more possible targets than this gets no guess.
-    max_candidates: Bounded<1, { u32::MAX }> = "3", [Native];
+    max_candidates: Bounded<1, { u32::MAX }> = "3", [Native, RyuJit];
 
     /// How likelihood is shared among a site's candidates: evenly, halving by rank, by estimated frequency, or as
     /// given. Rank is by estimated frequency, ties by name.
-    likelihood_split: LikelihoodSplit = "ranked", [Native];
+    likelihood_split: LikelihoodSplit = "ranked", [Native, RyuJit];
 
     /// Which address-taken methods are a site's candidates: same shape with all reference types alike, legally
     /// bindable, identical signature, seen bound to that delegate type, or able to flow to that site. At a virtual
     /// call, the first four all take the constructed classes that fit.
-    matching: Matching = "delegate-type", [Native];
+    matching: Matching = "delegate-type", [Native, RyuJit];
 
     /// The most guards emitted at one site.
-    max_guards: Bounded<1, 5> = "3", [Native];
+    max_guards: Bounded<1, 5> = "3", [Native, RyuJit];
 
     /// The least likelihood, in percent, that earns a guard.
-    min_likelihood: Bounded<0, 100> = "20", [Native];
+    min_likelihood: Bounded<0, 100> = "20", [Native, RyuJit];
 
     /// A site that is estimated to run less often than this, in one run of the program, gets no synthesized guess. Nor
     /// does one that only cold code reaches.
-    min_site_frequency: Real<0, 1_000_000_000> = "0", [Native];
+    min_site_frequency: Real<0, 1_000_000_000> = "0", [Native, RyuJit];
+
+    /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts
+    /// the profile enough to inline larger targets, and to clone loops.
+    profile_entry_count: Bounded<0, { i32::MAX as u32 }> = "1000", [RyuJit];
 
     /// With `profile=measured`, the fewest runs that make a method's block counts, or a site's targets, worth acting on.
     /// CoreCLR recompiles a method after as many calls.

@@ -73,6 +73,8 @@ pub enum SiteOutcome {
     RarelyRun,
     /// `gdv_unknown_class` is off, and the receiver has no static class.
     UnknownClass,
+    /// RyuJIT was asked for guesses here, and cannot take any of them, or did not.
+    NotApplied,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use crate::{KNOBS, Knobs};
 pub enum Backend {
     #[default]
     Native,
+    RyuJit,
 }
 
 /// One row of the knob table.

@@ -1,7 +1,8 @@
 //! The `pgolab` executable. Results go to stdout, and progress to stderr.
 
-mod diff;
 mod agreement;
+mod diff;
+mod directions;
 mod inlines;
 mod output;
 mod progress;
@@ -29,6 +30,7 @@ enum Command {
     Diff(diff::Options),
     Inlines(inlines::Options),
     Agreement(agreement::Options),
+    Directions(directions::Options),
 }
 
 /// 1 and 3 are kept for a regression and for an inconclusive comparison.
@@ -56,5 +58,6 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Diff(options) => diff::run(&options),
         Command::Inlines(options) => inlines::run(&options),
         Command::Agreement(options) => agreement::run(&options),
+        Command::Directions(options) => directions::run(&options),
     }
 }

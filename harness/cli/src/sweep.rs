@@ -24,6 +24,10 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
+    /// Use this back end, native or ryujit, in place of the experiment's
+    #[arg(long, value_name = "NAME")]
+    backend: Option<String>,
+
     /// Write the Parquet tables as CSV too
     #[arg(long)]
     csv: bool,
@@ -34,7 +38,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let experiment = Experiment::load(&options.experiment)?;
+    let experiment = Experiment::load_for(&options.experiment, options.backend.as_deref())?;
     let sdk = Sdk::find()?;
     let compiler = Compiler::find(options.pgoc.as_deref(), &sdk)?;
     let out = options.out.clone().unwrap_or_else(|| unused_folder(&options.experiment));

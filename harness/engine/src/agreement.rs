@@ -65,7 +65,7 @@ impl Agreement<'_> {
     fn compare(&self, file: &CorpusFile, workshop: &Workshop<'_>, runtime: &Runtime) -> Result<Vec<Decision>> {
         let (program, limits) = (workshop.prepare(file)?, &self.experiment.measurement);
         let workload = Workload::of(&program, &program.benchmarks);
-        let launcher = runtime.launcher(&program.assembly, &Runtime::plain_settings(), None);
+        let launcher = runtime.launcher(&program.assembly, &Runtime::plain_settings(), None)?;
         let trace = Trace::record(&launcher, &workload, limits.run_timeout())?;
 
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;

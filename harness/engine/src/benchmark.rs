@@ -1,15 +1,18 @@
 //! One benchmark: what it should give, whether a binary gives that, and how long the binary takes.
 
+use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
+use tempfile::NamedTempFile;
 
 use crate::experiment::CorpusFile;
+use crate::launcher::Launcher;
 use crate::process::{self, Finished};
 use crate::program::Program;
 use crate::{Failure, Status};
@@ -63,7 +66,7 @@ pub(crate) struct Reference<'a> {
 /// A binary that has given a benchmark's right result. Only [`Reference::check`] makes one, and nothing else is timed.
 pub(crate) struct Verified<'a> {
     reference: &'a Reference<'a>,
-    path: PathBuf,
+    launcher: &'a Launcher,
     pub binary: &'a str,
 }
 
@@ -83,6 +86,12 @@ impl Benchmark {
     /// Whether a sample can be lengthened by making more calls.
     pub fn is_repeatable(&self) -> bool {
         matches!(self.form, Form::Case { repeatable: true, .. })
+    }
+
+    /// Those of a run that does all that its [`Workload`] does, but for the benchmark's own work. A plain program has
+    /// no such run.
+    pub fn idle_arguments(&self) -> Option<Vec<String>> {
+        self.case_and_calls(0).map(|case| ["run".into()].into_iter().chain(case).collect())
     }
 
     /// Its part of the driver's `run` command. One that cannot be repeated gets one call at most.
@@ -116,9 +125,9 @@ impl Benchmark {
 }
 
 impl Reference<'_> {
-    pub fn check<'a>(&'a self, binary: &'a str, path: PathBuf) -> Result<Verified<'a>> {
-        self.run_and_compare(Command::new(&path))?;
-        Ok(Verified { reference: self, path, binary })
+    pub fn check<'a>(&'a self, binary: &'a str, launcher: &'a Launcher) -> Result<Verified<'a>> {
+        self.run_and_compare(launcher.command())?;
+        Ok(Verified { reference: self, launcher, binary })
     }
 
     fn run_and_compare(&self, command: Command) -> Result<Finished> {
@@ -136,11 +145,10 @@ impl Verified<'_> {
     /// Times a fresh process. A driver makes `calls` calls to warm up, and as many on the clock. `layout` moves the
     /// stack down by that many bytes, even where addresses are not randomized, and the heap on by that many KiB.
     pub fn sample(&self, calls: u64, layout: u32) -> Result<Sample> {
-        let mut command = Command::new(&self.path);
+        let mut command = self.launcher.command();
         command.env("PGOLAB_PADDING", "x".repeat(layout as usize));
         let Form::Case { index, operations_per_call, .. } = self.benchmark().form else {
-            let elapsed = self.reference.run_and_compare(command)?.elapsed;
-            return Ok(Sample { operations: 1, elapsed, allocated_bytes: None, cost: elapsed });
+            return self.sample_whole(command);
         };
 
         command.arg("time").args([index.to_string(), calls.to_string(), layout.to_string()]);
@@ -155,6 +163,22 @@ impl Verified<'_> {
             allocated_bytes: Some(bytes),
             cost: finished.elapsed,
         })
+    }
+
+    fn sample_whole(&self, mut command: Command) -> Result<Sample> {
+        let mut reading = None;
+        if let Some(clock) = &self.launcher.clock {
+            let file = reading.insert(NamedTempFile::new().context("cannot make a scratch file")?);
+            command.env("DOTNET_STARTUP_HOOKS", clock).env("PGOLAB_CLOCK", file.path());
+        }
+        let cost = self.reference.run_and_compare(command)?.elapsed;
+        let read = |file| {
+            let nanoseconds = fs::read_to_string(file).ok().and_then(|text| text.parse::<i64>().ok());
+            nanoseconds.map(|it| Duration::from_nanos(it.max(1) as u64))
+        };
+        let elapsed = reading.map_or(Some(cost), read);
+        let elapsed = elapsed.ok_or_else(|| Failure::new(Status::Crashed, "ended without reading its clock"))?;
+        Ok(Sample { operations: 1, elapsed, allocated_bytes: None, cost })
     }
 }
 

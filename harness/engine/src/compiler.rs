@@ -6,17 +6,21 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use pgoc_contract::record::BuildRecord;
+use pgoc_contract::record::{BuildRecord, SiteCount};
 use pgoc_sdk::Sdk;
 
 use crate::benchmark::Workload;
 use crate::experiment::Cell;
 use crate::journal::BuildRow;
+use crate::program::Program;
+use crate::ryujit::TextProfile;
 use crate::{Failure, ResultsFolder, Status, inline_xml, process, short_hash};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
 const BINARY: &str = "binary";
+const COUNTS: &str = "counts.json";
+const PROFILE: &str = "profile.txt";
 const RECORD: &str = "record.json";
 const INLINE_XML: &str = "inlines.xml";
 
@@ -65,28 +69,62 @@ impl Compiler {
         let scratch = folder.scratch()?;
         let file = |name| scratch.path().join(name);
 
+        let mut command = self.command("build", workload.program, cell, &workload.arguments);
+        command.arg("-o").arg(file(BINARY)).arg("--record").arg(file(RECORD)).arg("--inline-xml").arg(file(INLINE_XML));
+        let elapsed = compile(&mut command, timeout)?;
+        Ok(BuildRow { compile_ms: elapsed.as_millis() as u64, ..store(scratch.path(), folder)? })
+    }
+
+    /// Builds with counters, and runs that once with each list of arguments.
+    pub(crate) fn count(
+        &self,
+        workload: &Workload<'_>,
+        cell: &Cell,
+        runs: &[&Vec<String>],
+        timeout: Duration,
+    ) -> Result<Vec<Vec<SiteCount>>> {
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let [runs_file, counts] = ["runs.json", COUNTS].map(|name| scratch.path().join(name));
+        fs::write(&runs_file, serde_json::to_vec(runs)?).context("cannot write to a scratch folder")?;
+        let mut command = self.command("count", workload.program, cell, &workload.arguments);
+        compile(command.arg("--runs").arg(runs_file).arg("-o").arg(&counts), timeout)?;
+        Ok(usable(COUNTS, serde_json::from_slice(&usable(COUNTS, fs::read(counts))?))?)
+    }
+
+    pub(crate) fn profile(&self, program: &Program, cell: &Cell, timeout: Duration) -> Result<TextProfile> {
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let [profile, record] = [PROFILE, RECORD].map(|name| scratch.path().join(name));
+        let mut command = self.command("profile", program, cell, &[]);
+        let elapsed =
+            compile(command.args(["--format", "text", "-o"]).arg(&profile).arg("--record").arg(&record), timeout)?;
+        let sites = usable(RECORD, serde_json::from_slice(&usable(RECORD, fs::read(record))?))?;
+        Ok(TextProfile { text: usable(PROFILE, fs::read(profile))?, sites, elapsed })
+    }
+
+    /// The same compiler, reading the class library of another .NET installation.
+    pub(crate) fn with_sdk_at(&self, root: &Path) -> Self {
+        Self { sdk_root: root.into(), ..self.clone() }
+    }
+
+    /// pgoc may run the program, to train or to count, so it starts where the program does.
+    fn command(&self, verb: &str, program: &Program, cell: &Cell, training: &[String]) -> Command {
         let mut command = Command::new(&self.path);
-        command
-            .env("DOTNET_ROOT", &self.sdk_root)
-            .arg("build")
-            .arg(&workload.program.assembly)
-            .arg("-o")
-            .arg(file(BINARY));
-        command.arg("--record").arg(file(RECORD)).arg("--inline-xml").arg(file(INLINE_XML));
+        command.env("DOTNET_ROOT", &self.sdk_root).current_dir(&program.folder).arg(verb).arg(&program.assembly);
         // The sweep already runs a build on every core.
         command.args(["--jobs", "1"]);
-        for (knob, value) in &cell.knobs {
+        for (knob, value) in cell.compiler_knobs() {
             command.arg("--set").arg(format!("{knob}={value}"));
         }
-        let finished = process::run(&mut command, timeout).and_then(|finished| Ok(finished.successful()?));
-        let finished = finished.map_err(|error| {
-            Failure::restate(
-                error,
-                |was| if was == Status::Timeout { Status::BuildTimeout } else { Status::BuildFailed },
-            )
-        })?;
-        Ok(BuildRow { compile_ms: finished.elapsed.as_millis() as u64, ..store(scratch.path(), folder)? })
+        command.args(training.iter().filter(|_| cell.is_measured()).flat_map(|argument| ["--train", argument]));
+        command
     }
+}
+
+/// Gives how long it took.
+fn compile(command: &mut Command, timeout: Duration) -> Result<Duration> {
+    let stage = |was| if was == Status::Timeout { Status::BuildTimeout } else { Status::BuildFailed };
+    let finished = process::run(command, timeout).and_then(|finished| Ok(finished.successful()?));
+    Ok(finished.map_err(|error| Failure::restate(error, stage))?.elapsed)
 }
 
 fn hash_of(path: &Path) -> Result<String> {
@@ -105,15 +143,7 @@ fn store(outputs: &Path, folder: &ResultsFolder) -> Result<BuildRow> {
     let build = short_hash([binary.as_bytes(), &json].into_iter().chain(trees.iter().map(|tree| tree.id.as_bytes())));
     folder.store_binary(&binary, &outputs.join(BINARY))?;
     folder.store_build(&build, &json, &xml)?;
-    Ok(BuildRow {
-        build,
-        binary,
-        code_bytes: record.code_bytes,
-        guards: record.guards,
-        inlines: record.inlines,
-        traps: record.traps.len() as u64,
-        ..BuildRow::default()
-    })
+    Ok(BuildRow::new(build, binary, &record))
 }
 
 fn usable<T>(output: &str, content: Result<T, impl std::fmt::Display>) -> Result<T, Failure> {

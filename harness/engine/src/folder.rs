@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use pgoc_contract::record::BuildRecord;
+use pgoc_contract::record::{BuildRecord, SiteCount};
 use tempfile::TempDir;
 
 const JOURNAL: &str = "journal";
 const BINARIES: &str = "binaries";
 const BUILDS: &str = "builds";
 const RECORD: &str = "json";
+const COUNTS: &str = "counts";
 const INLINE_XML: &str = "xml";
 
 #[derive(Clone, Debug)]
@@ -57,6 +58,30 @@ impl ResultsFolder {
 
     pub(crate) fn store_binary(&self, id: &str, scratch_file: &Path) -> Result<()> {
         fs::rename(scratch_file, self.binary(id)).context("cannot store a binary")
+    }
+
+    /// Stores a binary that is a folder of files. Those that are empty are left out.
+    pub(crate) fn store_binary_files(&self, id: &str, files: &[(&str, &[u8])]) -> Result<()> {
+        let scratch = self.scratch()?;
+        let mut files = files.iter().filter(|(_, content)| !content.is_empty());
+        files
+            .try_for_each(|(name, content)| fs::write(scratch.path().join(name), content))
+            .context("cannot store a binary")?;
+        match self.store_binary(id, scratch.path()) {
+            Err(_) if self.binary(id).is_dir() => Ok(()),
+            stored => stored,
+        }
+    }
+
+    /// Gives their id.
+    pub(crate) fn store_counts(&self, counts: &[SiteCount]) -> Result<String> {
+        let json = serde_json::to_vec(counts)?;
+        let id = crate::short_hash([&json]);
+        self.store_compressed(&id, COUNTS, &json).map(|()| id)
+    }
+
+    pub fn read_counts(&self, id: &str) -> Result<Vec<SiteCount>> {
+        Ok(serde_json::from_slice(&self.read_compressed(id, COUNTS)?)?)
     }
 
     pub(crate) fn store_build(&self, id: &str, record: &[u8], inline_xml: &str) -> Result<()> {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
+use pgoc_contract::record::BuildRecord;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,11 @@ pub trait Row: Serialize + DeserializeOwned {
         let path = folder.journal_file(Self::TABLE);
         let rows = csv::Reader::from_path(&path).and_then(|reader| reader.into_deserialize().collect());
         rows.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// For a table that earlier versions did not write.
+    fn read_if_present(folder: &ResultsFolder) -> Result<Vec<Self>> {
+        if folder.journal_file(Self::TABLE).exists() { Self::read_all(folder) } else { Ok(Vec::new()) }
     }
 }
 
@@ -45,6 +51,35 @@ pub struct BuildRow {
     pub inlines: u64,
     pub traps: u64,
     pub compile_ms: u64,
+    #[serde(default)]
+    pub guesses_requested: u64,
+    #[serde(default)]
+    pub guesses_applied: u64,
+}
+
+impl BuildRow {
+    pub(crate) fn new(build: String, binary: String, record: &BuildRecord) -> Self {
+        let guesses = || record.sites.iter().flat_map(|site| &site.guesses);
+        Self {
+            build,
+            binary,
+            code_bytes: record.code_bytes,
+            guards: record.guards,
+            inlines: record.inlines,
+            traps: record.traps.len() as u64,
+            guesses_requested: guesses().count() as u64,
+            guesses_applied: guesses().filter(|guess| guess.guarded).count() as u64,
+            ..Self::default()
+        }
+    }
+}
+
+/// What happened at a treatment's indirect calls. `counts` names a file, which [`ResultsFolder::read_counts`] reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CountRow {
+    pub benchmark: String,
+    pub binary: String,
+    pub counts: String,
 }
 
 /// How a treatment behaved. One that passes its check and then fails while being timed gets a second row.
@@ -97,6 +132,10 @@ impl Row for CheckRow {
     const TABLE: &str = "checks";
 }
 
+impl Row for CountRow {
+    const TABLE: &str = "counts";
+}
+
 impl Row for SampleRow {
     const TABLE: &str = "samples";
 }
@@ -105,6 +144,7 @@ pub(crate) struct Journal {
     pub benchmarks: Appender<BenchmarkRow>,
     pub builds: Appender<BuildRow>,
     pub checks: Appender<CheckRow>,
+    pub counts: Appender<CountRow>,
     pub samples: Appender<SampleRow>,
 }
 
@@ -114,6 +154,7 @@ impl Journal {
             benchmarks: Appender::create(folder)?,
             builds: Appender::create(folder)?,
             checks: Appender::create(folder)?,
+            counts: Appender::create(folder)?,
             samples: Appender::create(folder)?,
         })
     }

@@ -5,12 +5,15 @@
 //!
 //! - A *program* is one file of the corpus. It holds one or more *benchmarks*.
 //! - A *cell* is a value for every knob.
-//! - A *build* is what the compiler made of a program in a cell: a binary, and the record of its decisions.
+//! - A *build* is what the compiler made of a program in a cell: a binary, and the record of its decisions. On the
+//!   `ryujit` back end the binary is a profile and the runtime's settings.
 //! - A *treatment* is a benchmark in one distinct binary, however many cells gave that binary.
 
 pub mod agreement;
+mod backend;
 mod benchmark;
 mod compiler;
+mod counting;
 pub mod experiment;
 pub mod filter;
 mod folder;
@@ -18,8 +21,8 @@ pub mod inline_dump;
 pub mod inline_xml;
 pub mod interrupt;
 pub mod journal;
-pub mod listing;
 mod launcher;
+pub mod listing;
 pub mod manifest;
 mod process;
 mod program;

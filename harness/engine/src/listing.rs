@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::filter::NamePattern;
 use crate::journal::BuildRow;
@@ -19,6 +19,10 @@ pub struct Listings(HashMap<String, String>);
 impl Listings {
     /// Requires that some method of the build match.
     pub fn of(compiler: &Compiler, folder: &ResultsFolder, build: &BuildRow, methods: &NamePattern) -> Result<Self> {
+        ensure!(
+            !folder.binary(&build.binary).is_dir(),
+            "the ryujit back end keeps no machine code; run the program with its profile and DOTNET_JitDisasm"
+        );
         let mut command = Command::new(&compiler.path);
         command.arg("disasm").arg(folder.binary(&build.binary)).arg(format!("--method={methods}"));
         let finished = process::run(&mut command, TIMEOUT).and_then(|finished| Ok(finished.successful()?));

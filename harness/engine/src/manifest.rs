@@ -32,6 +32,9 @@ pub struct Tools {
     pub pgoc_hash: String,
     pub dotnet_sdk: String,
     pub dotnet_runtime: String,
+    /// Of the JIT's library, on the `ryujit` back end.
+    #[serde(default)]
+    pub jit_hash: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +46,7 @@ pub struct Host {
 }
 
 impl Manifest {
-    pub(crate) fn new(experiment: &Experiment, compiler: &Compiler, sdk: &Sdk) -> Self {
+    pub(crate) fn new(experiment: &Experiment, compiler: &Compiler, sdk: &Sdk, jit_hash: Option<String>) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -53,6 +56,7 @@ impl Manifest {
                 pgoc_hash: compiler.hash.clone(),
                 dotnet_sdk: sdk.sdk_version(),
                 dotnet_runtime: sdk.runtime_version(),
+                jit_hash,
             },
             host: Host::current(),
             experiment: experiment.clone(),

@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use pgoc_contract::Backend;
 use pgoc_sdk::{Compilation, Sdk, SdkError, Target};
 use serde::Deserialize;
 use tempfile::TempDir;
@@ -31,6 +32,8 @@ macro_rules! sources {
 
 const STAND_IN: Sources = sources!("stand-in": "BenchmarkDotNet.cs");
 const DRIVER: Sources = sources!("driver": "Driver.cs");
+const JIT_DRIVER: Sources = sources!("driver": "Driver.cs", "Tiers.cs");
+const JIT_TOOLS: Sources = sources!("jit": "Probe.cs", "StartupHook.cs");
 const DISCOVERY: Sources = sources!("discovery":
     "Attributes.cs", "Case.cs", "DriverWriter.cs", "Program.cs", "ResultWriter.cs", "Syntax.cs", "Value.cs");
 
@@ -50,6 +53,16 @@ pub(crate) struct Program {
     pub benchmarks: Vec<Benchmark>,
 }
 
+impl Program {
+    /// Of its name and its own IL.
+    pub fn hash(&self) -> Result<String> {
+        let own = self.assembly.with_file_name(format!("{}.dll", self.own_assembly));
+        let own = if own.is_file() { &own } else { &self.assembly };
+        let read = |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+        Ok(crate::short_hash([self.name.clone().into_bytes(), read(&self.assembly)?, read(own)?]))
+    }
+}
+
 /// One entry of the discovery tool's list.
 #[derive(Deserialize)]
 struct Case {
@@ -65,15 +78,14 @@ pub(crate) struct Workshop<'a> {
     scratch: TempDir,
     /// Compiled on first use.
     discovery: Mutex<Option<PathBuf>>,
-    /// Held while a project builds. Two that refer to a third would both write its `obj` folder.
-    msbuild: Mutex<()>,
+    is_for_jit: bool,
 }
 
 impl<'a> Workshop<'a> {
     pub fn new(sdk: &'a Sdk, experiment: &Experiment) -> Result<Self> {
         let timeout = experiment.measurement.run_timeout();
         let scratch = TempDir::with_prefix("pgolab-").context("cannot make a scratch folder")?;
-        Ok(Self { sdk, timeout, scratch, discovery: Mutex::default(), msbuild: Mutex::default() })
+        Ok(Self { sdk, timeout, scratch, discovery: Mutex::default(), is_for_jit: experiment.is_for(Backend::RyuJit) })
     }
 
     pub fn prepare(&self, file: &CorpusFile) -> Result<Program> {
@@ -98,7 +110,6 @@ impl<'a> Workshop<'a> {
     }
 
     fn build_project(&self, project: &Path) -> Result<PathBuf> {
-        let _alone = self.msbuild.lock().expect("building does not panic");
         match self.sdk.build_project(project, &self.new_folder()?) {
             Err(error @ SdkError::Io { .. }) => Err(error.into()),
             outcome => Ok(outcome.map_err(|rejection| invalid(rejection.to_string()))?),
@@ -132,7 +143,7 @@ impl<'a> Workshop<'a> {
             return Ok((program, cases));
         }
         let driver = folder.join("Driver.dll");
-        let sources = [unpack(DRIVER, &folder)?, vec![generated]].concat();
+        let sources = [unpack(if self.is_for_jit { JIT_DRIVER } else { DRIVER }, &folder)?, vec![generated]].concat();
         Failure::contain(self.roslyn(&sources, &[program], EXECUTABLE, &driver))?
             .map_err(|failure| invalid(format!("in the driver generated for its benchmarks, {}", failure.detail)))?;
         Ok((driver, cases))
@@ -155,11 +166,22 @@ impl<'a> Workshop<'a> {
         if let Some(tool) = &*compiled {
             return Ok(tool.clone());
         }
+        let tool = self.tool(DISCOVERY, "Discovery.dll").context("cannot build the tool that finds benchmarks")?;
+        Ok(compiled.insert(tool).clone())
+    }
+
+    /// The `ryujit` back end's probe, as a plain program. Its assembly also has the clock for other plain programs.
+    pub fn jit_tools(&self) -> Result<Program> {
+        let path = self.tool(JIT_TOOLS, "Pgolab.Jit.dll").context("cannot build the probe")?;
+        // No file of a corpus has an empty name.
+        self.prepare(&CorpusFile { program: String::new(), path })
+    }
+
+    fn tool(&self, sources: Sources, name: &str) -> Result<PathBuf> {
         let folder = self.new_folder()?;
-        let (sources, output) = (unpack(DISCOVERY, &folder)?, folder.join("Discovery.dll"));
-        let compilation = Compilation { sources: &sources, references: &[], target: EXECUTABLE, output: &output };
-        self.sdk.compile(compilation).context("cannot build the tool that finds benchmarks")?;
-        Ok(compiled.insert(output).clone())
+        let (sources, output) = (unpack(sources, &folder)?, folder.join(name));
+        self.sdk.compile(Compilation { sources: &sources, references: &[], target: EXECUTABLE, output: &output })?;
+        Ok(output)
     }
 
     fn roslyn(&self, sources: &[PathBuf], references: &[PathBuf], target: Target<'_>, output: &Path) -> Result<()> {

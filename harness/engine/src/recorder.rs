@@ -37,11 +37,15 @@ impl<'a> Recorder<'a> {
     }
 
     /// Warns only of a subject's first failure of each kind, since it tends to recur in every cell.
-    fn note(&self, subject: &str, failure: Option<&Failure>) -> (Status, String) {
-        let Some(failure) = failure else { return (Status::Ok, String::new()) };
+    pub fn warn_once(&self, subject: &str, failure: &Failure) {
         if self.warned.lock().expect("inserting does not panic").insert((subject.into(), failure.status)) {
             self.progress.warn(&format!("{subject}: {failure}"));
         }
+    }
+
+    fn note(&self, subject: &str, failure: Option<&Failure>) -> (Status, String) {
+        let Some(failure) = failure else { return (Status::Ok, String::new()) };
+        self.warn_once(subject, failure);
         (failure.status, failure.detail.clone())
     }
 }

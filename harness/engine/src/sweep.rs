@@ -1,18 +1,24 @@
 //! A sweep from start to end. Each phase finishes before the next begins, so nothing competes with the timing.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
+use indexmap::IndexMap;
 use itertools::{Itertools, iproduct};
+use pgoc_contract::Backend;
 use pgoc_sdk::Sdk;
 use rayon::prelude::*;
 
+use crate::backend::{Builder, Built};
 use crate::benchmark::{Reference, Workload};
 use crate::experiment::{Cell, Experiment};
-use crate::journal::Journal;
+use crate::journal::{CountRow, Journal};
+use crate::launcher::Launcher;
 use crate::manifest::Manifest;
 use crate::program::{Program, Workshop};
 use crate::recorder::Recorder;
 use crate::timing::{self, Contest};
-use crate::{Compiler, Failure, Progress, ResultsFolder, interrupt};
+use crate::{Compiler, Failure, Progress, ResultsFolder, counting, interrupt};
 
 pub struct Sweep<'a> {
     pub experiment: &'a Experiment,
@@ -27,24 +33,42 @@ struct Subject<'a> {
     references: Vec<Reference<'a>>,
 }
 
+impl<'a> Subject<'a> {
+    fn workload(&self) -> Workload<'a> {
+        Workload::of(self.program, self.references.iter().map(|reference| reference.benchmark))
+    }
+}
+
 /// What a subject's builds came to.
-struct Binaries {
+struct Binaries<'a> {
     baseline: Option<String>,
     /// Includes the baseline's.
-    distinct: Vec<String>,
+    distinct: Vec<Binary<'a>>,
+}
+
+#[derive(Clone)]
+struct Binary<'a> {
+    id: String,
+    launcher: Launcher,
+    /// The first of those that give it.
+    cell: &'a Cell,
 }
 
 impl Sweep<'_> {
     /// Fills the folder's manifest, journal and builds. A subject's failure is a result, and no error.
     pub fn run(&self, progress: &dyn Progress) -> Result<()> {
-        Manifest::new(self.experiment, self.compiler, self.sdk).write(self.folder)?;
-        let recorder = &Recorder::new(Journal::create(self.folder)?, progress);
         let workshop = Workshop::new(self.sdk, self.experiment)?;
+        let builder = Builder::new(self, &workshop)?;
+        Manifest::new(self.experiment, self.compiler, self.sdk, builder.jit_hash()).write(self.folder)?;
+        let recorder = &Recorder::new(Journal::create(self.folder)?, progress);
 
         let programs = self.prepare(&workshop, recorder)?;
         let subjects = self.run_on_coreclr(&programs, recorder)?;
-        let binaries = self.build(&subjects, recorder)?;
+        let binaries = self.build(&builder, &subjects, recorder)?;
         let contests = self.check(&subjects, &binaries, recorder)?;
+        if self.experiment.measurement.counts && self.experiment.is_for(Backend::Native) {
+            self.count(&subjects, &binaries, &contests, recorder)?;
+        }
         timing::run(&contests, &self.experiment.measurement, recorder)
     }
 
@@ -73,27 +97,30 @@ impl Sweep<'_> {
         Ok(subjects.into_iter().filter(|subject| !subject.references.is_empty()).collect())
     }
 
-    fn build(&self, subjects: &[Subject<'_>], recorder: &Recorder<'_>) -> Result<Vec<Binaries>> {
-        let cells = &self.experiment.cells;
-        let timeout = self.experiment.measurement.build_timeout();
-        // The baseline is built first, and once for any cell of the grid that repeats it.
-        let is_baseline = |cell: &&Cell| cell.knobs == self.experiment.baseline().knobs;
-        let (baselines, others): (Vec<_>, Vec<_>) = cells.iter().partition(is_baseline);
-        let alike = [baselines].into_iter().chain(others.into_iter().map(|cell| vec![cell])).collect_vec();
+    fn build(
+        &self,
+        builder: &Builder<'_>,
+        subjects: &[Subject<'_>],
+        recorder: &Recorder<'_>,
+    ) -> Result<Vec<Binaries<'_>>> {
+        // The baseline is built first. Cells that differ in nothing that matters are built once.
+        let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
+        self.experiment.cells.iter().for_each(|cell| alike.entry(cell.effective_knobs()).or_default().push(cell));
 
         // Programs alternate, which keeps the estimate of the time remaining steady.
-        let jobs = iproduct!(&alike, subjects).collect_vec();
-        let built = in_parallel("Building", &jobs, recorder.progress, |(cells, Subject { program, references })| {
-            let workload = Workload::of(program, references.iter().map(|reference| reference.benchmark));
-            let outcome = Failure::contain(self.compiler.build(&workload, cells[0], timeout, self.folder))?;
-            cells.iter().try_for_each(|cell| recorder.build(&program.name, &cell.name, &outcome))?;
-            Ok(outcome.ok().map(|row| row.binary))
+        let jobs = iproduct!(alike.values(), subjects).collect_vec();
+        let built = in_parallel("Building", &jobs, recorder.progress, |(cells, subject)| {
+            let outcome = Failure::contain(builder.build(&subject.workload(), cells[0], self.folder))?;
+            let row = outcome.as_ref().map(|built| built.row.clone()).map_err(Failure::clone);
+            cells.iter().try_for_each(|cell| recorder.build(&subject.program.name, &cell.name, &row))?;
+            Ok(outcome.ok().map(|Built { row, launcher }| Binary { id: row.binary, launcher, cell: cells[0] }))
         })?;
         self.compiler.ensure_unchanged()?;
 
         let of_subject = |index| {
-            let mut all = built.iter().skip(index).step_by(subjects.len()).cloned().peekable();
-            Binaries { baseline: all.peek().cloned().flatten(), distinct: all.flatten().unique().collect() }
+            let mut all = built.iter().skip(index).step_by(subjects.len()).peekable();
+            let baseline = all.peek().and_then(|first| Some(first.as_ref()?.id.clone()));
+            Binaries { baseline, distinct: all.flatten().unique_by(|binary| &binary.id).cloned().collect() }
         };
         Ok((0..subjects.len()).map(of_subject).collect())
     }
@@ -102,7 +129,7 @@ impl Sweep<'_> {
     fn check<'a>(
         &self,
         subjects: &'a [Subject<'a>],
-        binaries: &'a [Binaries],
+        binaries: &'a [Binaries<'a>],
         recorder: &Recorder<'_>,
     ) -> Result<Vec<Contest<'a>>> {
         let benchmarks =
@@ -110,15 +137,51 @@ impl Sweep<'_> {
         let benchmarks = benchmarks.collect_vec();
         let contests = in_parallel("Checking", &benchmarks, recorder.progress, |&(reference, built)| {
             let mut passed = Vec::new();
-            for binary in &built.distinct {
-                let outcome = Failure::contain(reference.check(binary, self.folder.binary(binary)))?;
-                recorder.check(&reference.benchmark.name, binary, outcome.as_ref().err())?;
+            for Binary { id, launcher, .. } in &built.distinct {
+                let outcome = Failure::contain(reference.check(id, launcher))?;
+                recorder.check(&reference.benchmark.name, id, outcome.as_ref().err())?;
                 passed.extend(outcome);
             }
             let baseline = passed.iter().position(|verified| Some(verified.binary) == built.baseline.as_deref());
             Ok(baseline.map(|baseline| Contest { binaries: passed, baseline }))
         })?;
         Ok(contests.into_iter().flatten().collect())
+    }
+
+    /// Counts the treatments that are to be timed. One that cannot be counted is timed all the same.
+    fn count(
+        &self,
+        subjects: &[Subject<'_>],
+        binaries: &[Binaries<'_>],
+        contests: &[Contest<'_>],
+        recorder: &Recorder<'_>,
+    ) -> Result<()> {
+        let verified = contests.iter().flat_map(|contest| &contest.binaries);
+        let verified: HashSet<_> = verified.map(|it| (it.benchmark().name.as_str(), it.binary)).collect();
+        let jobs = subjects.iter().zip(binaries).flat_map(|(subject, built)| iproduct!([subject], &built.distinct));
+        in_parallel("Counting", &jobs.collect_vec(), recorder.progress, |&(subject, binary)| {
+            let benchmarks = subject.references.iter().map(|reference| reference.benchmark);
+            let benchmarks = benchmarks.filter(|it| verified.contains(&(&it.name, &binary.id))).collect_vec();
+            if benchmarks.is_empty() {
+                return Ok(());
+            }
+            let limits = &self.experiment.measurement;
+            match Failure::contain(counting::count(
+                self.compiler,
+                &subject.workload(),
+                binary.cell,
+                &benchmarks,
+                limits,
+            ))? {
+                Ok(all) => benchmarks.iter().zip(all).try_for_each(|(benchmark, counts)| {
+                    let (benchmark, counts) = (benchmark.name.clone(), self.folder.store_counts(&counts)?);
+                    recorder.journal.counts.append(&[CountRow { benchmark, binary: binary.id.clone(), counts }])
+                })?,
+                Err(failure) => recorder.warn_once(&format!("counting {}", subject.program.name), &failure),
+            }
+            Ok(())
+        })?;
+        self.compiler.ensure_unchanged()
     }
 }
 

@@ -88,6 +88,19 @@ fn average(cell: usize, rows: &[&SummaryRow], working_somewhere: &HashSet<&str>)
     CellRow { cell, status, benchmarks_ok: comparisons.len(), benchmarks_failed, standing }
 }
 
+/// The share of a measured profile's speed-up that a cell has. Of several measured cells, the yardstick is the first
+/// that differs from it in the fewest knobs.
+fn recovered(experiment: &Experiment, rows: &[CellRow], row: &CellRow) -> Option<f64> {
+    let own = &experiment.cells[row.cell].knobs;
+    let distance = |other: &&CellRow| {
+        let knobs = experiment.cells[other.cell].effective_knobs();
+        (knobs.into_iter().filter(|&(knob, value)| own[knob] != value).count(), other.cell)
+    };
+    let measured = rows.iter().filter(|other| experiment.cells[other.cell].is_measured()).min_by_key(distance)?;
+    let speed_up = |row: &CellRow| Some(1.0 / row.standing?.time_ratio.estimate - 1.0);
+    Some(speed_up(row)? / speed_up(measured).filter(|&gain| gain > 0.0)?)
+}
+
 pub(crate) fn frame(experiment: &Experiment, rows: &[CellRow]) -> Result<DataFrame> {
     let cell = cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec());
     let outcome = columns!(for row in rows;
@@ -100,6 +113,7 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[CellRow]) -> Result<DataFra
         time_ratio_high: row.standing.map(|standing| standing.time_ratio.high),
         rank: row.standing.map(|standing| standing.rank as u64),
         frontier: row.standing.map(|standing| standing.on_frontier),
+        recovered: recovered(experiment, rows, row),
     );
     Ok(DataFrame::new_infer_height([cell, outcome].concat())?)
 }
@@ -145,6 +159,26 @@ mod tests {
             None => format!("cell {cell} {status}"),
         };
         rank(&experiment, &summary).into_iter().map(describe).collect()
+    }
+
+    #[test]
+    fn a_cell_recovers_a_share_of_the_speed_up_of_the_measured_cell_most_like_it() {
+        let cells =
+            [("none", "1", 1.0), ("measured", "1", 0.5), ("measured", "2", 1.1), ("x", "1", 0.8), ("x", "2", 0.8)];
+        let cell = |(profile, guards, _): (&str, &str, f64)| Cell {
+            name: String::new(),
+            knobs: [("profile".into(), profile.into()), ("max_guards".into(), guards.into())].into(),
+        };
+        let (backend, runtime, corpus, measurement) = Default::default();
+        let experiment = Experiment { backend, runtime, corpus, cells: cells.map(cell).into(), measurement };
+        let row = |(cell, (_, _, time))| {
+            let time_ratio = Ratio { estimate: time, low: time, high: time };
+            let standing = Some(Standing { size_ratio: 1.0, time_ratio, rank: 0, on_frontier: false });
+            CellRow { cell, status: CellStatus::Ok, benchmarks_ok: 1, benchmarks_failed: 0, standing }
+        };
+        let rows = cells.into_iter().enumerate().map(row).collect_vec();
+        let shares = rows.iter().map(|row| recovered(&experiment, &rows, row)).collect_vec();
+        assert_eq!(shares, [Some(0.0), Some(1.0), None, Some(0.25), None]);
     }
 
     #[test]

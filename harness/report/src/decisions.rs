@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgoc_contract::names::{method_hash, xml_name};
-use pgoc_contract::record::BuildRecord;
+use pgoc_contract::record::{BuildRecord, SiteCount, SiteRecord};
 use pgolab_engine::journal::BuildRow;
 use pgolab_engine::{Progress, ResultsFolder, Status, inline_xml, interrupt};
 use polars::prelude::Column;
 use rayon::prelude::*;
 
+use crate::counts::{Counts, Place};
 use crate::inlines::TreeCatalog;
 use crate::table::{Formats, LargeTable, columns, hex};
 
@@ -23,6 +24,8 @@ struct Build<'a> {
     record: BuildRecord,
     /// The id of each method's inline tree, by the method's name.
     trees: HashMap<String, String>,
+    /// The sites that ran, if its binary was counted.
+    counts: Option<HashMap<Place, SiteCount>>,
 }
 
 /// Writes the `inlines` table as well, whose first pass over the builds is this one.
@@ -30,10 +33,11 @@ pub(crate) fn write(
     folder: &ResultsFolder,
     formats: Formats,
     builds: &[BuildRow],
+    counts: &Counts,
     progress: &dyn Progress,
 ) -> Result<()> {
     let built = builds.iter().filter(|row| row.status == Status::Ok);
-    let ids = built.map(|row| (&row.program, row.build.as_str())).sorted().map(|(_, id)| id).unique().collect_vec();
+    let distinct = built.sorted_by_key(|row| (&row.program, &row.build)).unique_by(|row| &row.build).collect_vec();
 
     let no_build = Build::default();
     let mut methods = LargeTable::create(folder, "methods", formats, no_build.methods())?;
@@ -41,11 +45,11 @@ pub(crate) fn write(
     let mut guesses = LargeTable::create(folder, "guesses", formats, no_build.guesses())?;
     let mut catalog = TreeCatalog::default();
 
-    progress.begin("Tabulating builds", ids.len());
-    for batch in ids.chunks(BUILDS_PER_BATCH) {
+    progress.begin("Tabulating builds", distinct.len());
+    for batch in distinct.chunks(BUILDS_PER_BATCH) {
         interrupt::check()?;
-        let tabulate = |id| {
-            let build = Build::read(folder, id).with_context(|| format!("cannot read build {id}"))?;
+        let tabulate = |row| {
+            let build = Build::read(folder, row, counts).with_context(|| format!("cannot read build {}", row.build))?;
             Ok(([build.methods(), build.sites(), build.guesses()], build))
         };
         for (columns, build) in batch.par_iter().copied().map(tabulate).collect::<Result<Vec<_>>>()? {
@@ -61,7 +65,8 @@ pub(crate) fn write(
 }
 
 impl<'a> Build<'a> {
-    fn read(folder: &ResultsFolder, id: &'a str) -> Result<Self> {
+    fn read(folder: &ResultsFolder, row: &'a BuildRow, counts: &Counts) -> Result<Self> {
+        let id = &row.build;
         let (record, document) = (folder.read_record(id)?, folder.read_inline_xml(id)?);
         let trees = inline_xml::trees(&document)?;
         let by_xml_name: HashMap<_, _> =
@@ -71,7 +76,13 @@ impl<'a> Build<'a> {
             Some((name.clone(), tree.clone()))
         };
         let trees = record.methods.iter().filter_map(|method| tree_of(&method.method)).collect();
-        Ok(Self { id, record, trees })
+        Ok(Self { id, record, trees, counts: counts.sites(folder, &row.binary)? })
+    }
+
+    /// 0 for a site that never ran, and `None` if the binary was not counted.
+    fn count(&self, site: &SiteRecord, part: impl Fn(&SiteCount) -> u64) -> Option<u64> {
+        let place = (site.method.clone(), site.inline_path.clone(), site.il_offset);
+        Some(self.counts.as_ref()?.get(&place).map_or(0, part))
     }
 
     fn tree_of(&self, method: &str) -> Option<&str> {
@@ -104,6 +115,9 @@ impl<'a> Build<'a> {
             outcome: site.outcome.to_string(),
             guesses: site.guesses.len() as u32,
             guards: site.guesses.iter().filter(|guess| guess.guarded).count() as u32,
+            executions: self.count(site, |count| count.executions),
+            hits: self.count(site, |count| count.guard_hits.iter().sum()),
+            misses: self.count(site, |count| count.misses),
             inline_tree: self.tree_of(&site.method),
         )
     }
@@ -121,6 +135,8 @@ impl<'a> Build<'a> {
             callee_hash: hex(method_hash(&guess.target)),
             likelihood: guess.likelihood,
             guarded: guess.guarded,
+            class: guess.class.as_deref(),
+            hits: self.count(site, |count| count.guard_hits.get(rank as usize - 1).copied().unwrap_or(0)).filter(|_| guess.guarded),
             inline_tree: self.tree_of(&site.method),
         )
     }

@@ -4,8 +4,10 @@
 
 pub mod agreement;
 mod cells;
+mod counts;
 mod decisions;
 pub mod diff;
+pub mod directions;
 pub mod format;
 mod inlines;
 mod page;
@@ -17,6 +19,7 @@ mod table;
 
 use anyhow::Result;
 pub use cells::{CellRow, CellStatus, Standing};
+pub use counts::Tally;
 pub use inlines::DumpTable;
 use pgolab_engine::experiment::Experiment;
 use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow};
@@ -28,6 +31,7 @@ pub use recommendation::{Confidence, Recommendation};
 pub use summary::{Comparison, SummaryRow};
 pub use table::Formats;
 
+use crate::counts::Counts;
 use crate::samples::Timings;
 
 /// The small tables, for showing to the user.
@@ -47,13 +51,13 @@ impl Report {
         let (builds, samples) = (BuildRow::read_all(folder)?, SampleRow::read_all(folder)?);
         let (benchmarks, checks) = (BenchmarkRow::read_all(folder)?, CheckRow::read_all(folder)?);
 
-        let timings = Timings::new(&samples);
-        let summary = summary::rows(&experiment, &benchmarks, &builds, &checks, &timings)?;
+        let (timings, counts) = (Timings::new(&samples), Counts::read(folder)?);
+        let summary = summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts)?;
         let cells = cells::rank(&experiment, &summary);
         table::write_csv(folder, "summary", &summary::frame(&experiment, &summary)?)?;
         table::write_csv(folder, "cells", &cells::frame(&experiment, &cells)?)?;
         samples::write(folder, formats, &samples)?;
-        decisions::write(folder, formats, &builds, progress)?;
+        decisions::write(folder, formats, &builds, &counts, progress)?;
 
         let baselines = summary.iter().filter(|row| row.is_baseline());
         let controls = baselines.filter_map(|row| timings.ratio(&row.benchmark, &row.build.as_ref()?.binary)).collect();

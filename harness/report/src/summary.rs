@@ -10,6 +10,7 @@ use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow};
 use pgolab_stats::Ratio;
 use polars::prelude::DataFrame;
 
+use crate::counts::{Counts, Tally};
 use crate::samples::Timings;
 use crate::table::{cell_columns, columns};
 
@@ -25,6 +26,10 @@ pub struct SummaryRow {
     pub build: Option<BuildRow>,
     /// Present if the status is `ok`.
     pub comparison: Option<Comparison>,
+    /// Present if its indirect calls were counted.
+    pub tally: Option<Tally>,
+    /// The share of the baseline's indirect calls that it does not make. Absent if the baseline makes none.
+    pub hit_rate: Option<f64>,
 }
 
 /// A cell against the baseline, on one benchmark.
@@ -49,6 +54,7 @@ pub(crate) fn rows(
     builds: &[BuildRow],
     checks: &[CheckRow],
     timings: &Timings<'_>,
+    counts: &Counts,
 ) -> Result<Vec<SummaryRow>> {
     let benchmarks = benchmarks.iter().into_group_map_by(|benchmark| &benchmark.program);
     let builds: HashMap<_, _> = builds.iter().map(|build| ((&build.program, &build.cell), build)).collect();
@@ -64,6 +70,7 @@ pub(crate) fn rows(
             in_cells.push(outcome(benchmark, index, build, check));
         }
         compare_with_baseline(&mut in_cells, timings)?;
+        add_counts(&mut in_cells, counts);
         rows.append(&mut in_cells);
     }
     Ok(rows)
@@ -85,7 +92,7 @@ fn outcome(benchmark: &BenchmarkRow, cell: usize, build: Option<&BuildRow>, chec
         status,
         detail,
         build: build.filter(|build| build.status == Status::Ok).cloned(),
-        comparison: None,
+        ..SummaryRow::default()
     }
 }
 
@@ -101,6 +108,15 @@ fn compare_with_baseline(in_cells: &mut [SummaryRow], timings: &Timings<'_>) -> 
         }
     }
     Ok(())
+}
+
+fn add_counts(in_cells: &mut [SummaryRow], counts: &Counts) {
+    let tally = |row: &SummaryRow| counts.tally(&row.benchmark, &row.build.as_ref()?.binary);
+    let before = tally(&in_cells[0]).map(|baseline| baseline.indirect_calls).filter(|&calls| calls > 0);
+    for row in in_cells.iter_mut().filter(|row| row.status == Status::Ok) {
+        row.tally = tally(row);
+        row.hit_rate = row.tally.zip(before).map(|(now, before)| 1.0 - now.indirect_calls as f64 / before as f64);
+    }
 }
 
 fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Option<Comparison> {
@@ -119,7 +135,7 @@ fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Op
 pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<DataFrame> {
     let benchmark = columns!(for row in rows; benchmark: row.benchmark.as_str());
     let cell = cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec());
-    let outcome = columns!(for SummaryRow { status, build, comparison, program, detail, .. } in rows;
+    let outcome = columns!(for SummaryRow { status, build, comparison, tally, hit_rate, program, detail, .. } in rows;
         status: <&str>::from(status),
         code_bytes: build.as_ref().map(|build| build.code_bytes),
         size_ratio: comparison.map(|measured| measured.size_ratio),
@@ -132,6 +148,11 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<Data
         inlines: build.as_ref().map(|build| build.inlines),
         traps: build.as_ref().map(|build| build.traps),
         compile_ms: build.as_ref().map(|build| build.compile_ms),
+        guesses_requested: build.as_ref().map(|build| build.guesses_requested),
+        guesses_applied: build.as_ref().map(|build| build.guesses_applied),
+        indirect_calls: tally.map(|tally| tally.indirect_calls),
+        hit_rate: *hit_rate,
+        useless_guards: tally.map(|tally| tally.useless_guards),
         program: program.as_str(),
         build: build.as_ref().map(|build| build.build.as_str()),
         binary: build.as_ref().map(|build| build.binary.as_str()),

@@ -4,6 +4,7 @@ mod classes;
 mod commands;
 mod conformance;
 mod corruption;
+mod export;
 mod flow;
 mod inlining;
 mod libraries;

@@ -1,9 +1,11 @@
 //! `pgolab sweep` from end to end, with the real SDK and the real `pgoc`, which must have been built beside it.
 
 mod benchmarks;
+mod counts;
 mod failures;
 mod inlines;
 mod lab;
 mod reports;
 mod results;
+mod ryujit;
 mod usage;

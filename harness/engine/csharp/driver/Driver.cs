@@ -39,10 +39,14 @@ static partial class Driver
     // Two runs that differ only in CALLS differ by that many calls of the benchmark, and by no set-up.
     static void Run(Case benchmark, long calls)
     {
+        AwaitFinalCode(benchmark);
         Measure(benchmark, 1);
         Measure(benchmark, calls);
         benchmark.GlobalCleanup();
     }
+
+    /// <summary>Calls the benchmark until a tiered JIT has finished with it. Only Tiers.cs gives this a body.</summary>
+    static partial void AwaitFinalCode(Case benchmark);
 
     // The second call sees whatever state the first one left.
     static void Check(Case benchmark)
@@ -59,6 +63,7 @@ static partial class Driver
 
     static void Time(Case benchmark, long calls, int layout)
     {
+        AwaitFinalCode(benchmark);
         WearHeap(kibibytes: LeastCollectionBudgetKiB + layout);
         Measure(benchmark, calls); // The warm-up.
         (long ticks, long bytes) = Measure(benchmark, calls);

@@ -1,20 +1,26 @@
-//! The `[baseline]` and `[grid]` tables, and the cells that they stand for.
+//! The `[baseline]`, `[grid]` and `[cells]` tables, and the cells that they stand for.
 
-use anyhow::{Result, bail, ensure};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use pgoc_contract::{KNOBS, Knob, Knobs, Profile};
+use pgoc_contract::{Backend, KNOBS, Knobs, Profile};
 use serde::{Deserialize, Serialize};
-use toml::Value;
 
-use super::{KnobTable, Source, one_or_many};
+use super::axis::{Axis, SETTING_PREFIX};
+use super::{ExperimentFile, KnobTable, Source, one_or_many};
 
 const MAX_CELLS: usize = 10_000;
+
+/// The knobs that a measured profile ignores.
+const SYNTHESIS_AXES: [&str; 3] = ["max_candidates", "likelihood_split", "matching"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     pub name: String,
-    /// The value of every knob, in its canonical spelling.
+    /// The value of every knob, in its canonical spelling. Then that of each `DOTNET_` setting that any cell has, which
+    /// is empty where it is not set.
     pub knobs: IndexMap<String, String>,
 }
 
@@ -23,33 +29,63 @@ impl Cell {
         Self { name: name.into(), knobs: KNOBS.iter().map(|knob| (knob.name.into(), knob.get(knobs))).collect() }
     }
 
-    fn set(&mut self, knob: &str, value: &str) {
-        self.knobs[knob] = value.into();
+    pub fn is_measured(&self) -> bool {
+        self.knobs.get("profile").is_some_and(|profile| profile == "measured")
+    }
+
+    /// Its values, without those that its profile ignores. Cells that agree on these give the same build.
+    pub fn effective_knobs(&self) -> Vec<(&str, &str)> {
+        let knobs = self.knobs.iter().map(|(knob, value)| (knob.as_str(), value.as_str()));
+        knobs.filter(|(knob, _)| !self.is_measured() || !SYNTHESIS_AXES.contains(knob)).collect()
+    }
+
+    pub(crate) fn compiler_knobs(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.knobs.iter().filter(|(name, _)| !name.starts_with(SETTING_PREFIX))
+    }
+
+    pub(crate) fn runtime_settings(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.knobs.iter().filter(|(name, value)| name.starts_with(SETTING_PREFIX) && !value.is_empty())
     }
 }
 
-/// Each knob that a table mentions, with its values.
-type Axes = IndexMap<&'static str, Vec<String>>;
+/// Each knob or setting that a table mentions, with its values.
+type Axes = IndexMap<String, Vec<String>>;
 
-/// The baseline, and then every combination of the grid's values. Both start from the knobs' defaults.
-pub(super) fn cells(source: Source<'_>, baseline: Option<&KnobTable>, grid: &KnobTable) -> Result<Vec<Cell>> {
-    let baseline = match baseline {
-        Some(table) => read_baseline(source, table)?,
+/// The baseline, every combination of the grid's values, and the named cells. All start from the knobs' defaults.
+pub(super) fn cells(source: Source<'_>, file: &ExperimentFile, backend: Backend, folder: &Path) -> Result<Vec<Cell>> {
+    let read = |table| read_axes(source, table, backend);
+    let mut cells = vec![match &file.baseline {
+        Some(table) => single_cell("baseline", "the baseline", read(table)?)?,
         None => Cell::new("baseline", &Knobs { profile: Profile::None, ..Knobs::default() }),
-    };
-    let axes = read_axes(source, grid)?;
+    }];
+
+    let axes = read(&file.grid)?;
     let count = axes.values().fold(1usize, |count, values| count.saturating_mul(values.len()));
     ensure!(count <= MAX_CELLS, "the grid has {count} cells, and the limit is {MAX_CELLS}");
+    if !axes.is_empty() || file.cells.is_empty() {
+        cells.extend(axes.values().multi_cartesian_product().map(|values| grid_cell(&axes, &values)));
+    }
+    for (name, table) in &file.cells {
+        let is_plain = name.starts_with(char::is_alphanumeric) && !name.contains(char::is_control);
+        ensure!(is_plain, "the name of the cell `{name}` must be one line that starts with a letter or a digit");
+        ensure!(cells.iter().all(|cell| &cell.name != name), "there is already a cell called `{name}`");
+        cells.push(single_cell(name, &format!("`{name}`"), read(table)?)?);
+    }
 
-    let combinations = axes.values().multi_cartesian_product();
-    Ok([baseline].into_iter().chain(combinations.map(|values| grid_cell(&axes, &values))).collect())
+    let names = cells.iter().flat_map(|cell| cell.knobs.keys()).unique().cloned().collect_vec();
+    for cell in &mut cells {
+        cell.knobs =
+            names.iter().map(|name| (name.clone(), cell.knobs.get(name).cloned().unwrap_or_default())).collect();
+        find_replay_file(&mut cell.knobs["replay_file"], folder)?;
+    }
+    Ok(cells)
 }
 
-fn read_baseline(source: Source<'_>, table: &KnobTable) -> Result<Cell> {
-    let mut cell = Cell::new("baseline", &Knobs::default());
-    for (knob, values) in read_axes(source, table)? {
-        ensure!(values.len() == 1, "the baseline is one cell, so it takes one value of {knob}");
-        cell.set(knob, &values[0]);
+fn single_cell(name: &str, description: &str, axes: Axes) -> Result<Cell> {
+    let mut cell = Cell::new(name, &Knobs::default());
+    for (knob, mut values) in axes {
+        ensure!(values.len() == 1, "{description} is one cell, so it takes one value of {knob}");
+        cell.knobs.insert(knob, values.remove(0));
     }
     Ok(cell)
 }
@@ -61,42 +97,33 @@ fn grid_cell(axes: &Axes, values: &[&String]) -> Cell {
     let name = telling.map(|((knob, _), value)| format!("{knob}={value}")).join(",");
 
     let mut cell = Cell::new(if name.is_empty() { "defaults" } else { &name }, &Knobs::default());
-    for (knob, value) in axes.keys().zip(values) {
-        cell.set(knob, value);
-    }
+    cell.knobs.extend(axes.keys().cloned().zip(values.iter().copied().cloned()));
     cell
 }
 
-fn read_axes(source: Source<'_>, table: &KnobTable) -> Result<Axes> {
+/// Like the corpus, it is relative to the experiment file.
+fn find_replay_file(value: &mut String, folder: &Path) -> Result<()> {
+    if !value.is_empty() {
+        let path = folder.join(value.replace('\\', "/"));
+        ensure!(path.is_file(), "the replay_file {} is no file", path.display());
+        *value = path.to_str().with_context(|| format!("{} is not UTF-8", path.display()))?.into();
+    }
+    Ok(())
+}
+
+fn read_axes(source: Source<'_>, table: &KnobTable, backend: Backend) -> Result<Axes> {
     let mut axes = Axes::new();
     for (name, values) in table {
         source.at(values, |values| {
-            let knob = Knob::find(name)?;
-            ensure!(axes.insert(knob.name, read_axis(knob, values)?).is_none(), "{} is given twice", knob.name);
+            let axis = Axis::find(name, backend)?;
+            let values: Vec<_> = one_or_many(values).iter().map(|value| axis.canonical(value)).try_collect()?;
+            ensure!(!values.is_empty(), "{} has no values", axis.name());
+            if let Some(repeated) = values.iter().duplicates().next() {
+                bail!("{} has the value `{repeated}` twice", axis.name());
+            }
+            ensure!(axes.insert(axis.name().into(), values).is_none(), "{} is given twice", axis.name());
             Ok(())
         })?;
     }
     Ok(axes)
-}
-
-fn read_axis(knob: &Knob, values: &Value) -> Result<Vec<String>> {
-    let values: Vec<_> = one_or_many(values).iter().map(|value| canonical(knob, value)).try_collect()?;
-    ensure!(!values.is_empty(), "{} has no values", knob.name);
-    if let Some(repeated) = values.iter().duplicates().next() {
-        bail!("{} has the value `{repeated}` twice", knob.name);
-    }
-    Ok(values)
-}
-
-fn canonical(knob: &Knob, value: &Value) -> Result<String> {
-    let text = match value {
-        Value::String(text) => text.clone(),
-        Value::Integer(number) => number.to_string(),
-        Value::Float(number) => number.to_string(),
-        Value::Boolean(truth) => truth.to_string(),
-        other => bail!("{} takes {}, but is given a TOML {}", knob.name, knob.accepts(), other.type_str()),
-    };
-    let mut knobs = Knobs::default();
-    knob.set(&mut knobs, &text)?;
-    Ok(knob.get(&knobs))
 }

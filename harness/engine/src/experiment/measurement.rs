@@ -20,11 +20,13 @@ pub struct Measurement {
     pub seed: u64,
     pub build_timeout_s: f64,
     pub run_timeout_s: f64,
+    /// Whether to count guard hits and misses, which takes a second build of each distinct binary.
+    pub counts: bool,
 }
 
 impl Default for Measurement {
     fn default() -> Self {
-        Self { pairs: None, sample_ms: 6.0, seed: 0, build_timeout_s: 120.0, run_timeout_s: 30.0 }
+        Self { pairs: None, sample_ms: 6.0, seed: 0, build_timeout_s: 120.0, run_timeout_s: 30.0, counts: true }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Experiment files: which programs to build, in which cells, and how to time them.
 
+mod axis;
 mod corpus;
 mod grid;
 mod measurement;
@@ -44,6 +45,8 @@ struct ExperimentFile {
     #[serde(default)]
     grid: KnobTable,
     #[serde(default)]
+    cells: IndexMap<String, KnobTable>,
+    #[serde(default)]
     measurement: Measurement,
 }
 
@@ -51,23 +54,38 @@ type KnobTable = IndexMap<String, Spanned<Value>>;
 
 impl Experiment {
     pub fn load(path: &Path) -> Result<Self> {
+        Self::load_for(path, None)
+    }
+
+    /// `backend` takes the place of the file's own.
+    pub fn load_for(path: &Path, backend: Option<&str>) -> Result<Self> {
+        let backend = backend.map(parse_backend).transpose()?;
         let text = crate::read_text(path)?;
         let absolute = std::path::absolute(path)?;
         let folder = absolute.parent().unwrap_or(&absolute);
-        Self::parse(Source(&text), folder).with_context(|| path.display().to_string())
+        Self::parse(Source(&text), folder, backend).with_context(|| path.display().to_string())
     }
 
-    fn parse(source: Source<'_>, folder: &Path) -> Result<Self> {
+    fn parse(source: Source<'_>, folder: &Path, backend: Option<Backend>) -> Result<Self> {
         let file: ExperimentFile = toml::from_str(source.0)?;
-        let backend = file.backend.map(|name| source.at(&name, |name| parse_backend(name))).transpose()?;
+        let written = file.backend.as_ref().map(|name| source.at(name, |name| parse_backend(name))).transpose()?;
+        let backend = backend.or(written).unwrap_or_default();
         file.measurement.validate()?;
         Ok(Self {
-            backend: backend.unwrap_or_default().to_string(),
-            runtime: file.runtime.map(|path| source.at(&path, |path| find_runtime(folder, path))).transpose()?,
-            cells: grid::cells(source, file.baseline.as_ref(), &file.grid)?,
+            backend: backend.to_string(),
+            runtime: file
+                .runtime
+                .as_ref()
+                .map(|path| source.at(path, |path| find_runtime(folder, path)))
+                .transpose()?,
+            cells: grid::cells(source, &file, backend, folder)?,
             corpus: source.at(&file.corpus, |patterns| corpus::resolve(folder, one_or_many(patterns)))?,
             measurement: file.measurement,
         })
+    }
+
+    pub fn is_for(&self, backend: Backend) -> bool {
+        self.backend == backend.to_string()
     }
 
     pub fn baseline(&self) -> &Cell {

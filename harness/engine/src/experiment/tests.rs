@@ -56,6 +56,26 @@ fn spelling_and_encoding_make_no_difference() {
 }
 
 #[test]
+fn settings_of_the_runtime_are_axes_whose_numbers_it_reads_aright() {
+    let text = "corpus = 'a.cs'
+        backend = 'ryujit'
+        grid = { dotnet_JitInlineBudget = [9, 22, '22'] }
+        cells = { 'dynamic pgo' = { profile = 'measured', DOTNET_TieredPGO = true } }";
+    let experiment = load(text).unwrap();
+    assert_eq!(cell_names(&experiment)[3..], ["DOTNET_JitInlineBudget=22", "dynamic pgo"]);
+    let values = |name: &str| experiment.cells.iter().map(|cell| cell.knobs[name].as_str()).collect_vec();
+    assert_eq!(values("DOTNET_JitInlineBudget"), ["", "9", "0x16", "22", ""]);
+    assert_eq!(values("DOTNET_TieredPGO"), ["", "", "", "", "1"]);
+}
+
+#[test]
+fn a_replay_file_lies_beside_the_experiment() {
+    let cell = load("corpus = 'a.cs'\ngrid = { replay_file = 'notes.txt' }").unwrap().cells.remove(1);
+    assert_eq!(cell.name, "replay_file=notes.txt");
+    assert!(cell.knobs["replay_file"].ends_with("/my [lab]/notes.txt"));
+}
+
+#[test]
 fn programs_are_named_by_their_paths() {
     let experiment = load(r"corpus = ['./*.cs', 'more*\*.cs', '../far/d.cs']").unwrap();
     let names = experiment.corpus.iter().map(|file| &file.program).collect_vec();
@@ -80,6 +100,12 @@ fn mistakes_are_named() {
         "[measurement]\npairs = 7",
         "[measurement]\nrun_timeout_s = nan",
         "[measurement]\nsample_ms = 0",
+        "[grid]\nDOTNET_JitNoInline = [0, 1]",
+        "backend = 'ryujit'\n[grid]\ninline_budget = 1",
+        "backend = 'ryujit'\n[grid]\nDOTNET_JitInlineBudget = 1.5",
+        "runtime = '../far'",
+        "[cells.baseline]",
+        "[grid]\nreplay_file = 'gone.xml'",
         &seeds,
     ];
     let texts = corpora.map(|corpus| format!("corpus = {corpus}")).into_iter();

@@ -8,7 +8,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use pgoc_sdk::Sdk;
-use tempfile::TempDir;
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::launcher::Launcher;
 
@@ -22,19 +23,20 @@ pub(crate) struct Runtime {
     root: PathBuf,
     /// Tells apart two JITs of one version.
     pub jit_hash: String,
-    /// Holds `root`, if it had to be put together.
-    _scratch: Option<TempDir>,
+    /// Holds the programs' configurations, and `root` if it had to be put together.
+    scratch: TempDir,
 }
 
 impl Runtime {
     /// The SDK's own runtime, with the files of `folder` in place of their namesakes.
     pub fn new(sdk: &Sdk, folder: Option<&Path>) -> Result<Self> {
-        let (stock, scratch) = (sdk.framework_folder(), folder.map(|folder| install(sdk, folder)).transpose()?);
-        let jit = folder.unwrap_or(&stock).join(JIT);
+        let scratch = TempDir::with_prefix("pgolab-runtime-").context("cannot make a scratch folder")?;
+        folder.map(|folder| install(sdk, folder, scratch.path())).transpose()?;
+        let jit = folder.unwrap_or(&sdk.framework_folder()).join(JIT);
         Ok(Self {
-            root: scratch.as_ref().map_or(sdk.root(), TempDir::path).into(),
+            root: if folder.is_some() { scratch.path() } else { sdk.root() }.into(),
             jit_hash: crate::short_hash([fs::read(&jit).with_context(|| format!("cannot read {}", jit.display()))?]),
-            _scratch: scratch,
+            scratch,
         })
     }
 
@@ -59,7 +61,7 @@ impl Runtime {
     }
 
     /// Settings that the user's shell happens to have are removed, since the results would not record them.
-    pub fn launcher(&self, assembly: &Path, settings: &Settings, profile: Option<&Path>) -> Launcher {
+    pub fn launcher(&self, assembly: &Path, settings: &Settings, profile: Option<&Path>) -> Result<Launcher> {
         let is_setting =
             |name: &OsString| ["DOTNET_", "COMPlus_"].iter().any(|it| name.to_string_lossy().starts_with(it));
         let inherited = env::vars_os().map(|(name, _)| name).filter(is_setting);
@@ -71,8 +73,27 @@ impl Runtime {
             set("DOTNET_PGODataPath", profile.into());
         }
         settings.iter().for_each(|(name, value)| set(name, value.into()));
-        let arguments = vec!["exec".into(), assembly.into()];
-        Launcher { executable: self.root.join("dotnet"), arguments, environment, clock: None }
+        let arguments =
+            vec!["exec".into(), "--runtimeconfig".into(), self.configure(assembly)?.into(), assembly.into()];
+        Ok(Launcher { executable: self.root.join("dotnet"), arguments, environment, clock: None })
+    }
+
+    /// The program's own configuration, with managed event sources off, as under NativeAOT. Tracing would wake them, and
+    /// their code would outweigh the program's.
+    fn configure(&self, assembly: &Path) -> Result<PathBuf> {
+        let own = assembly.with_extension("runtimeconfig.json");
+        let parsed = crate::read_text(&own).ok().and_then(|text| serde_json::from_str::<Value>(&text).ok());
+        // The host is the judge of a file that is not plain JSON.
+        let Some(mut configuration) = parsed else { return Ok(own) };
+        let options = configuration.get_mut("runtimeOptions").and_then(Value::as_object_mut);
+        if let Some(properties) =
+            options.and_then(|it| it.entry("configProperties").or_insert(json!({})).as_object_mut())
+        {
+            properties.insert("System.Diagnostics.Tracing.EventSource.IsSupported".into(), false.into());
+        }
+        let (_, path) = NamedTempFile::with_suffix_in(".json", &self.scratch)?.keep()?;
+        fs::write(&path, configuration.to_string()).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
     }
 }
 
@@ -81,12 +102,11 @@ fn settings<const N: usize>(pairs: [(&str, &str); N]) -> Settings {
 }
 
 /// The host and the runtime look for their parts beside their real paths, so those files are copies and not links.
-fn install(sdk: &Sdk, folder: &Path) -> Result<TempDir> {
-    let root = TempDir::with_prefix("pgolab-runtime-").context("cannot make a scratch folder")?;
+fn install(sdk: &Sdk, folder: &Path, root: &Path) -> Result<()> {
     let copy = |from: &Path, to: &Path| fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()));
-    copy(&sdk.root().join("dotnet"), &root.path().join("dotnet"))?;
+    copy(&sdk.root().join("dotnet"), &root.join("dotnet"))?;
     for part in ["host", "sdk", "packs"] {
-        symlink(sdk.root().join(part), root.path().join(part))?;
+        symlink(sdk.root().join(part), root.join(part))?;
     }
 
     let (stock, mut files) = (sdk.framework_folder(), BTreeMap::new());
@@ -94,10 +114,10 @@ fn install(sdk: &Sdk, folder: &Path) -> Result<TempDir> {
         let entries = fs::read_dir(source).with_context(|| format!("cannot read {}", source.display()))?;
         files.extend(entries.flatten().map(|it| (it.file_name(), it.path())).filter(|(_, path)| path.is_file()));
     }
-    let framework = root.path().join(stock.strip_prefix(sdk.root())?);
+    let framework = root.join(stock.strip_prefix(sdk.root())?);
     fs::create_dir_all(&framework)?;
     for (name, path) in files {
         copy(&path, &framework.join(name))?;
     }
-    Ok(root)
+    Ok(())
 }

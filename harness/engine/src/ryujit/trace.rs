@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::names::EventName;
 use super::nettrace::{self, Event, Reader};
@@ -34,8 +35,9 @@ pub(crate) struct Compilation {
     pub assembly: String,
     pub il_bytes: u32,
     pub code_bytes: u32,
-    /// It was compiled for managed code that the JIT itself called, as it does to resolve a profile's names.
-    pub is_nested: bool,
+    /// It was first needed by the runtime and not by the program: before `Main`, on the finalizer's thread, or by
+    /// managed code that the JIT itself called, as it does to resolve a profile's names.
+    pub is_for_runtime: bool,
     /// In the order reported, at all depths. An event gives no IL offset, nor the inline that holds the call.
     pub decisions: Vec<Decision>,
 }
@@ -59,14 +61,18 @@ impl Trace {
         if !finished.status.code().is_some_and(|code| workload.exit_codes.contains(&code)) {
             return Err(finished.crash().into());
         }
+        let entry_assembly = workload.program.assembly.file_stem().unwrap_or_default().to_string_lossy();
         let unusable = |cause| Failure::new(Status::Crashed, format!("the runtime left no usable trace: {cause:#}"));
-        Ok(fs::read(&path).map_err(Into::into).and_then(|file| Self::parse(&file)).map_err(unusable)?)
+        Ok(fs::read(&path)
+            .map_err(Into::into)
+            .and_then(|file| Self::parse(&file, &entry_assembly))
+            .map_err(unusable)?)
     }
 
-    fn parse(file: &[u8]) -> Result<Self> {
+    fn parse(file: &[u8], entry_assembly: &str) -> Result<Self> {
         let mut modules = HashMap::new();
         let mut in_progress: HashMap<u64, Vec<(u64, Compilation)>> = HashMap::new();
-        let mut finished = IndexMap::new();
+        let (mut finished, mut finalizer_thread) = (IndexMap::new(), None);
         for Event { id, thread, mut payload } in nettrace::events(file, PROVIDER)? {
             let stack = in_progress.entry(thread).or_default();
             match id {
@@ -76,9 +82,16 @@ impl Trace {
                 }
                 COMPILATION_STARTED => {
                     let (handle, _module_and_token, il_bytes) = (payload.u64()?, payload.take(12)?, payload.u32()?);
-                    let (method, is_nested) = (read_name(&mut payload)?, !stack.is_empty());
+                    let method = read_name(&mut payload)?;
+                    if (&*method.owner, &*method.name) == ("System.GC", "RunFinalizers") {
+                        finalizer_thread = Some(thread);
+                    }
+                    let is_for_runtime = !stack.is_empty() || finalizer_thread == Some(thread);
                     let (assembly, code_bytes, decisions) = Default::default();
-                    stack.push((handle, Compilation { method, assembly, il_bytes, code_bytes, is_nested, decisions }));
+                    stack.push((
+                        handle,
+                        Compilation { method, assembly, il_bytes, code_bytes, is_for_runtime, decisions },
+                    ));
                 }
                 INLINED | NOT_INLINED => {
                     let decision = read_decision(&mut payload, id == INLINED)?;
@@ -101,12 +114,22 @@ impl Trace {
             assembly: modules.get(&module).cloned().unwrap_or_default(),
             ..compilation
         };
-        Ok(Self { methods: finished.into_values().map(in_its_assembly).collect() })
+        let mut methods: Vec<_> = finished.into_values().map(in_its_assembly).collect();
+        let main = methods.iter().position(|it| it.assembly == entry_assembly).unwrap_or(0);
+        methods[..main].iter_mut().for_each(|it| it.is_for_runtime = true);
+        Ok(Self { methods })
     }
 }
 
 fn read_name(payload: &mut Reader<'_>) -> Result<EventName> {
-    Ok(EventName { owner: payload.text()?, name: payload.text()?, signature: payload.text()? })
+    Ok(EventName { owner: payload.text()?, name: payload.text()?, signature: without_addresses(&payload.text()?) })
+}
+
+/// The signature of a stub that the runtime made gives some types by their address, which differs from run to run.
+fn without_addresses(signature: &str) -> String {
+    let mut parts = signature.split("pMT: 0x");
+    let first = parts.next().into_iter();
+    first.chain(parts.map(|part| part.trim_start_matches(|it: char| it.is_ascii_hexdigit()))).join("?")
 }
 
 fn read_decision(payload: &mut Reader<'_>, is_inlined: bool) -> Result<Decision> {

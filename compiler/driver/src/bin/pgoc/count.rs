@@ -1,10 +1,12 @@
 //! `pgoc count`
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use pgoc::{Compiler, Counts};
+use anyhow::{Context, Result, ensure};
+use pgoc::{Build, Compiler, Counts};
+use pgoc_contract::record::SiteCount;
 
 use crate::options::CompileOptions;
 use crate::output::{Output, TEXT, ensure_distinct};
@@ -16,6 +18,9 @@ pub struct Arguments {
     /// The JSON file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Run it several times, on one build: FILE is a JSON list of lists of arguments, and the output a list of results
+    #[arg(long, value_name = "FILE", conflicts_with = "program_arguments")]
+    runs: Option<PathBuf>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     program_arguments: Vec<OsString>,
@@ -23,10 +28,25 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     ensure_distinct(&arguments.options.input, [&*arguments.output])?;
+    let read = |path: &Path| read_runs(path).with_context(|| format!("cannot read {}", path.display()));
+    let runs = arguments.runs.as_deref().map(read).transpose()?;
     let build = arguments.options.compile(&arguments.program_arguments, Compiler::build_counting)?;
-    let counts = Counts::of_run(&build, &arguments.program_arguments)?;
-    ensure!(counts.status.code().is_some(), "the program ended with {}", counts.status);
+    let json = match runs {
+        Some(runs) => serde_json::to_vec(&runs.iter().map(|run| count(&build, run)).collect::<Result<Vec<_>>>()?)?,
+        None => serde_json::to_vec(&count(&build, &arguments.program_arguments)?)?,
+    };
     let mut output = Output::create(&arguments.output, TEXT)?;
-    output.write(|out| Ok(serde_json::to_writer(out, &counts.sites())?))?;
+    output.write(|out| out.write_all(&json))?;
     output.commit()
+}
+
+fn read_runs(path: &Path) -> Result<Vec<Vec<OsString>>> {
+    let runs: Vec<Vec<String>> = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
+    Ok(runs.into_iter().map(|run| run.into_iter().map(OsString::from).collect()).collect())
+}
+
+fn count(build: &Build, arguments: &[OsString]) -> Result<Vec<SiteCount>> {
+    let counts = Counts::of_run(build, arguments)?;
+    ensure!(counts.status.code().is_some(), "the program ended with {}", counts.status);
+    Ok(counts.sites())
 }

@@ -95,6 +95,7 @@ fn why_not_guessed(outcome: SiteOutcome) -> &'static str {
     match outcome {
         SiteOutcome::Direct => "called with no test, since nothing else is possible",
         SiteOutcome::NoProfile => "dropped: there is no profile",
+        SiteOutcome::NotApplied => "no guess was applied",
         SiteOutcome::TooManyCandidates => "dropped: more than max_candidates",
         SiteOutcome::RarelyRun => "dropped: the site rarely runs",
         SiteOutcome::UnknownClass => "dropped: the receiver has no static class, and gdv_unknown_class is off",

@@ -8,6 +8,7 @@ mod knobs;
 mod options;
 mod output;
 mod pattern;
+mod profile;
 mod run;
 
 use std::io;
@@ -35,6 +36,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Run a program, and count the guard hits and misses at each indirect call
     Count(count::Arguments),
+    /// Write a synthesized profile for .NET's own JIT, or for NativeAOT
+    Profile(profile::Arguments),
     /// List every knob, with its values and default
     Knobs(knobs::Arguments),
 }
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Knobs(arguments) => knobs::execute(&arguments).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {

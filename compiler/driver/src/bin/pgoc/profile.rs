@@ -1,0 +1,59 @@
+//! `pgoc profile`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use pgoc::Analysis;
+use pgoc_contract::{Knobs, Profile};
+
+use crate::options::CompileOptions;
+use crate::output::{Output, TEXT, ensure_distinct};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    options: CompileOptions,
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// The profile to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Write the sites that have guesses, and which of those the profile holds, as JSON
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For the JIT, which reads it from DOTNET_PGODataPath
+    Text,
+    /// For NativeAOT's `ilc --mibc`
+    Mibc,
+}
+
+pub fn execute(Arguments { options, format, output, record }: &Arguments) -> Result<()> {
+    ensure_distinct(&options.input, [Some(&**output), record.as_deref()].into_iter().flatten())?;
+    let exported = options.with_input(|sdk, input, knobs| {
+        ensure!(knobs.profile != Profile::Measured, "`pgoc profile` never runs the program, so it cannot measure it");
+        // Freeing it piece by piece takes longer than exiting.
+        let analysis = std::mem::ManuallyDrop::new(Analysis::new(sdk, input)?);
+        let sites = analysis.sites(knobs);
+        Ok(match format {
+            Format::Text => pgoc_export::text(&sites, knobs),
+            Format::Mibc => {
+                let unguided = analysis.sites(&Knobs { profile: Profile::None, ..Knobs::default() });
+                let sites = pgoc_export::without_exact_expansions(sites, &unguided, knobs);
+                pgoc_export::mibc(&sites, knobs, &output.file_stem().unwrap_or_default().to_string_lossy())?
+            }
+        })
+    })?;
+
+    let mut profile = Output::create(output, TEXT)?;
+    profile.write(|out| out.write_all(&exported.bytes))?;
+    if let Some(path) = record {
+        let mut sites = Output::create(path, TEXT)?;
+        sites.write(|out| Ok(serde_json::to_writer(out, &exported.sites)?))?;
+        sites.commit()?;
+    }
+    profile.commit()
+}

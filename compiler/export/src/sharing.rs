@@ -1,0 +1,143 @@
+//! Merges the sites that .NET compiles as one.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use pgoc_analysis::{GuessedSite, Target};
+use pgoc_contract::Knobs;
+use pgoc_contract::names::InlinePath;
+use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
+use pgoc_types::{Method, Origin, Type, TypeKind};
+
+pub(crate) struct SharedMethod {
+    /// In its canonical form.
+    pub method: Method,
+    /// By IL offset. Each has a guess.
+    pub sites: Vec<SharedSite>,
+}
+
+pub(crate) struct SharedSite {
+    pub il_offset: u32,
+    callee: Method,
+    candidates: usize,
+    frequency: f64,
+    /// Likeliest first.
+    pub guesses: Vec<SharedGuess>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SharedGuess {
+    pub target: Method,
+    /// `None` at a delegate's call.
+    pub class: Option<Type>,
+    pub percent: u32,
+    /// Whether the file is to hold it.
+    pub is_kept: bool,
+}
+
+/// The methods that have guesses, hottest first.
+pub(crate) fn merge(sites: &[GuessedSite], knobs: &Knobs) -> Vec<SharedMethod> {
+    let mut copies: IndexMap<Method, IndexMap<u32, Vec<&GuessedSite>>> = IndexMap::new();
+    let ordered = sites.iter().sorted_by_key(|site| (site.method.full_name(), site.il_offset));
+    for site in ordered.filter(|site| exists_in_dotnet(site.method)) {
+        copies.entry(canonical_method(site.method)).or_default().entry(site.il_offset).or_default().push(site);
+    }
+    let merged = copies.into_iter().map(|(method, sites)| {
+        let sites = sites.values().map(|copies| merge_site(copies, knobs)).filter(|site| !site.guesses.is_empty());
+        SharedMethod { method, sites: sites.sorted_by_key(|site| site.il_offset).collect() }
+    });
+    let heat = |it: &SharedMethod| it.sites.iter().map(|site| site.frequency).sum::<f64>();
+    merged.filter(|it| !it.sites.is_empty()).sorted_by(|a, b| heat(b).total_cmp(&heat(a))).collect()
+}
+
+/// Each copy counts by how often it is estimated to run, so one with no guess dilutes the others.
+fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
+    let frequency: f64 = copies.iter().map(|copy| copy.frequency).sum();
+    let shared = |target: Target| (canonical_method(target.entry.behind_stub()), target.class);
+    let mut likelihoods: IndexMap<_, f64> = IndexMap::new();
+    for copy in copies {
+        for guess in &copy.profile.guesses {
+            *likelihoods.entry(shared(guess.target())).or_default() += guess.likelihood * (copy.frequency / frequency);
+        }
+    }
+    let guesses = likelihoods.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|((target, class), likelihood)| {
+        let is_kept = class.map_or_else(|| exists_in_dotnet(target), is_dotnets);
+        SharedGuess { target, class, percent: likelihood.round() as u32, is_kept }
+    });
+    let guesses = guesses.filter(|guess| guess.percent >= knobs.min_likelihood.get().max(1));
+    let candidates = copies.iter().flat_map(|copy| copy.profile.candidates.iter()).map(|it| shared(it.target));
+    SharedSite {
+        il_offset: copies[0].il_offset,
+        callee: canonical_method(copies[0].callee),
+        candidates: candidates.unique().count(),
+        frequency,
+        guesses: guesses.take(knobs.max_guards.get() as usize).collect(),
+    }
+}
+
+impl SharedMethod {
+    pub fn guesses_mut(&mut self) -> impl Iterator<Item = &mut SharedGuess> {
+        self.sites.iter_mut().flat_map(|site| &mut site.guesses)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = SiteRecord> {
+        let record = |guess: &SharedGuess| GuessRecord {
+            target: guess.target.to_string(),
+            class: guess.class.map(|class| class.to_string()),
+            likelihood: guess.percent.into(),
+            guarded: guess.is_kept,
+        };
+        self.sites.iter().map(move |site| SiteRecord {
+            method: self.method.to_string(),
+            inline_path: InlinePath::default(),
+            source_method: self.method.to_string(),
+            il_offset: site.il_offset,
+            kind: match site.callee {
+                callee if callee.is_delegate_invoke() => SiteKind::Delegate,
+                callee if callee.owner().is_interface() => SiteKind::Interface,
+                _ => SiteKind::Virtual,
+            },
+            callee: site.callee.to_string(),
+            candidates: site.candidates as u32,
+            outcome: if site.kept().next().is_some() { SiteOutcome::Guarded } else { SiteOutcome::NotApplied },
+            guesses: site.guesses.iter().map(record).collect(),
+        })
+    }
+}
+
+impl SharedSite {
+    pub fn kept(&self) -> impl Iterator<Item = &SharedGuess> {
+        self.guesses.iter().filter(|guess| guess.is_kept)
+    }
+}
+
+fn canonical_method(method: Method) -> Method {
+    let Some(definition) = method.definition() else { return method };
+    definition.instantiate(canonical_type(method.owner()), &canonical_arguments(method.arguments()))
+}
+
+/// With `System.__Canon` for each reference type among its arguments, and among those of any struct there.
+pub(crate) fn canonical_type(ty: Type) -> Type {
+    ty.definition().map_or(ty, |definition| definition.instantiate(&canonical_arguments(ty.arguments())))
+}
+
+fn canonical_arguments(arguments: &[Type]) -> Vec<Type> {
+    let canon = |ty: Type| ty.universe().core_library().find_type("System.__Canon").map_or(ty, |it| it.typical());
+    arguments.iter().map(|&ty| if ty.is_reference() { canon(ty) } else { canonical_type(ty) }).collect()
+}
+
+/// Stubs and the support library are pgoc's alone.
+fn exists_in_dotnet(method: Method) -> bool {
+    method.definition().is_some_and(|definition| definition.assembly().origin() != Origin::Support)
+        && is_dotnets(method.owner())
+        && method.arguments().iter().copied().all(is_dotnets)
+}
+
+fn is_dotnets(ty: Type) -> bool {
+    match ty.kind() {
+        TypeKind::Named(definition, arguments) => {
+            definition.assembly().origin() != Origin::Support && arguments.iter().copied().all(is_dotnets)
+        }
+        TypeKind::Array(element) | TypeKind::MultiArray(element, _) => is_dotnets(element),
+        _ => false,
+    }
+}

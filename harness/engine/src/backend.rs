@@ -1,0 +1,49 @@
+//! The compilers that a sweep can drive, behind one way to build.
+
+use anyhow::Result;
+use pgoc_contract::Backend;
+
+use crate::benchmark::Workload;
+use crate::experiment::{Cell, Measurement};
+use crate::journal::BuildRow;
+use crate::launcher::Launcher;
+use crate::program::Workshop;
+use crate::ryujit::RyuJit;
+use crate::{Compiler, ResultsFolder, Sweep};
+
+pub(crate) enum Builder<'a> {
+    Native(&'a Compiler, &'a Measurement),
+    RyuJit(Box<RyuJit<'a>>),
+}
+
+pub(crate) struct Built {
+    /// It lacks its program and cell.
+    pub row: BuildRow,
+    pub launcher: Launcher,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(sweep: &Sweep<'a>, workshop: &Workshop<'_>) -> Result<Self> {
+        let Sweep { experiment, sdk, compiler, .. } = *sweep;
+        Ok(if experiment.is_for(Backend::RyuJit) {
+            Self::RyuJit(Box::new(RyuJit::new(experiment, sdk, compiler, workshop)?))
+        } else {
+            Self::Native(compiler, &experiment.measurement)
+        })
+    }
+
+    /// Stores what is new of the outcome.
+    pub fn build(&self, workload: &Workload<'_>, cell: &Cell, folder: &ResultsFolder) -> Result<Built> {
+        match self {
+            Self::Native(compiler, limits) => {
+                let row = compiler.build(workload, cell, limits.build_timeout(), folder)?;
+                Ok(Built { launcher: Launcher::native(folder.binary(&row.binary)), row })
+            }
+            Self::RyuJit(jit) => jit.build(workload, cell, folder),
+        }
+    }
+
+    pub fn jit_hash(&self) -> Option<String> {
+        if let Self::RyuJit(jit) = self { Some(jit.runtime.jit_hash.clone()) } else { None }
+    }
+}

@@ -1,0 +1,71 @@
+//! What an experiment can vary: one of pgoc's knobs, or one of the runtime's `DOTNET_` settings.
+
+use anyhow::{Result, bail, ensure};
+use pgoc_contract::{Backend, Knob, Knobs};
+use toml::Value;
+
+pub(super) const SETTING_PREFIX: &str = "DOTNET_";
+
+pub(super) enum Axis {
+    Knob(&'static Knob),
+    Setting(String),
+}
+
+impl Axis {
+    pub fn find(name: &str, backend: Backend) -> Result<Self> {
+        let name = name.trim();
+        let setting =
+            name.split_at_checked(SETTING_PREFIX.len()).filter(|it| it.0.eq_ignore_ascii_case(SETTING_PREFIX));
+        let Some((_, setting)) = setting else {
+            let knob = Knob::find(name)?;
+            ensure!(knob.backends.contains(&backend), "the {backend} back end does not honour {}", knob.name);
+            return Ok(Self::Knob(knob));
+        };
+        ensure!(
+            backend == Backend::RyuJit,
+            "{name} is a setting of the .NET runtime, so it needs backend = \"ryujit\""
+        );
+        let is_name = !setting.is_empty() && setting.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        ensure!(is_name, "`{name}` is no name of a setting");
+        Ok(Self::Setting(format!("{SETTING_PREFIX}{setting}")))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Knob(knob) => knob.name,
+            Self::Setting(name) => name,
+        }
+    }
+
+    /// A value in the one spelling that results use.
+    pub fn canonical(&self, value: &Value) -> Result<String> {
+        match self {
+            Self::Knob(knob) => knob_value(knob, value),
+            Self::Setting(name) => setting_value(name, value),
+        }
+    }
+}
+
+fn knob_value(knob: &Knob, value: &Value) -> Result<String> {
+    let text = match value {
+        Value::String(text) => text.clone(),
+        Value::Integer(number) => number.to_string(),
+        Value::Float(number) => number.to_string(),
+        Value::Boolean(truth) => truth.to_string(),
+        other => bail!("{} takes {}, but is given a TOML {}", knob.name, knob.accepts(), other.type_str()),
+    };
+    let mut knobs = Knobs::default();
+    knob.set(&mut knobs, &text)?;
+    Ok(knob.get(&knobs))
+}
+
+/// The runtime reads numbers as hexadecimal, so that is how a TOML number is passed. Text is passed as it is.
+fn setting_value(name: &str, value: &Value) -> Result<String> {
+    Ok(match *value {
+        Value::String(ref text) if !text.contains(char::is_control) => text.clone(),
+        Value::Boolean(truth) => u8::from(truth).to_string(),
+        Value::Integer(digit @ 0..=9) => digit.to_string(),
+        Value::Integer(number @ 10..) => format!("{number:#x}"),
+        _ => bail!("{name} takes a whole number from 0 up, true or false, or one line of text"),
+    })
+}
