@@ -27,7 +27,7 @@ pub struct SlotData {
     pub size: u32,
     /// A struct with references. If it stays in the frame, the prolog zeroes it.
     pub is_gc_struct: bool,
-    /// Exception filters read and write it, so it has to stay in memory.
+    /// Exception filters or the collector look at it, so it has to stay in memory.
     pub is_shared: bool,
 }
 

@@ -5,7 +5,7 @@
 use core::ffi::{CStr, c_char};
 use core::mem::transmute;
 
-use pgoc_abi::{Descriptor, LENGTH_OFFSET, Program, Registers, object_size};
+use pgoc_abi::{Descriptor, FIELDS_OFFSET, LENGTH_OFFSET, Program, Registers, object_size};
 
 use crate::handles::{Handle, Kind};
 use crate::heap::Heap;
@@ -71,20 +71,26 @@ extern "C" fn pgo_new_array(descriptor: &Descriptor, length: u64) -> usize {
     array
 }
 
-/// Zeroed memory for a `stackalloc` of unknown size. It lives in the heap for as long as the stack points into it.
+/// Zeroed memory for a `stackalloc` of unknown size. It lies in the heap, at the head of a list that starts in the
+/// caller's frame, so it lasts until the caller returns wherever the pointers to it are kept.
 #[unsafe(no_mangle)]
-extern "C" fn pgo_stack_allocate(bytes: u64) -> usize {
-    const ALIGNMENT: u64 = 16;
+extern "C" fn pgo_stack_allocate(bytes: u64, list: &mut usize) -> usize {
+    const ALIGNMENT: usize = 16;
     const LARGEST: u64 = 8 << 20;
-    static OPAQUE: Descriptor = unsafe { core::mem::zeroed() };
+    static LINK_OFFSET: u32 = FIELDS_OFFSET;
+    static mut LINKED: Descriptor = Descriptor { reference_count: 1, ..unsafe { core::mem::zeroed() } };
     if bytes > LARGEST {
         system::abort("Stack overflow.\n");
     }
-    let size = object_size(bytes + ALIGNMENT) as usize;
+    let size = object_size(bytes + (size_of::<[usize; 2]>() + ALIGNMENT) as u64) as usize;
     let object = heap().allocate(size).unwrap_or_else(|| system::out_of_memory());
     heap().discount(size);
-    unsafe { *(object as *mut &Descriptor) = &OPAQUE };
-    (object + size_of::<usize>()).next_multiple_of(ALIGNMENT as usize)
+    unsafe {
+        LINKED.references = &raw const LINK_OFFSET as u32;
+        *(object as *mut [usize; 2]) = [&raw const LINKED as usize, *list];
+    }
+    *list = object;
+    (object + size_of::<[usize; 2]>()).next_multiple_of(ALIGNMENT)
 }
 
 #[unsafe(no_mangle)]

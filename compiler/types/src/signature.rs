@@ -66,11 +66,13 @@ pub(crate) struct SignatureReader {
     blob: BlobReader,
     scope: Scope,
     depth: u32,
+    /// Whether the local that is being read is marked so.
+    is_pinned: bool,
 }
 
 impl SignatureReader {
     pub fn read<T>(scope: Scope, bytes: &'static [u8], read: impl FnOnce(&mut Self) -> Option<T>) -> Result<T> {
-        read(&mut Self { blob: BlobReader::new(bytes), scope, depth: 0 })
+        read(&mut Self { blob: BlobReader::new(bytes), scope, depth: 0, is_pinned: false })
             .ok_or_else(|| scope.assembly.malformed("a corrupt signature"))
     }
 
@@ -92,7 +94,17 @@ impl SignatureReader {
         self.ty()
     }
 
-    /// The locals of a method body, or the arguments of a generic method.
+    /// The locals of a method body, each with whether it is pinned.
+    pub fn locals(&mut self) -> Option<Vec<(Type, bool)>> {
+        self.blob.byte()?;
+        let local = |reader: &mut Self| {
+            reader.is_pinned = false;
+            Some((reader.ty()?, reader.is_pinned))
+        };
+        (0..self.blob.number()?).map(|_| local(self)).collect()
+    }
+
+    /// The arguments of a generic method.
     pub fn list(&mut self) -> Option<Vec<Type>> {
         self.blob.byte()?;
         let count = self.blob.number()?;
@@ -139,8 +151,10 @@ impl SignatureReader {
             0x1d => self.ty()?.array(),
             0x1e => self.parameter(method_arguments, TypeKind::MethodParameter)?,
             0x1f | 0x20 => self.blob.number().and_then(|_modifier| self.ty())?,
-            // A pinned local needs nothing special, because objects never move.
-            0x45 => self.ty()?,
+            0x45 => {
+                self.is_pinned = true;
+                self.ty()?
+            }
             code => universe.primitive(*Primitive::VARIANTS.iter().find(|it| it.signature_code() == code)?),
         })
     }

@@ -238,8 +238,8 @@ impl Scope {
         self.stand_alone(token, SignatureReader::method).map(|(signature, _)| signature)
     }
 
-    pub(crate) fn locals(self, token: Token) -> Result<Vec<Type>> {
-        if token.row() == 0 { Ok(Vec::new()) } else { self.stand_alone(token, SignatureReader::list) }
+    pub(crate) fn locals(self, token: Token) -> Result<Vec<(Type, bool)>> {
+        if token.row() == 0 { Ok(Vec::new()) } else { self.stand_alone(token, SignatureReader::locals) }
     }
 
     fn stand_alone<T>(self, token: Token, read: fn(&mut SignatureReader) -> Option<T>) -> Result<T> {

@@ -58,3 +58,19 @@ fn every_kind_of_delegate_survives_every_matching_level() {
         }
     }
 }
+
+/// These shapes prove nothing unless their sites are really guarded.
+#[test]
+fn faults_of_other_compilers_do_not_appear_behind_guards() {
+    let source = in_repository("corpora/conformance/guard_field_reports.cs");
+    let program = Program::compile(&source);
+    for profile in ["synthesized", "measured"] {
+        let binary = program.build(&format!("profile={profile} max_candidates=100 max_guards=5 min_likelihood=0"));
+        assert_eq!(binary.output(), expected(&source), "with the {profile} profile");
+        let guesses = |method| binary.sites_in(&format!("Program:{method}(")).into_iter().flat_map(|site| site.guesses);
+        for method in ["ViaDelegate", "Describe", "Pull", "SumFrom", "Tell"] {
+            assert!(guesses(method).any(|guess| guess.guarded), "{method} with the {profile} profile");
+        }
+        assert_eq!(guesses("InsistOnUnicorn").count(), 0);
+    }
+}

@@ -1,15 +1,12 @@
 //! The instructions that do not end a block.
 
-use pgoc_ir::{Kind, Op as Ir, SlotData, Symbol, Unary};
+use pgoc_ir::{Kind, Op as Ir, Symbol, Unary};
 use pgoc_types::il::{Element, Instruction, Op};
 use pgoc_types::{Core, Member, Primitive, Token, Type};
 
 use super::operand::Operand;
 use super::variables::Variable;
 use super::{ImportError, Importer, Result};
-
-/// A larger `stackalloc` would make the frame large even on calls that do not reach it.
-const MAX_STACK_ALLOCATION: i64 = 4096;
 
 impl Importer<'_> {
     /// `before` and `after` are the instructions around it.
@@ -28,7 +25,10 @@ impl Importer<'_> {
             Op::ArgumentAddress(index) => self.address_of(self.argument(index)?.place()?).into(),
             Op::LocalAddress(index) => self.address_of(self.local(index)?.place()?).into(),
             Op::StoreArgument(index) => return self.store_variable(self.argument(index)?),
-            Op::StoreLocal(index) => return self.store_variable(self.local(index)?),
+            Op::StoreLocal(index) => {
+                self.pin_if_asked(index)?;
+                return self.store_variable(self.local(index)?);
+            }
             Op::Pop => return self.pop().map(drop),
             Op::Duplicate => {
                 let top = self.pop()?;
@@ -178,20 +178,5 @@ impl Importer<'_> {
         let size = self.convert(size.scalar()?, Primitive::UIntPtr);
         self.call_runtime(function, &[to, source, size], None);
         Ok(())
-    }
-
-    fn stack_allocate(&mut self) -> Result<Operand> {
-        let size = self.pop_scalar().map(|size| self.convert(size, Primitive::UIntPtr))?;
-        // Each turn of a loop gets memory of its own.
-        let Some(size) =
-            self.body.integer(size).filter(|size| (1..=MAX_STACK_ALLOCATION).contains(size) && self.loop_depth == 0)
-        else {
-            return Ok(self.call_runtime("pgo_stack_allocate", &[size], Some(Kind::I64)).into());
-        };
-        let to = self.slot(SlotData::plain(size as u32));
-        if self.il().zeroes_locals {
-            self.effect(Ir::Zero { to, size: size as u32 });
-        }
-        Ok(to.base.into())
     }
 }

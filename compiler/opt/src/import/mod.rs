@@ -11,6 +11,7 @@ mod flow;
 mod handlers;
 mod instructions;
 mod intrinsics;
+mod lifetimes;
 mod objects;
 mod operand;
 mod refusals;
@@ -26,6 +27,7 @@ use pgoc_types::il::MethodIl;
 use pgoc_types::{Method, MethodKind, Scope, Stub, Type, Universe};
 
 use self::flow::Flow;
+use self::lifetimes::Anchors;
 use self::operand::Operand;
 use self::variables::Variable;
 use crate::bodies::Bodies;
@@ -67,6 +69,7 @@ struct Importer<'a> {
     stack: Vec<Operand>,
     arguments: Vec<Variable>,
     locals: Vec<Variable>,
+    anchors: Anchors,
     /// Where the result goes, if it is too large for registers.
     result_place: Option<Place>,
     /// The type of a `constrained.` prefix that awaits its instruction.
@@ -113,6 +116,7 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
         stack: Vec::new(),
         arguments: Vec::new(),
         locals: Vec::new(),
+        anchors: Anchors::default(),
         result_place: None,
         constraint: None,
         flow: Flow::default(),
@@ -143,6 +147,7 @@ impl Importer<'_> {
             ImportError::Unimplemented(format!("it is {what}"))
         })?);
         self.declare_variables(arguments)?;
+        self.declare_anchors();
         self.initialize_on_entry();
         self.blocks_from(0)
     }

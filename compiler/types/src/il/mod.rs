@@ -43,6 +43,8 @@ pub struct MethodIl {
     pub max_stack: u16,
     pub zeroes_locals: bool,
     pub locals: Vec<Type>,
+    /// One for each local.
+    pub is_pinned: Vec<bool>,
     /// Never empty. Every branch and clause names the offset of one of them.
     pub instructions: Vec<Instruction>,
     /// Inner clauses come first.
@@ -53,7 +55,7 @@ impl MethodIl {
     pub(crate) fn read(method: MethodDef, scope: Scope) -> Result<Self> {
         let corrupt = || scope.assembly.malformed(format!("corrupt IL in {}:{}", method.owner(), method.name()));
         let (mut il, locals) = Self::parse(scope.assembly.image(), method.metadata().rva).ok_or_else(corrupt)?;
-        il.locals = scope.locals(locals)?;
+        (il.locals, il.is_pinned) = scope.locals(locals)?.into_iter().unzip();
         if il.is_consistent() { Ok(il) } else { Err(corrupt()) }
     }
 
@@ -71,7 +73,10 @@ impl MethodIl {
         let instructions = decode::instructions(image.bytes_at(rva + header_size, size)?)?;
         let clauses =
             if has_sections { clauses(image, (rva + header_size + size).next_multiple_of(4))? } else { Vec::new() };
-        Some((Self { size, max_stack, zeroes_locals, locals: Vec::new(), instructions, clauses }, Token(locals)))
+        Some((
+            Self { size, max_stack, zeroes_locals, locals: Vec::new(), is_pinned: Vec::new(), instructions, clauses },
+            Token(locals),
+        ))
     }
 
     /// The position in `instructions` of the one at a byte offset.
