@@ -75,7 +75,16 @@ string ShowMethod(MemberReferenceHandle handle)
     string name = metadata.GetString(reference.Name);
     bool Matches(MethodBase method)
     {
-        var signature = reference.DecodeMethodSignature(types, method);
+        MethodSignature<Type> signature;
+        try
+        {
+            signature = reference.DecodeMethodSignature(types, method);
+        }
+        catch (ArgumentException)
+        {
+            // Another overload's type parameters need not meet this one's constraints.
+            return false;
+        }
         return signature.Header.IsInstance != method.IsStatic
             && signature.ReturnType == ((method as MethodInfo)?.ReturnType ?? typeof(void))
             && signature.ParameterTypes.SequenceEqual(method.GetParameters().Select(it => it.ParameterType));
