@@ -47,8 +47,9 @@ pub(crate) struct Workload<'a> {
 
 impl<'a> Workload<'a> {
     pub fn of<'b>(program: &'a Program, benchmarks: impl IntoIterator<Item = &'b Benchmark>) -> Self {
-        // Enough for the benchmarks to outweigh their set-up. A fixed number keeps a trained build reproducible.
-        const CALLS: u64 = 16;
+        // Enough that what a benchmark does once passes the default of `min_measured_runs`. A fixed number keeps a
+        // trained build reproducible.
+        const CALLS: u64 = 32;
         let cases =
             benchmarks.into_iter().flat_map(|benchmark| benchmark.case_and_calls(CALLS)).flatten().collect_vec();
         let arguments = if cases.is_empty() { cases } else { [vec!["run".into()], cases].concat() };

@@ -9,7 +9,7 @@ fn counts_are_of_each_benchmarks_own_work() {
     let experiment = "corpus = 'G.cs'
         cells.first = { likelihood_split = 100 }
         cells.both = { likelihood_split = 'uniform' }
-        cells.truth = { profile = 'measured', min_measured_runs = 10 }";
+        cells.truth = { profile = 'measured' }";
     let lab = Lab::new(experiment, "").with_file("G.cs", GUESSES);
     lab.sweep(&["--csv"]).exited_with(0);
 
@@ -19,11 +19,11 @@ fn counts_are_of_each_benchmarks_own_work() {
     };
     let second = of("Second");
     assert_eq!(column(&second, "cell"), ["baseline", "first", "both", "truth"]);
-    assert_eq!(column(&second, "indirect_calls"), ["160", "160", "0", "0"]);
+    assert_eq!(column(&second, "indirect_calls"), ["320", "320", "0", "0"]);
     assert_eq!(column(&second, "hit_rate"), ["0.000000", "0.000000", "1.000000", "1.000000"]);
     assert_eq!(column(&second, "useless_guards"), ["0", "1", "1", "0"]);
     assert_eq!(column(&of("Direct"), "hit_rate"), [""; 4]);
-    // Training reaches the later benchmarks too.
+    // Training reaches the later benchmarks too, and a site that each call runs once.
     assert_eq!(of("Static")[3]["hit_rate"], "1.000000");
 
     let sites = lab.csv("sites");
@@ -31,7 +31,7 @@ fn counts_are_of_each_benchmarks_own_work() {
         let is_it = |site: &&Row| site["build"] == row["build"] && site["method"].starts_with("Guesses:Apply(");
         ["executions", "hits", "misses"].map(|name| sites.iter().find(is_it).unwrap()[name].as_str())
     };
-    assert_eq!([counts(&second[1]), counts(&second[2])], [["160", "0", "160"], ["160", "160", "0"]]);
+    assert_eq!([counts(&second[1]), counts(&second[2])], [["320", "0", "320"], ["320", "320", "0"]]);
     assert!(lab.csv("cells")[0].contains_key("recovered"));
 }
 
