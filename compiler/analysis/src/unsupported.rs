@@ -87,7 +87,11 @@ const REFUSED_TO_USERS: Table = &[
     ("System.IO.FileSystemWatcher", &[".ctor"], Threads),
     ("System.Console", &["add_CancelKeyPress"], Threads),
     ("System.Runtime.InteropServices.PosixSignalRegistration", &["Create"], Threads),
-    ("Microsoft.FSharp.Control.FSharpAsync", &["Parallel", "Sleep", "Start", "StartAsTask", "StartChild"], Threads),
+    (
+        "Microsoft.FSharp.Control.FSharpAsync",
+        &["Parallel", "RunSynchronously", "Sleep", "Start", "StartAsTask"],
+        Threads,
+    ),
     ("Microsoft.FSharp.Control.FSharpMailboxProcessor*", &["*"], Threads),
     ("Microsoft.FSharp.Collections.ArrayModule+Parallel", &["*"], Threads),
     ("System.Dynamic.ExpandoObject", &[".ctor"], CodeGeneration),

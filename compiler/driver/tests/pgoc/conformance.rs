@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use rayon::prelude::*;
 
@@ -18,6 +19,12 @@ const SETTINGS: &[&str] = &[
 const STRESS: &str = "5";
 /// These keep so much alive that collecting that often would take hours.
 const LARGE_HEAP_STRESS: &[(&str, &str)] = &[("core_gc_pressure", "20000")];
+
+/// Every setting on every program takes several minutes, so that is left to `PGOC_ALL_SETTINGS=1`.
+fn settings_for(name: &str) -> &'static [&'static str] {
+    let gets_all = name.starts_with("guard_") || std::env::var_os("PGOC_ALL_SETTINGS").is_some();
+    if gets_all { SETTINGS } else { &SETTINGS[..1] }
+}
 
 fn expected(source: &Path) -> String {
     fs::read_to_string(source.with_extension("out")).unwrap()
@@ -36,10 +43,11 @@ fn programs_print_what_coreclr_prints() {
         let (program, name) = (Program::compile(source), source.file_stem().unwrap().to_str().unwrap());
         assert_eq!(stdout(&mut program.on_coreclr()), expected(source), "{name}.out is not what CoreCLR prints");
         let stress = LARGE_HEAP_STRESS.iter().find(|&&(large, _)| large == name).map_or(STRESS, |&(_, stress)| stress);
-        for settings in SETTINGS {
+        for settings in settings_for(name) {
             let binary = program.build(settings);
             assert_eq!(binary.output(), expected(source), "{name} with `{settings}`");
-            let stressed = stdout(binary.command().env("PGOC_GC_STRESS", stress));
+            // Memory that is freed too early can as well send a program round in circles.
+            let stressed = stdout(Command::new("timeout").arg("300").arg(binary.path()).env("PGOC_GC_STRESS", stress));
             assert_eq!(stressed, expected(source), "{name} with `{settings}`, collecting often");
         }
     });
