@@ -14,6 +14,11 @@ HOSTILE_NAME = "<img src=x onerror=alert(1)> `&amp; $\\frac$"
 BRIEF = "[measurement]\npairs = 6\nsample_ms = 0.5\n"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
+    os.environ["PGOLAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 def pgolab(*arguments: str | Path, exits_with: int = 0) -> None:
     done = subprocess.run([os.environ["PGOLAB"], *arguments], capture_output=True, text=True, check=False)
     assert done.returncode == exits_with, done.stderr + done.stdout
@@ -31,6 +36,12 @@ def native(tmp_path_factory: pytest.TempPathFactory) -> Path:
     source = (ROOT / "corpora/delegates/target_counts.cs").read_text()
     grid = "[grid]\nmax_candidates = [1, 2, 5]\ninline_policy = ['default', 'extended']"
     return sweep(tmp_path_factory.mktemp("native"), source, grid)
+
+
+@pytest.fixture(scope="session")
+def ryujit(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    source = (ROOT / "corpora/delegates/dropped_allocation.cs").read_text()
+    return sweep(tmp_path_factory.mktemp("ryujit"), source, "backend = 'ryujit'")
 
 
 @pytest.fixture(scope="session")

@@ -42,7 +42,9 @@ def test_the_overview_names_the_fastest_cell(native: Path) -> None:
 def test_accuracy_finds_that_more_candidates_reach_more_sites(native: Path) -> None:
     conclusion, plots = execute("synthesis_accuracy", native)
     assert "with the most in ` max_candidates=5," in conclusion
-    assert plots >= 1
+    assert "hits most often" in conclusion
+    assert "guarded sites that ran" in conclusion
+    assert plots == 3
 
 
 def test_observations_are_set_against_size(native: Path) -> None:
@@ -52,7 +54,7 @@ def test_observations_are_set_against_size(native: Path) -> None:
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-@pytest.mark.parametrize("folder", ["exported", "broken"])
+@pytest.mark.parametrize("folder", ["ryujit", "exported", "broken"])
 def test_any_folder_gives_a_conclusion(name: str, folder: str, request: pytest.FixtureRequest) -> None:
     conclusion, _ = execute(name, request.getfixturevalue(folder))
     assert conclusion.startswith("- ")

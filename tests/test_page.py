@@ -42,6 +42,7 @@ def test_it_opens_with_the_recommendation_and_shows_the_tables_numbers(page: Pag
     expect(page.locator("#heat-maps td")).to_have_count(6)
     expect(page.locator("#knobs")).to_contain_text("max_candidates")
     expect(page.locator("#benchmarks circle")).to_have_count(5)
+    expect(page.locator("#hit-rates .bar")).to_have_count(len(cells))
     expect(page.locator("#refusals")).to_contain_text("too-many-candidates")
     expect(page.locator("#refusals")).to_contain_text("unprofitable inline")
 
@@ -61,7 +62,7 @@ def test_it_fits_a_phone(page: Page, native: Path) -> None:
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-@pytest.mark.parametrize(("folder", "text"), [("native", HOSTILE_NAME), ("broken", "<script>alert(1)</script>")])
+@pytest.mark.parametrize(("folder", "text"), [("native", HOSTILE_NAME), ("ryujit", HOSTILE_NAME), ("broken", "<script>alert(1)</script>")])
 def test_names_and_errors_stay_text(page: Page, folder: str, text: str, request: pytest.FixtureRequest) -> None:
     page.goto((request.getfixturevalue(folder) / "report.html").as_uri())
     expect(page.locator("body")).to_contain_text(text)

@@ -103,7 +103,9 @@ fn methods(options: &Options, folder: &ResultsFolder, programs: &[Sides<'_>], pa
         let [base, head] = [0, 1].map(|side| -> Result<_> {
             let build = &sides.builds[side];
             let has_one = sides.records[side].methods.iter().any(|method| names.contains(method.method.as_str()));
-            let listings = if has_one { Listings::of(&compiler, folder, build, pattern)? } else { Listings::default() };
+            let read =
+                || if has_one { Listings::of(&compiler, folder, build, pattern) } else { Ok(Listings::default()) };
+            let listings = Listings::exist_for(folder, build).then(read).transpose()?;
             Ok(Evidence { inline_xml: folder.read_inline_xml(&build.build)?, listings })
         });
         let evidence = [base?, head?];
@@ -129,7 +131,7 @@ fn methods(options: &Options, folder: &ResultsFolder, programs: &[Sides<'_>], pa
 /// What explains one build's methods, besides its record.
 struct Evidence {
     inline_xml: String,
-    listings: Listings,
+    listings: Option<Listings>,
 }
 
 impl Sides<'_> {
@@ -150,8 +152,13 @@ impl Sides<'_> {
         let [base, head] = [0, 1].map(|side| Decisions::read(name, &self.records[side], &evidence[side].inline_xml));
         let (base, head) = (base?, head?);
         let (guards, inlines) = (base.changed_guards(&head), base.changed_inlines(&head));
-        let listing = listing_diff(evidence[0].listings.get(name), evidence[1].listings.get(name));
-        if guards.is_empty() && inlines.is_empty() && listing.is_empty() && self.growth(name) == 0 {
+        let listings = evidence[0].listings.as_ref().zip(evidence[1].listings.as_ref());
+        let listing = listings.map(|(base, head)| listing_diff(base.get(name), head.get(name)));
+        if guards.is_empty()
+            && inlines.is_empty()
+            && listing.as_ref().is_none_or(String::is_empty)
+            && self.growth(name) == 0
+        {
             return Ok(None);
         }
         let [base, head] = self.sizes(name).map(|size| size.map_or("no code".into(), |size| count(size) + " bytes"));
@@ -160,10 +167,10 @@ impl Sides<'_> {
             self.program,
             describe_decisions("Guards", &guards),
             describe_decisions("Inline decisions", &inlines),
-            if listing.is_empty() {
-                "Instructions that differ: none.\n".into()
-            } else {
-                format!("Listing:\n{listing}")
+            match listing.as_deref() {
+                None => "These results hold no machine code to compare.\n".into(),
+                Some("") => "Instructions that differ: none.\n".into(),
+                Some(listing) => format!("Listing:\n{listing}"),
             },
         )))
     }

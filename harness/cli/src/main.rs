@@ -1,13 +1,17 @@
 //! The `pgolab` executable. Results go to stdout, and progress to stderr.
 
 mod agreement;
+mod cache;
+mod calibrate;
 mod diff;
 mod directions;
+mod gate;
 mod inlines;
 mod output;
 mod progress;
 mod ranking;
 mod report;
+mod selection;
 mod sweep;
 
 use std::process::ExitCode;
@@ -28,16 +32,20 @@ enum Command {
     Sweep(sweep::Options),
     Report(report::Options),
     Diff(diff::Options),
+    Gate(gate::Options),
+    Calibrate(calibrate::Options),
+    Cache(cache::Options),
     Inlines(inlines::Options),
     Agreement(agreement::Options),
     Directions(directions::Options),
 }
 
-/// 1 and 3 are kept for a regression and for an inconclusive comparison.
 #[derive(Clone, Copy)]
 enum Exit {
     Pass = 0,
+    Regression = 1,
     UsageOrSetUp = 2,
+    Inconclusive = 3,
     WrongOutputOrFailedBuild = 4,
     Interrupted = 130,
 }
@@ -56,6 +64,9 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Sweep(options) => sweep::run(&options),
         Command::Report(options) => report::run(&options),
         Command::Diff(options) => diff::run(&options),
+        Command::Gate(options) => gate::run(&options),
+        Command::Calibrate(options) => calibrate::run(&options),
+        Command::Cache(options) => cache::run(&options),
         Command::Inlines(options) => inlines::run(&options),
         Command::Agreement(options) => agreement::run(&options),
         Command::Directions(options) => directions::run(&options),

@@ -24,7 +24,7 @@ impl StderrProgress {
     }
 
     /// A sweep is not worth losing to a closed stderr.
-    fn print(&self, line: &str) {
+    pub fn print(&self, line: &str) {
         self.bar.suspend(|| writeln!(io::stderr(), "{line}").ok());
     }
 }

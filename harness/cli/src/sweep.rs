@@ -2,58 +2,113 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow, bail};
+use indicatif::HumanDuration;
 use pgoc_sdk::Sdk;
-use pgolab_engine::experiment::Experiment;
-use pgolab_engine::{Compiler, ResultsFolder, Sweep};
+use pgolab_engine::{Claim, Compiler, Estimate, Occupied, ReadySweep, Sweep};
+use pgolab_report::format::plural;
 
 use crate::progress::StderrProgress;
-use crate::{Exit, report};
+use crate::selection::Selection;
+use crate::{Exit, cache, output, report};
 
 /// Build, check and time an experiment's corpus in every cell of its grid, and rank the cells
 #[derive(clap::Args)]
-#[command(
-    after_help = "Exits with 0 if every row is ok, 2 for a mistake in usage or set-up, and 4 if a build or run failed."
-)]
+#[command(after_help = "A sweep that was stopped resumes with the same command.\n\
+    Exits with 0 if every row is ok, 2 for a mistake in usage or set-up, and 4 if a build or run failed.")]
 pub struct Options {
-    /// The experiment file
-    #[arg(default_value = "experiment.toml")]
-    experiment: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
 
-    /// A new or empty folder for the results [default: results/NAME for NAME.toml, then results/NAME-2 and so on]
+    /// A folder that is new, empty or this same sweep's [default: the first such of results/NAME, results/NAME-2 and
+    /// so on, for NAME.toml]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// Use this back end, native or ryujit, in place of the experiment's
-    #[arg(long, value_name = "NAME")]
-    backend: Option<String>,
+    /// Measure again in a new folder, even if there are results of this same sweep
+    #[arg(long, conflicts_with = "out")]
+    fresh: bool,
+
+    /// Count the cells and estimate the time, and write no results
+    #[arg(long)]
+    dry_run: bool,
 
     /// Write the Parquet tables as CSV too
     #[arg(long)]
     csv: bool,
-
-    /// The compiler [default: the pgoc beside pgolab, or else on PATH]
-    #[arg(long, value_name = "PATH")]
-    pgoc: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let experiment = Experiment::load_for(&options.experiment, options.backend.as_deref())?;
-    let sdk = Sdk::find()?;
-    let compiler = Compiler::find(options.pgoc.as_deref(), &sdk)?;
-    let out = options.out.clone().unwrap_or_else(|| unused_folder(&options.experiment));
-    let folder = ResultsFolder::create(&out)?;
+    let experiment = &options.selection.load()?;
+    let sdk = &Sdk::find()?;
+    let compiler = &Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
+    if let Some(out) = &options.out
+        && Claim::is_plainly_occupied(out)?
+    {
+        bail!(refusal(out, Occupied::NotEmpty));
+    }
+    if options.dry_run {
+        output::print(format!("{} and the baseline.\n", plural(experiment.cells.len() - 1, "cell")))?;
+    }
 
     let progress = StderrProgress::new();
-    Sweep { experiment: &experiment, sdk: &sdk, compiler: &compiler, folder: &folder }.run(&progress)?;
+    let sweep = Sweep { experiment, sdk, compiler }.prepare(&progress)?;
+    if options.dry_run {
+        return output::print(describe(sweep.estimate()?)).map(|()| Exit::Pass);
+    }
+    let (out, claim) = match &options.out {
+        Some(out) => (out.clone(), sweep.claim(out)?.map_err(|reason| refusal(out, reason))?),
+        None => claim_by_name(&sweep, options)?,
+    };
+    if claim.folder.is_finished() {
+        progress.print(&format!("{} has this sweep's results already; --fresh measures again.", out.display()));
+    } else if claim.is_resumed {
+        progress.print(&format!("Resuming the sweep in {}.", out.display()));
+    }
+
+    let stopped = || format!("the sweep in {} stopped, and the same command resumes it", out.display());
+    sweep.run(&claim, &progress).with_context(stopped)?;
     drop(progress);
-    let report = report::publish(&folder, &out, options.csv)?;
+    cache::keep_within_limit();
+    let report = report::publish(&claim.folder, &out, options.csv).with_context(stopped)?;
     Ok(if report.failures().next().is_some() { Exit::WrongOutputOrFailedBuild } else { Exit::Pass })
 }
 
-fn unused_folder(experiment: &Path) -> PathBuf {
-    let name = experiment.file_stem().unwrap_or_default().to_string_lossy();
+fn refusal(out: &Path, reason: Occupied) -> anyhow::Error {
+    anyhow!("{} {reason}; choose another folder with --out", out.display())
+}
+
+/// Of several runs of one sweep, the latest is the one to resume.
+fn claim_by_name(sweep: &ReadySweep<'_>, options: &Options) -> Result<(PathBuf, Claim)> {
+    let name = options.selection.experiment.file_stem().unwrap_or_default().to_string_lossy();
     let names = [name.to_string()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
-    let mut folders = names.map(|name| Path::new("results").join(name));
-    folders.find(|folder| folder.symlink_metadata().is_err()).expect("the numbers never run out")
+    let folders = names.map(|name| Path::new("results").join(name));
+    let is_taken = |folder: &PathBuf| folder.symlink_metadata().is_ok();
+
+    let earlier: Vec<_> =
+        folders.clone().take_while(is_taken).filter(|folder| folder.is_dir() && !options.fresh).collect();
+    for folder in earlier.into_iter().rev().chain(folders.filter(|folder| !is_taken(folder))) {
+        if let Ok(claim) = sweep.claim(&folder)? {
+            return Ok((folder, claim));
+        }
+    }
+    unreachable!("the numbers never run out")
+}
+
+fn describe(Estimate { programs, benchmarks, builds, time }: Estimate) -> String {
+    let time = match time.map(|(least, most)| [least, most].map(|it| HumanDuration(it).to_string())) {
+        None => "No program builds and runs, so there is no estimate of the time.".into(),
+        Some([least, most]) if least == most => format!("Estimated time: {most}, with nothing cached."),
+        Some([least, most]) => {
+            format!(
+                "Estimated time: {least} to {most}, with nothing cached. It is less the more cells give equal binaries."
+            )
+        }
+    };
+    format!(
+        "{} in {}: {}.\n{time}\n",
+        plural(benchmarks, "benchmark"),
+        plural(programs, "program"),
+        plural(builds, "build")
+    )
 }

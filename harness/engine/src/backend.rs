@@ -24,7 +24,7 @@ pub(crate) struct Built {
 
 impl<'a> Builder<'a> {
     pub fn new(sweep: &Sweep<'a>, workshop: &Workshop<'_>) -> Result<Self> {
-        let Sweep { experiment, sdk, compiler, .. } = *sweep;
+        let Sweep { experiment, sdk, compiler } = *sweep;
         Ok(if experiment.is_for(Backend::RyuJit) {
             Self::RyuJit(Box::new(RyuJit::new(experiment, sdk, compiler, workshop)?))
         } else {
@@ -41,6 +41,13 @@ impl<'a> Builder<'a> {
             }
             Self::RyuJit(jit) => jit.build(workload, cell, folder),
         }
+    }
+
+    /// A build that an earlier run stored, if it can be used as it is.
+    pub fn recall(&self, row: &BuildRow, folder: &ResultsFolder) -> Option<Built> {
+        let binary = folder.binary(&row.binary);
+        let is_usable = matches!(self, Self::Native(..)) && binary.is_file();
+        is_usable.then(|| Built { row: row.clone(), launcher: Launcher::native(binary) })
     }
 
     pub fn jit_hash(&self) -> Option<String> {

@@ -9,21 +9,27 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::experiment::CorpusFile;
+use crate::expected::Expected;
 use crate::launcher::Launcher;
 use crate::process::{self, Finished};
 use crate::program::Program;
 use crate::{Failure, Status};
 
+/// Enough for a benchmark to outweigh its set-up. A fixed number keeps trained builds and counts reproducible.
+const UNTIMED_CALLS: u64 = 16;
+
+#[derive(Clone)]
 pub(crate) struct Benchmark {
     pub name: String,
-    form: Form,
+    pub form: Form,
     working_folder: PathBuf,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Form {
     /// A plain program, timed from start to exit.
     Whole,
@@ -47,11 +53,11 @@ pub(crate) struct Workload<'a> {
 
 impl<'a> Workload<'a> {
     pub fn of<'b>(program: &'a Program, benchmarks: impl IntoIterator<Item = &'b Benchmark>) -> Self {
-        // Enough that what a benchmark does once passes the default of `min_measured_runs`. A fixed number keeps a
-        // trained build reproducible.
-        const CALLS: u64 = 32;
-        let cases =
-            benchmarks.into_iter().flat_map(|benchmark| benchmark.case_and_calls(CALLS)).flatten().collect_vec();
+        let cases = benchmarks
+            .into_iter()
+            .flat_map(|benchmark| benchmark.case_and_calls(UNTIMED_CALLS))
+            .flatten()
+            .collect_vec();
         let arguments = if cases.is_empty() { cases } else { [vec!["run".into()], cases].concat() };
         Self { program, arguments, exit_codes: program.benchmarks[0].form.exit_codes() }
     }
@@ -60,11 +66,12 @@ impl<'a> Workload<'a> {
 /// A benchmark, with what CoreCLR made of it.
 pub(crate) struct Reference<'a> {
     pub benchmark: &'a Benchmark,
-    expected: Finished,
+    pub expected: Expected,
     timeout: Duration,
 }
 
 /// A binary that has given a benchmark's right result. Only [`Reference::check`] makes one, and nothing else is timed.
+#[derive(Clone, Copy)]
 pub(crate) struct Verified<'a> {
     reference: &'a Reference<'a>,
     launcher: &'a Launcher,
@@ -79,9 +86,23 @@ pub(crate) struct Sample {
     pub cost: Duration,
 }
 
+impl Sample {
+    pub fn nanoseconds_per_operation(&self) -> f64 {
+        self.elapsed.as_nanos() as f64 / self.operations as f64
+    }
+
+    pub fn bytes_per_operation(&self) -> Option<f64> {
+        Some(self.allocated_bytes? as f64 / self.operations as f64)
+    }
+}
+
 impl Benchmark {
-    pub fn new(name: String, file: &CorpusFile, form: Form) -> Self {
-        Self { name, form, working_folder: file.folder().into() }
+    pub fn new(name: String, working_folder: &Path, form: Form) -> Self {
+        Self { name, form, working_folder: working_folder.into() }
+    }
+
+    pub fn reports_allocation(&self) -> bool {
+        matches!(self.form, Form::Case { .. })
     }
 
     /// Whether a sample can be lengthened by making more calls.
@@ -92,7 +113,11 @@ impl Benchmark {
     /// Those of a run that does all that its [`Workload`] does, but for the benchmark's own work. A plain program has
     /// no such run.
     pub fn idle_arguments(&self) -> Option<Vec<String>> {
-        self.case_and_calls(0).map(|case| ["run".into()].into_iter().chain(case).collect())
+        self.run_arguments(0)
+    }
+
+    fn run_arguments(&self, calls: u64) -> Option<Vec<String>> {
+        self.case_and_calls(calls).map(|case| ["run".into()].into_iter().chain(case).collect())
     }
 
     /// Its part of the driver's `run` command. One that cannot be repeated gets one call at most.
@@ -104,17 +129,18 @@ impl Benchmark {
     /// Runs it on CoreCLR, twice: a result that varies by itself would be blamed on the compiler.
     pub fn reference(&self, sdk: &Sdk, assembly: &Path, timeout: Duration) -> Result<Reference<'_>> {
         let run = || self.run_for_result(sdk.coreclr(assembly), timeout);
-        let steady = run().and_then(|expected| {
-            if !expected.status.code().is_some_and(|code| self.form.exit_codes().contains(&code)) {
-                bail!(expected.crash());
-            }
-            if let Err(Failure { status, detail }) = compare(&expected, &run()?) {
+        let steady = run().and_then(|first| {
+            let Some(exit_code) = first.status.code().filter(|code| self.form.exit_codes().contains(code)) else {
+                bail!(first.crash());
+            };
+            let expected = Expected::new(exit_code, first.stdout);
+            if let Err(Failure { status, detail }) = expected.compare(&run()?) {
                 bail!(Failure::new(status, format!("the result changes from run to run: {detail}")));
             }
             Ok(expected)
         });
         let expected = steady.map_err(|error| Failure::restate(error, |_| Status::ReferenceFailed))?;
-        Ok(Reference { benchmark: self, expected, timeout })
+        Ok(Reference::new(self, expected, timeout))
     }
 
     fn run_for_result(&self, mut command: Command, timeout: Duration) -> Result<Finished> {
@@ -125,15 +151,19 @@ impl Benchmark {
     }
 }
 
-impl Reference<'_> {
-    pub fn check<'a>(&'a self, binary: &'a str, launcher: &'a Launcher) -> Result<Verified<'a>> {
+impl<'a> Reference<'a> {
+    pub fn new(benchmark: &'a Benchmark, expected: Expected, timeout: Duration) -> Self {
+        Self { benchmark, expected, timeout }
+    }
+
+    pub fn check(&'a self, binary: &'a str, launcher: &'a Launcher) -> Result<Verified<'a>> {
         self.run_and_compare(launcher.command())?;
         Ok(Verified { reference: self, launcher, binary })
     }
 
     fn run_and_compare(&self, command: Command) -> Result<Finished> {
         let finished = self.benchmark.run_for_result(command, self.timeout)?;
-        compare(&self.expected, &finished)?;
+        self.expected.compare(&finished)?;
         Ok(finished)
     }
 }
@@ -166,6 +196,24 @@ impl Verified<'_> {
         })
     }
 
+    /// Takes a count of whole processes, and leaves out of it a class benchmark's start-up, set-up and first call.
+    pub fn count_per_operation(&self, count: impl Fn(Command, Duration) -> Result<(Finished, u64)>) -> Result<f64> {
+        let Reference { benchmark, expected, timeout } = self.reference;
+        let run = |calls| {
+            let mut command = self.launcher.command();
+            command.args(benchmark.run_arguments(calls).unwrap_or_default()).current_dir(&benchmark.working_folder);
+            count(command, *timeout)
+        };
+        let (finished, busy) = run(UNTIMED_CALLS)?;
+        let Form::Case { operations_per_call, repeatable, .. } = benchmark.form else {
+            return Ok(expected.compare(&finished).map(|()| busy as f64)?);
+        };
+        let (idle_finished, idle) = run(0)?;
+        finished.successful().and(idle_finished.successful())?;
+        let calls = if repeatable { UNTIMED_CALLS } else { 1 };
+        Ok(busy.saturating_sub(idle) as f64 / (calls * operations_per_call) as f64)
+    }
+
     fn sample_whole(&self, mut command: Command) -> Result<Sample> {
         let mut reading = None;
         if let Some(clock) = &self.launcher.clock {
@@ -189,54 +237,9 @@ fn parse_timing(stdout: &[u8]) -> Option<(u64, u64)> {
     Some((nanoseconds.parse().ok()?, bytes.parse().ok()?))
 }
 
-fn compare(expected: &Finished, actual: &Finished) -> Result<(), Failure> {
-    let detail = match (expected.status.code(), actual.status.code()) {
-        (wanted, got) if wanted == got => match first_difference(&expected.stdout, &actual.stdout) {
-            Some(difference) => difference,
-            None => return Ok(()),
-        },
-        (Some(wanted @ 1..), Some(got)) => format!("exit code {got}, but {wanted} on CoreCLR"),
-        _ => return Err(actual.crash()),
-    };
-    Err(Failure::new(Status::WrongOutput, detail))
-}
-
-fn first_difference(expected: &[u8], actual: &[u8]) -> Option<String> {
-    let [expected, actual] = [expected, actual].map(|text| text.split_inclusive(|&byte| byte == b'\n'));
-    let mut lines = expected.zip_longest(actual).map(|pair| pair.left_and_right());
-    let (index, (wanted, got)) = lines.find_position(|(wanted, got)| wanted != got)?;
-    let show = |line: Option<&[u8]>| match line {
-        Some(line) => format!("{:?}", String::from_utf8_lossy(line).chars().take(300).collect::<String>()),
-        None => "missing".into(),
-    };
-    Some(format!("line {} is {}, but {} on CoreCLR", index + 1, show(got), show(wanted)))
-}
-
 #[cfg(test)]
 mod tests {
-    use std::os::unix::process::ExitStatusExt;
-    use std::process::ExitStatus;
-
     use super::*;
-
-    fn verdict(expected: (i32, &str), actual: (i32, &str)) -> String {
-        let finished = |(code, stdout): (i32, &str)| Finished {
-            status: ExitStatus::from_raw(code << 8),
-            stdout: stdout.into(),
-            stderr: String::new(),
-            elapsed: Duration::ZERO,
-        };
-        compare(&finished(expected), &finished(actual)).map_or_else(|failure| failure.to_string(), |()| "ok".into())
-    }
-
-    #[test]
-    fn output_and_exit_code_must_both_match() {
-        assert_eq!(verdict((3, "a\n"), (3, "a\n")), "ok");
-        assert_eq!(verdict((0, "a\nb\n"), (0, "a\nb")), r#"wrong-output: line 2 is "b", but "b\n" on CoreCLR"#);
-        assert_eq!(verdict((0, "a\n"), (0, "")), r#"wrong-output: line 1 is missing, but "a\n" on CoreCLR"#);
-        assert_eq!(verdict((3, "a\n"), (0, "a\n")), "wrong-output: exit code 0, but 3 on CoreCLR");
-        assert_eq!(verdict((0, "a\n"), (2, "a\n")), "crashed: ended with exit status: 2");
-    }
 
     #[test]
     fn the_timing_follows_whatever_the_benchmark_prints() {

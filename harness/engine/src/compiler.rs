@@ -10,11 +10,12 @@ use pgoc_contract::record::{BuildRecord, SiteCount};
 use pgoc_sdk::Sdk;
 
 use crate::benchmark::Workload;
+use crate::cache::Key;
 use crate::experiment::Cell;
 use crate::journal::BuildRow;
 use crate::program::Program;
 use crate::ryujit::TextProfile;
-use crate::{Failure, ResultsFolder, Status, inline_xml, process, short_hash};
+use crate::{Cache, Failure, ResultsFolder, Status, inline_xml, process, short_hash};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -22,12 +23,16 @@ const BINARY: &str = "binary";
 const COUNTS: &str = "counts.json";
 const PROFILE: &str = "profile.txt";
 const RECORD: &str = "record.json";
+const ROW: &str = "row.json";
 const INLINE_XML: &str = "inlines.xml";
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
     pub(crate) path: PathBuf,
     sdk_root: PathBuf,
+    /// Of the SDK and its runtime, whose class library is in every binary.
+    sdk_versions: String,
+    cache: Cache,
     pub(crate) version: String,
     pub(crate) hash: String,
 }
@@ -49,7 +54,8 @@ impl Compiler {
             .and_then(|finished| Ok(finished.successful()?))
             .with_context(|| format!("`{} --version` failed", path.display()))?;
         let version = String::from_utf8_lossy(&answer.stdout).trim().trim_start_matches("pgoc ").into();
-        Ok(Self { path, sdk_root: sdk.root().into(), version, hash })
+        let sdk_versions = format!("{} {}", sdk.sdk_version(), sdk.runtime_version());
+        Ok(Self { path, sdk_root: sdk.root().into(), sdk_versions, cache: Cache::find()?, version, hash })
     }
 
     /// Whoever sweeps is often also working on the compiler, and cells from two compilers cannot be compared.
@@ -69,10 +75,36 @@ impl Compiler {
         let scratch = folder.scratch()?;
         let file = |name| scratch.path().join(name);
 
-        let mut command = self.command("build", workload.program, cell, &workload.arguments);
-        command.arg("-o").arg(file(BINARY)).arg("--record").arg(file(RECORD)).arg("--inline-xml").arg(file(INLINE_XML));
-        let elapsed = compile(&mut command, timeout)?;
-        Ok(BuildRow { compile_ms: elapsed.as_millis() as u64, ..store(scratch.path(), folder)? })
+        let make = || {
+            let mut command = self.command("build", workload.program, cell, &workload.arguments);
+            command
+                .arg("-o")
+                .arg(file(BINARY))
+                .arg("--record")
+                .arg(file(RECORD))
+                .arg("--inline-xml")
+                .arg(file(INLINE_XML));
+            let elapsed = compile(&mut command, timeout)?;
+            self.ensure_unchanged()?;
+            let row = BuildRow { compile_ms: elapsed.as_millis() as u64, ..describe(scratch.path())? };
+            fs::write(file(ROW), serde_json::to_vec(&row)?).context("cannot write to a scratch folder")
+        };
+        // A measured profile comes from a run, and no key can hold all that a run might read.
+        if cell.is_measured() {
+            make()?
+        } else {
+            self.cache.fill(&self.key(workload.program, cell)?, scratch.path(), make)?
+        }
+
+        let row: BuildRow = serde_json::from_slice(&fs::read(file(ROW))?)?;
+        folder.store_build(&row.build, &fs::read(file(RECORD))?, &fs::read_to_string(file(INLINE_XML))?)?;
+        folder.store_binary(&row.binary, &file(BINARY))?;
+        Ok(row)
+    }
+
+    fn key(&self, program: &Program, cell: &Cell) -> Result<Key> {
+        let sdk = Key::new("pgoc").with(self.sdk_root.as_os_str().as_encoded_bytes()).with(&self.sdk_versions);
+        Ok(sdk.with(&self.hash).with(&program.inputs).with(cell.hash()?))
     }
 
     /// Builds with counters, and runs that once with each list of arguments.
@@ -131,7 +163,8 @@ fn hash_of(path: &Path) -> Result<String> {
     Ok(short_hash([fs::read(path).with_context(|| format!("cannot read {}", path.display()))?]))
 }
 
-fn store(outputs: &Path, folder: &ResultsFolder) -> Result<BuildRow> {
+/// Fails unless they are all usable.
+fn describe(outputs: &Path) -> Result<BuildRow> {
     let machine_code = usable(BINARY, fs::read(outputs.join(BINARY)))?;
     let json = usable(RECORD, fs::read(outputs.join(RECORD)))?;
     let record: BuildRecord = usable(RECORD, serde_json::from_slice(&json))?;
@@ -141,8 +174,6 @@ fn store(outputs: &Path, folder: &ResultsFolder) -> Result<BuildRow> {
     let binary = short_hash([machine_code]);
     // The XML counts through its trees, because it also holds compile times.
     let build = short_hash([binary.as_bytes(), &json].into_iter().chain(trees.iter().map(|tree| tree.id.as_bytes())));
-    folder.store_binary(&binary, &outputs.join(BINARY))?;
-    folder.store_build(&build, &json, &xml)?;
     Ok(BuildRow::new(build, binary, &record))
 }
 

@@ -13,10 +13,19 @@ pub struct NamePattern(String);
 
 impl NamePattern {
     pub fn matches(&self, name: &str) -> bool {
-        let plain = |text: &str| text.to_lowercase().replace("::", ".").replace([':', '+'], ".");
         let name = plain(name);
         plain(self.0.trim()).split('*').try_fold(name.as_str(), |rest, part| Some(rest.split_once(part)?.1)).is_some()
     }
+
+    /// Whether it accounts for all of the name.
+    pub(crate) fn matches_whole(&self, name: &str) -> bool {
+        // No name holds this character, so it pins the pattern to both ends.
+        Self(format!("\0{}\0", self.0.trim())).matches(&format!("\0{name}\0"))
+    }
+}
+
+fn plain(text: &str) -> String {
+    text.to_lowercase().replace("::", ".").replace([':', '+'], ".")
 }
 
 impl FromStr for NamePattern {

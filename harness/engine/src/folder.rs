@@ -1,12 +1,20 @@
 //! The layout of a results folder.
 
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use pgoc_contract::record::{BuildRecord, SiteCount};
 use tempfile::TempDir;
 
+use crate::manifest::Manifest;
+
+/// Starts the name of whatever is not yet whole.
+pub(crate) const SCRATCH: &str = ".scratch-";
+
+const FINISHED: &str = "finished";
 const JOURNAL: &str = "journal";
 const BINARIES: &str = "binaries";
 const BUILDS: &str = "builds";
@@ -20,23 +28,49 @@ pub struct ResultsFolder {
 }
 
 impl ResultsFolder {
-    /// Takes a folder that is new or empty. Nothing that exists is ever written over.
+    /// For builds that are not kept, in a temporary folder. A sweep gets its folder by a [`Claim`](crate::Claim).
     pub fn create(path: &Path) -> Result<Self> {
-        let cannot_create = || format!("cannot create {}", path.display());
-        fs::create_dir_all(path).with_context(cannot_create)?;
-        let is_empty = fs::read_dir(path).with_context(cannot_create)?.next().is_none();
-        ensure!(is_empty, "{} is not empty; remove it, or choose another folder with --out", path.display());
-        // Of two sweeps that start together, only one gets past this.
-        for part in [JOURNAL, BINARIES, BUILDS] {
-            fs::create_dir(path.join(part)).with_context(cannot_create)?;
-        }
-        Ok(Self { root: std::path::absolute(path)? })
+        let folder = Self::at(path)?;
+        folder.make_ready().map(|()| folder)
     }
 
     /// Takes a folder that a sweep has written.
     pub fn open(path: &Path) -> Result<Self> {
-        ensure!(path.join(JOURNAL).is_dir(), "{} is no results folder; `pgolab sweep` makes one", path.display());
+        let folder = Self::at(path)?;
+        ensure!(Manifest::exists(&folder), "{} is no results folder; `pgolab sweep` makes one", path.display());
+        let is_whole = folder.is_finished() || Manifest::read(&folder)?.identity.is_none();
+        ensure!(is_whole, "the sweep in {} has not finished; the same command resumes it", path.display());
+        Ok(folder)
+    }
+
+    pub(crate) fn at(path: &Path) -> Result<Self> {
         Ok(Self { root: std::path::absolute(path)? })
+    }
+
+    /// Makes its parts, and clears away what a killed sweep left half done.
+    pub(crate) fn make_ready(&self) -> Result<()> {
+        for part in [JOURNAL, BINARIES, BUILDS].map(|part| self.root.join(part)) {
+            fs::create_dir_all(&part).with_context(|| format!("cannot create {}", part.display()))?;
+        }
+        for path in
+            [entries(&self.root)?, entries(&self.root.join(BUILDS))?].concat().iter().filter(|it| is_scratch(it))
+        {
+            fs::remove_dir_all(path).or_else(|_| fs::remove_file(path)).ok();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_empty(&self) -> Result<bool> {
+        Ok(entries(&self.root)?.iter().all(|path| is_scratch(path)))
+    }
+
+    /// Whether the journal is complete.
+    pub fn is_finished(&self) -> bool {
+        self.root.join(JOURNAL).join(FINISHED).exists()
+    }
+
+    pub(crate) fn mark_finished(&self) -> Result<()> {
+        write_whole(&self.root.join(JOURNAL).join(FINISHED), b"")
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -53,7 +87,7 @@ impl ResultsFolder {
 
     /// A temporary folder, from which files can be moved into place whole.
     pub(crate) fn scratch(&self) -> Result<TempDir> {
-        TempDir::with_prefix_in(".scratch-", &self.root).context("cannot make a scratch folder")
+        TempDir::with_prefix_in(SCRATCH, &self.root).context("cannot make a scratch folder")
     }
 
     pub(crate) fn store_binary(&self, id: &str, scratch_file: &Path) -> Result<()> {
@@ -103,15 +137,36 @@ impl ResultsFolder {
 
     fn store_compressed(&self, build: &str, kind: &str, content: &[u8]) -> Result<()> {
         let path = self.build_file(build, kind);
-        let written = match fs::File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-            file => file.and_then(|file| zstd::stream::copy_encode(content, file, zstd::DEFAULT_COMPRESSION_LEVEL)),
-        };
-        written.with_context(|| format!("cannot write {}", path.display()))
+        if path.exists() {
+            Ok(())
+        } else {
+            write_whole(&path, &zstd::encode_all(content, zstd::DEFAULT_COMPRESSION_LEVEL)?)
+        }
     }
 
     fn read_compressed(&self, build: &str, kind: &str) -> Result<Vec<u8>> {
         let path = self.build_file(build, kind);
         fs::File::open(&path).and_then(zstd::decode_all).with_context(|| format!("cannot read {}", path.display()))
     }
+}
+
+/// The file is never seen with only part of its content.
+pub(crate) fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().expect("a file is in a folder");
+        let mut file =
+            tempfile::Builder::new().prefix(SCRATCH).permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        file.as_file_mut().write_all(content)?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    Ok(entries.flatten().map(|entry| entry.path()).collect())
+}
+
+fn is_scratch(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SCRATCH))
 }

@@ -1,11 +1,14 @@
 //! The journal: append-only CSV files that hold everything a sweep observed. Every table is derived from them.
 
 use std::fs::File;
+use std::hash::Hash;
+use std::io::{Read, Write};
 use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
 use pgoc_contract::record::BuildRecord;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +18,9 @@ use crate::{ResultsFolder, Status};
 /// A kind of row, which has a file to itself.
 pub trait Row: Serialize + DeserializeOwned {
     const TABLE: &str;
+
+    /// How many rows are written together, and mean nothing apart.
+    const GROUP: usize = 1;
 
     fn read_all(folder: &ResultsFolder) -> Result<Vec<Self>> {
         let path = folder.journal_file(Self::TABLE);
@@ -91,6 +97,14 @@ pub struct CheckRow {
     pub detail: String,
 }
 
+/// How much each of a benchmark's treatments is run. Both sides of a pair make the same number of calls.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct EffortRow {
+    pub benchmark: String,
+    pub calls: u64,
+    pub pairs: u32,
+}
+
 /// One timed process, which is one side of a pair.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SampleRow {
@@ -136,8 +150,18 @@ impl Row for CountRow {
     const TABLE: &str = "counts";
 }
 
+impl Row for EffortRow {
+    const TABLE: &str = "efforts";
+}
+
 impl Row for SampleRow {
     const TABLE: &str = "samples";
+    const GROUP: usize = 2;
+}
+
+/// A resumed sweep may say more about a subject. The last row about each takes the place of the first.
+pub fn latest<R, Key: Hash + Eq>(rows: Vec<R>, subject: impl Fn(&R) -> Key) -> IndexMap<Key, R> {
+    rows.into_iter().map(|row| (subject(&row), row)).collect()
 }
 
 pub(crate) struct Journal {
@@ -145,38 +169,97 @@ pub(crate) struct Journal {
     pub builds: Appender<BuildRow>,
     pub checks: Appender<CheckRow>,
     pub counts: Appender<CountRow>,
+    pub efforts: Appender<EffortRow>,
     pub samples: Appender<SampleRow>,
 }
 
 impl Journal {
-    pub fn create(folder: &ResultsFolder) -> Result<Self> {
+    /// Starts it, or takes it up where an earlier run left it.
+    pub fn open(folder: &ResultsFolder) -> Result<Self> {
         Ok(Self {
-            benchmarks: Appender::create(folder)?,
-            builds: Appender::create(folder)?,
-            checks: Appender::create(folder)?,
-            counts: Appender::create(folder)?,
-            samples: Appender::create(folder)?,
+            benchmarks: Appender::open(folder)?,
+            builds: Appender::open(folder)?,
+            checks: Appender::open(folder)?,
+            counts: Appender::open(folder)?,
+            efforts: Appender::open(folder)?,
+            samples: Appender::open(folder)?,
         })
     }
 }
 
 pub(crate) struct Appender<R> {
     path: PathBuf,
-    writer: Mutex<csv::Writer<File>>,
+    file: Mutex<File>,
     rows: PhantomData<R>,
 }
 
 impl<R: Row> Appender<R> {
-    fn create(folder: &ResultsFolder) -> Result<Self> {
+    fn open(folder: &ResultsFolder) -> Result<Self> {
         let path = folder.journal_file(R::TABLE);
-        let file = File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
-        Ok(Self { path, writer: Mutex::new(csv::Writer::from_writer(file)), rows: PhantomData })
+        let open = || -> std::io::Result<File> {
+            let (mut file, mut text) = (File::options().create(true).read(true).append(true).open(&path)?, Vec::new());
+            file.read_to_end(&mut text)?;
+            file.set_len(whole_length(&text, R::GROUP) as u64).map(|()| file)
+        };
+        let file = Mutex::new(open().with_context(|| format!("cannot open {}", path.display()))?);
+        Ok(Self { path, file, rows: PhantomData })
     }
 
-    /// Hands the rows to the kernel together, so that a killed sweep leaves no half of a pair.
+    /// Hands the rows to the kernel together. If the disk takes only part of them, that part is taken back.
     pub fn append(&self, rows: &[R]) -> Result<()> {
-        let mut writer = self.writer.lock().expect("writing a row does not panic");
-        let written = rows.iter().try_for_each(|row| writer.serialize(row)).and_then(|()| Ok(writer.flush()?));
+        let mut file = self.file.lock().expect("writing a row does not panic");
+        let length = file.metadata()?.len();
+        let mut text = csv::WriterBuilder::new().has_headers(length == 0).from_writer(Vec::new());
+        rows.iter().try_for_each(|row| text.serialize(row))?;
+        let written = file.write_all(&text.into_inner()?).inspect_err(|_| _ = file.set_len(length));
         written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// How much of a file is its header and whole groups of rows. A line break within quotes ends no row.
+fn whole_length(text: &[u8], group: usize) -> usize {
+    let mut is_quoted = false;
+    let ends_row = |&(&byte, _): &(&u8, usize)| {
+        is_quoted ^= byte == b'"';
+        byte == b'\n' && !is_quoted
+    };
+    text.iter().zip(1..).filter(ends_row).step_by(group).last().map_or(0, |(_, end)| end)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Half {
+        pair: usize,
+        detail: String,
+    }
+
+    impl Row for Half {
+        const TABLE: &str = "halves";
+        const GROUP: usize = 2;
+    }
+
+    #[test]
+    fn a_file_cut_anywhere_keeps_its_whole_pairs_and_takes_more() {
+        let home = tempfile::tempdir().unwrap();
+        let folder = ResultsFolder::create(home.path()).unwrap();
+        let path = folder.journal_file(Half::TABLE);
+        let pair = |pair| vec![Half { pair, detail: "a \"b\",\nc".into() }; 2];
+        let append = |number| {
+            Appender::open(&folder).unwrap().append(&pair(number)).unwrap();
+            fs::read(&path).unwrap()
+        };
+        let versions = [0, 1, 2].map(append);
+
+        for cut in 0..=versions[2].len() {
+            fs::write(&path, &versions[2][..cut]).unwrap();
+            append(9);
+            let kept = versions.iter().filter(|version| version.len() <= cut).count();
+            assert_eq!(Half::read_all(&folder).unwrap(), (0..kept).chain([9]).flat_map(pair).collect::<Vec<_>>());
+        }
     }
 }

@@ -12,11 +12,16 @@
 pub mod agreement;
 mod backend;
 mod benchmark;
+mod cache;
+mod claim;
 mod compiler;
 mod counting;
+mod estimate;
+mod expected;
 pub mod experiment;
 pub mod filter;
 mod folder;
+pub mod gate;
 pub mod inline_dump;
 pub mod inline_xml;
 pub mod interrupt;
@@ -24,8 +29,10 @@ pub mod journal;
 mod launcher;
 pub mod listing;
 pub mod manifest;
+mod orphans;
 mod process;
 mod program;
+mod programs;
 mod progress;
 mod recorder;
 mod ryujit;
@@ -38,11 +45,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
+pub use cache::Cache;
+pub use claim::{Claim, Occupied};
 pub use compiler::Compiler;
+pub use estimate::Estimate;
 pub use folder::ResultsFolder;
 pub use progress::Progress;
 pub use status::{Failure, Status};
-pub use sweep::Sweep;
+pub use sweep::{ReadySweep, Sweep};
 
 /// Names content by a hash that is short enough to read in a table.
 fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {

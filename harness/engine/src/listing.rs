@@ -17,6 +17,11 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Listings(HashMap<String, String>);
 
 impl Listings {
+    /// A JIT's code is gone when its process ends.
+    pub fn exist_for(folder: &ResultsFolder, build: &BuildRow) -> bool {
+        folder.binary(&build.binary).is_file()
+    }
+
     /// Requires that some method of the build match.
     pub fn of(compiler: &Compiler, folder: &ResultsFolder, build: &BuildRow, methods: &NamePattern) -> Result<Self> {
         ensure!(

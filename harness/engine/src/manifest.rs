@@ -4,11 +4,12 @@ use std::time::SystemTime;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use pgoc_sdk::Sdk;
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::Experiment;
-use crate::{Compiler, ResultsFolder};
+use crate::folder::write_whole;
+use crate::programs::Programs;
+use crate::{ResultsFolder, Sweep, short_hash};
 
 const FILE: &str = "manifest.json";
 
@@ -18,6 +19,10 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub format_version: u32,
+    /// A hash of all that shapes the results, and of no path or host. Only a sweep with the same one may add to them.
+    /// Results from before sweeps could be resumed have none.
+    #[serde(default)]
+    pub identity: Option<String>,
     pub started: String,
     pub tools: Tools,
     pub host: Host,
@@ -46,34 +51,46 @@ pub struct Host {
 }
 
 impl Manifest {
-    pub(crate) fn new(experiment: &Experiment, compiler: &Compiler, sdk: &Sdk, jit_hash: Option<String>) -> Self {
-        Self {
+    pub(crate) fn new(sweep: &Sweep<'_>, programs: &Programs<'_>, jit_hash: Option<String>) -> Result<Self> {
+        let Sweep { experiment, sdk, compiler } = *sweep;
+        let tools = Tools {
+            pgolab: env!("CARGO_PKG_VERSION").into(),
+            pgoc: compiler.version.clone(),
+            pgoc_hash: compiler.hash.clone(),
+            dotnet_sdk: sdk.sdk_version(),
+            dotnet_runtime: sdk.runtime_version(),
+            jit_hash,
+        };
+        let cells = experiment.cells.iter().map(|cell| Ok((&cell.name, cell.hash()?))).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<_> = programs.compiled.iter().map(|program| &program.inputs).collect();
+        let names: Vec<_> = programs.names().collect();
+        let shape = serde_json::to_vec(&(&tools, &experiment.backend, &experiment.measurement, cells, inputs, names))?;
+        Ok(Self {
             format_version: FORMAT_VERSION,
+            identity: Some(short_hash([shape])),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            tools: Tools {
-                pgolab: env!("CARGO_PKG_VERSION").into(),
-                pgoc: compiler.version.clone(),
-                pgoc_hash: compiler.hash.clone(),
-                dotnet_sdk: sdk.sdk_version(),
-                dotnet_runtime: sdk.runtime_version(),
-                jit_hash,
-            },
+            tools,
             host: Host::current(),
             experiment: experiment.clone(),
-        }
+        })
+    }
+
+    pub(crate) fn exists(folder: &ResultsFolder) -> bool {
+        folder.file(FILE).is_file()
     }
 
     pub(crate) fn write(&self, folder: &ResultsFolder) -> Result<()> {
-        let path = folder.file(FILE);
-        fs::write(&path, serde_json::to_string_pretty(self)? + "\n")
-            .with_context(|| format!("cannot write {}", path.display()))
+        write_whole(&folder.file(FILE), (serde_json::to_string_pretty(self)? + "\n").as_bytes())
     }
 
     pub fn read(folder: &ResultsFolder) -> Result<Self> {
-        let manifest: Self = serde_json::from_str(&crate::read_text(&folder.file(FILE))?)?;
-        let found = manifest.format_version;
-        ensure!(found == FORMAT_VERSION, "these results have format {found}, and this pgolab reads {FORMAT_VERSION}");
-        Ok(manifest)
+        let path = folder.file(FILE);
+        let damaged = || format!("cannot read {}", path.display());
+        // Another format may not even have this one's keys.
+        let json: serde_json::Value = serde_json::from_str(&crate::read_text(&path)?).with_context(damaged)?;
+        let found = &json["format_version"];
+        ensure!(*found == FORMAT_VERSION, "these results have format {found}, and this pgolab reads {FORMAT_VERSION}");
+        serde_json::from_str(&crate::read_text(&path)?).with_context(damaged)
     }
 }
 

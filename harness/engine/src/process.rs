@@ -5,14 +5,16 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::thread;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use crate::orphans::Watch;
 use crate::{Failure, Status, interrupt};
 
 const MAX_STDOUT_MIB: usize = 16;
@@ -20,6 +22,15 @@ const KEPT_STDERR_BYTES: usize = 4096;
 
 /// How long a time-out or an interrupt can go unnoticed.
 const WATCH_PERIOD: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+const BETWEEN_WEIGHINGS: Duration = Duration::from_millis(40);
+
+/// In MiB. One process runs one experiment, so one cap serves for all its children.
+static MEMORY_CAP: AtomicU64 = AtomicU64::new(u64::MAX);
+
+pub(crate) fn cap_memory(mebibytes: u64) {
+    MEMORY_CAP.store(mebibytes, Ordering::Relaxed);
+}
 
 #[derive(Debug)]
 pub(crate) struct Finished {
@@ -46,12 +57,23 @@ impl Finished {
 pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Finished> {
     interrupt::check()?;
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let orphan_watch = Watch::reserve();
     let start = Instant::now();
-    let mut group = Group(command.spawn().map_err(|cause| {
+    let leader = command.spawn().map_err(|cause| {
         Failure::new(Status::Crashed, format!("cannot start {}: {cause}", command.get_program().display()))
-    })?);
-    let watch = || -> Result<()> {
+    })?;
+    orphan_watch.over(&leader);
+    let (id, mut weighed) = (leader.id(), start);
+    let mut group = Group(leader, Some(orphan_watch));
+    let mut watch = || -> Result<()> {
         interrupt::check()?;
+        if weighed.elapsed() >= BETWEEN_WEIGHINGS {
+            weighed = Instant::now();
+            let cap = MEMORY_CAP.load(Ordering::Relaxed);
+            if resident_kib(id) / 1024 > cap {
+                bail!(Failure::new(Status::OutOfMemory, format!("used more than {cap} MiB")));
+            }
+        }
         if start.elapsed() > timeout {
             bail!(Failure::new(Status::Timeout, format!("still running after {} s", timeout.as_secs_f64())));
         }
@@ -77,8 +99,18 @@ pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Finished> 
     Ok(Finished { status: group.finish()?, stdout: stdout.bytes, stderr, elapsed })
 }
 
+/// Of a process and its descendants. A limit on address space would be no use: both runtimes reserve far more than
+/// they touch.
+fn resident_kib(process: u32) -> u64 {
+    let read = |file: &str| fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default();
+    let own =
+        read("status").lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok());
+    let children = read(&format!("task/{process}/children"));
+    own.unwrap_or(0) + children.split_whitespace().flat_map(str::parse).map(resident_kib).sum::<u64>()
+}
+
 /// A child that leads a process group. It is reaped last, so that the group's id cannot be reused before the kill.
-struct Group(Child);
+struct Group(Child, Option<Watch>);
 
 impl Group {
     fn leader_has_exited(&self) -> io::Result<bool> {
@@ -91,6 +123,7 @@ impl Group {
         if self.leader_has_exited().is_ok() {
             kill_process_group(Pid::from_child(&self.0), Signal::KILL).ok();
         }
+        self.1 = None;
         self.0.wait()
     }
 }

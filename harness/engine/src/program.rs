@@ -6,20 +6,22 @@
 //! keep its `Main` or its top-level statements.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use pgoc_contract::Backend;
 use pgoc_sdk::{Compilation, Sdk, SdkError, Target};
 use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::benchmark::{Benchmark, Form};
+use crate::cache::Key;
 use crate::experiment::{CorpusFile, Experiment};
-use crate::{Failure, Status, process};
+use crate::{Cache, Failure, Status, process, short_hash};
 
 /// C# files that pgolab carries within it, each as its name and its text.
 type Sources = &'static [(&'static str, &'static str)];
@@ -50,6 +52,8 @@ pub(crate) struct Program {
     pub own_assembly: String,
     /// Where it runs.
     pub folder: PathBuf,
+    /// A hash of its assembly and of those beside it, which are all that a compiler can read of it.
+    pub inputs: String,
     pub benchmarks: Vec<Benchmark>,
 }
 
@@ -59,7 +63,7 @@ impl Program {
         let own = self.assembly.with_file_name(format!("{}.dll", self.own_assembly));
         let own = if own.is_file() { &own } else { &self.assembly };
         let read = |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-        Ok(crate::short_hash([self.name.clone().into_bytes(), read(&self.assembly)?, read(own)?]))
+        Ok(short_hash([self.name.clone().into_bytes(), read(&self.assembly)?, read(own)?]))
     }
 }
 
@@ -76,6 +80,7 @@ pub(crate) struct Workshop<'a> {
     sdk: &'a Sdk,
     timeout: Duration,
     scratch: TempDir,
+    cache: Cache,
     /// Compiled on first use.
     discovery: Mutex<Option<PathBuf>>,
     is_for_jit: bool,
@@ -85,7 +90,14 @@ impl<'a> Workshop<'a> {
     pub fn new(sdk: &'a Sdk, experiment: &Experiment) -> Result<Self> {
         let timeout = experiment.measurement.run_timeout();
         let scratch = TempDir::with_prefix("pgolab-").context("cannot make a scratch folder")?;
-        Ok(Self { sdk, timeout, scratch, discovery: Mutex::default(), is_for_jit: experiment.is_for(Backend::RyuJit) })
+        Ok(Self {
+            sdk,
+            timeout,
+            scratch,
+            cache: Cache::find()?,
+            discovery: Mutex::default(),
+            is_for_jit: experiment.is_for(Backend::RyuJit),
+        })
     }
 
     pub fn prepare(&self, file: &CorpusFile) -> Result<Program> {
@@ -102,11 +114,20 @@ impl<'a> Workshop<'a> {
             "Program".into()
         };
         let benchmarks = if cases.is_empty() {
-            vec![Benchmark::new(file.program.clone(), file, Form::Whole)]
+            vec![Benchmark::new(file.program.clone(), file.folder(), Form::Whole)]
         } else {
             benchmarks_of(file, cases)
         };
-        Ok(Program { name: file.program.clone(), assembly, own_assembly, folder: file.folder().into(), benchmarks })
+        let inputs =
+            hash_of_assemblies(&assembly).map_err(|error| invalid(format!("cannot read its assemblies: {error}")))?;
+        Ok(Program {
+            name: file.program.clone(),
+            inputs,
+            assembly,
+            own_assembly,
+            folder: file.folder().into(),
+            benchmarks,
+        })
     }
 
     fn build_project(&self, project: &Path) -> Result<PathBuf> {
@@ -180,20 +201,52 @@ impl<'a> Workshop<'a> {
     fn tool(&self, sources: Sources, name: &str) -> Result<PathBuf> {
         let folder = self.new_folder()?;
         let (sources, output) = (unpack(sources, &folder)?, folder.join(name));
-        self.sdk.compile(Compilation { sources: &sources, references: &[], target: EXECUTABLE, output: &output })?;
+        self.compile_once(Compilation { sources: &sources, references: &[], target: EXECUTABLE, output: &output })?;
         Ok(output)
     }
 
     fn roslyn(&self, sources: &[PathBuf], references: &[PathBuf], target: Target<'_>, output: &Path) -> Result<()> {
-        match self.sdk.compile(Compilation { sources, references, target, output }) {
-            Err(rejection @ SdkError::Rejected(_)) => bail!(invalid(rejection.to_string())),
-            outcome => Ok(outcome?),
+        self.compile_once(Compilation { sources, references, target, output }).map_err(|error| {
+            match error.downcast_ref() {
+                Some(rejection @ SdkError::Rejected(_)) => invalid(rejection.to_string()).into(),
+                _ => error,
+            }
+        })
+    }
+
+    /// Through the cache.
+    fn compile_once(&self, compilation: Compilation<'_>) -> Result<()> {
+        let Compilation { sources, references, target, output } = compilation;
+        let name = output.file_name().expect("an assembly has a name");
+        let mut key = Key::new("roslyn").with(self.sdk.sdk_version()).with(format!("{target:?} {name:?}"));
+        for path in sources.iter().chain(references) {
+            // The path of a user's file can end up in the assembly, by `[CallerFilePath]`.
+            let place = if path.starts_with(&self.scratch) { Path::new("") } else { path };
+            key = key.with(place.as_os_str().as_encoded_bytes()).with_file(path)?;
         }
+        let made = self.new_folder()?;
+        self.cache
+            .fill(&key, &made, || Ok(self.sdk.compile(Compilation { output: &made.join(name), ..compilation })?))?;
+        for file in fs::read_dir(&made)?.flatten() {
+            fs::rename(file.path(), output.with_file_name(file.file_name()))?;
+        }
+        Ok(())
     }
 
     fn new_folder(&self) -> Result<PathBuf> {
         Ok(TempDir::new_in(&self.scratch).context("cannot make a scratch folder")?.keep())
     }
+}
+
+fn hash_of_assemblies(main: &Path) -> io::Result<String> {
+    let beside = fs::read_dir(main.parent().expect("a file is in a folder"))?.flatten().map(|entry| entry.path());
+    let is_assembly =
+        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("dll")) && path.is_file();
+    let mut parts = Vec::new();
+    for path in [main.into()].into_iter().chain(beside.filter(is_assembly).sorted()) {
+        parts.push(short_hash([path.file_name().unwrap_or_default().as_encoded_bytes(), &fs::read(&path)?]));
+    }
+    Ok(short_hash(parts))
 }
 
 /// Cases whose values are described alike, such as two arrays of one length, are told apart by a number.
@@ -203,7 +256,7 @@ fn benchmarks_of(file: &CorpusFile, cases: Vec<Case>) -> Vec<Benchmark> {
         let count = *uses.entry(String::clone(&name)).and_modify(|count| *count += 1).or_insert(1);
         let suffix = if count > 1 { format!("#{count}") } else { String::new() };
         let form = Form::Case { index, operations_per_call, repeatable };
-        Benchmark::new(format!("{}:{name}{suffix}", file.program), file, form)
+        Benchmark::new(format!("{}:{name}{suffix}", file.program), file.folder(), form)
     };
     cases.into_iter().enumerate().map(benchmark).collect()
 }

@@ -9,3 +9,14 @@ pub trait Progress: Sync {
     /// Tells of a failure that the sweep goes on from.
     fn warn(&self, message: &str);
 }
+
+/// For work that is itself one step of something longer.
+pub(crate) struct Silent;
+
+impl Progress for Silent {
+    fn begin(&self, _: &str, _: usize) {}
+
+    fn step(&self) {}
+
+    fn warn(&self, _: &str) {}
+}

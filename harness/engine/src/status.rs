@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::interrupt;
 
+/// How a child tells of a full disk, which is no fault of what it was building or running.
+const FULL_DISK: [&str; 2] = ["No space left on device", "Disk quota exceeded"];
+
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::IntoStaticStr,
 )]
@@ -20,6 +23,7 @@ pub enum Status {
     BuildTimeout,
     Crashed,
     Timeout,
+    OutOfMemory,
     WrongOutput,
     /// Nothing is known to be wrong with this cell, but there is no baseline to time it against.
     BaselineFailed,
@@ -46,7 +50,12 @@ impl Failure {
         interrupt::check()?;
         match result {
             Ok(value) => Ok(Ok(value)),
-            Err(error) => error.downcast().map(Err),
+            Err(error) => match error.downcast::<Self>()? {
+                failure if FULL_DISK.iter().any(|words| failure.detail.contains(words)) => {
+                    anyhow::bail!("the disk is full: {}", failure.detail)
+                }
+                failure => Ok(Err(failure)),
+            },
         }
     }
 

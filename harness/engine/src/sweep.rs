@@ -1,6 +1,7 @@
 //! A sweep from start to end. Each phase finishes before the next begins, so nothing competes with the timing.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -12,19 +13,36 @@ use rayon::prelude::*;
 use crate::backend::{Builder, Built};
 use crate::benchmark::{Reference, Workload};
 use crate::experiment::{Cell, Experiment};
-use crate::journal::{CountRow, Journal};
+use crate::journal::CountRow;
 use crate::launcher::Launcher;
 use crate::manifest::Manifest;
-use crate::program::{Program, Workshop};
+use crate::program::Program;
+use crate::programs::Programs;
 use crate::recorder::Recorder;
 use crate::timing::{self, Contest};
-use crate::{Compiler, Failure, Progress, ResultsFolder, counting, interrupt};
+use crate::{Claim, Compiler, Failure, Occupied, Progress, ResultsFolder, counting, interrupt};
 
+#[derive(Clone, Copy)]
 pub struct Sweep<'a> {
     pub experiment: &'a Experiment,
     pub sdk: &'a Sdk,
     pub compiler: &'a Compiler,
-    pub folder: &'a ResultsFolder,
+}
+
+/// A sweep whose corpus has been compiled, so that it knows which results are its own.
+pub struct ReadySweep<'a> {
+    pub(crate) sweep: Sweep<'a>,
+    pub(crate) programs: Programs<'a>,
+    pub(crate) builder: Builder<'a>,
+    manifest: Manifest,
+}
+
+/// One run of a sweep, which may be taking up an earlier one.
+struct Run<'a> {
+    experiment: &'a Experiment,
+    sdk: &'a Sdk,
+    compiler: &'a Compiler,
+    folder: &'a ResultsFolder,
 }
 
 /// A program with those of its benchmarks that CoreCLR can run, of which there is at least one.
@@ -54,35 +72,43 @@ struct Binary<'a> {
     cell: &'a Cell,
 }
 
-impl Sweep<'_> {
-    /// Fills the folder's manifest, journal and builds. A subject's failure is a result, and no error.
-    pub fn run(&self, progress: &dyn Progress) -> Result<()> {
-        let workshop = Workshop::new(self.sdk, self.experiment)?;
-        let builder = Builder::new(self, &workshop)?;
-        Manifest::new(self.experiment, self.compiler, self.sdk, builder.jit_hash()).write(self.folder)?;
-        let recorder = &Recorder::new(Journal::create(self.folder)?, progress);
+impl<'a> Sweep<'a> {
+    /// Does all that can refuse the experiment, and writes no results.
+    pub fn prepare(self, progress: &dyn Progress) -> Result<ReadySweep<'a>> {
+        let programs = Programs::prepare(self.experiment, self.sdk, progress)?;
+        let builder = Builder::new(&self, &programs.workshop)?;
+        let manifest = Manifest::new(&self, &programs, builder.jit_hash())?;
+        Ok(ReadySweep { sweep: self, programs, builder, manifest })
+    }
+}
 
-        let programs = self.prepare(&workshop, recorder)?;
-        let subjects = self.run_on_coreclr(&programs, recorder)?;
-        let binaries = self.build(&builder, &subjects, recorder)?;
-        let contests = self.check(&subjects, &binaries, recorder)?;
-        if self.experiment.measurement.counts && self.experiment.is_for(Backend::Native) {
-            self.count(&subjects, &binaries, &contests, recorder)?;
+impl ReadySweep<'_> {
+    pub fn claim(&self, path: &Path) -> Result<Result<Claim, Occupied>> {
+        Claim::take(path, &self.manifest)
+    }
+
+    /// Adds what the folder's journal and builds still lack. A subject's failure is a result, and no error.
+    pub fn run(&self, Claim { folder, .. }: &Claim, progress: &dyn Progress) -> Result<()> {
+        if folder.is_finished() {
+            return Ok(());
         }
-        timing::run(&contests, &self.experiment.measurement, recorder)
+        let Sweep { experiment, sdk, compiler } = self.sweep;
+        let (run, recorder) = (Run { experiment, sdk, compiler, folder }, &Recorder::open(folder, progress)?);
+        for (program, failure) in &self.programs.rejected {
+            recorder.benchmark(program, program, Some(failure))?;
+        }
+        let subjects = run.run_on_coreclr(&self.programs.compiled, recorder)?;
+        let binaries = run.build(&self.builder, &subjects, recorder)?;
+        let contests = run.check(&subjects, &binaries, recorder)?;
+        if experiment.measurement.counts && experiment.is_for(Backend::Native) {
+            run.count(&subjects, &binaries, &contests, recorder)?;
+        }
+        timing::run(&contests, &experiment.measurement, recorder)?;
+        folder.mark_finished()
     }
+}
 
-    fn prepare(&self, workshop: &Workshop<'_>, recorder: &Recorder<'_>) -> Result<Vec<Program>> {
-        let programs = in_parallel("Compiling C#", &self.experiment.corpus, recorder.progress, |file| {
-            let outcome = Failure::contain(workshop.prepare(file))?;
-            if let Err(failure) = &outcome {
-                recorder.benchmark(&file.program, &file.program, Some(failure))?;
-            }
-            Ok(outcome.ok())
-        })?;
-        Ok(programs.into_iter().flatten().collect())
-    }
-
+impl Run<'_> {
     fn run_on_coreclr<'a>(&self, programs: &'a [Program], recorder: &Recorder<'_>) -> Result<Vec<Subject<'a>>> {
         let timeout = self.experiment.measurement.run_timeout();
         let subjects = in_parallel("Running CoreCLR", programs, recorder.progress, |program| {
@@ -110,7 +136,11 @@ impl Sweep<'_> {
         // Programs alternate, which keeps the estimate of the time remaining steady.
         let jobs = iproduct!(alike.values(), subjects).collect_vec();
         let built = in_parallel("Building", &jobs, recorder.progress, |(cells, subject)| {
-            let outcome = Failure::contain(builder.build(&subject.workload(), cells[0], self.folder))?;
+            let earlier = recorder.earlier.build(&subject.program.name, &cells[0].name);
+            let outcome = match earlier.and_then(|row| builder.recall(row, self.folder)) {
+                Some(built) => Ok(built),
+                None => Failure::contain(builder.build(&subject.workload(), cells[0], self.folder))?,
+            };
             let row = outcome.as_ref().map(|built| built.row.clone()).map_err(Failure::clone);
             cells.iter().try_for_each(|cell| recorder.build(&subject.program.name, &cell.name, &row))?;
             Ok(outcome.ok().map(|Built { row, launcher }| Binary { id: row.binary, launcher, cell: cells[0] }))
@@ -138,7 +168,10 @@ impl Sweep<'_> {
         let contests = in_parallel("Checking", &benchmarks, recorder.progress, |&(reference, built)| {
             let mut passed = Vec::new();
             for Binary { id, launcher, .. } in &built.distinct {
-                let outcome = Failure::contain(reference.check(id, launcher))?;
+                let outcome = match recorder.earlier.failure(&reference.benchmark.name, id) {
+                    Some(failure) => Err(failure),
+                    None => Failure::contain(reference.check(id, launcher))?,
+                };
                 recorder.check(&reference.benchmark.name, id, outcome.as_ref().err())?;
                 passed.extend(outcome);
             }
@@ -161,6 +194,7 @@ impl Sweep<'_> {
         let jobs = subjects.iter().zip(binaries).flat_map(|(subject, built)| iproduct!([subject], &built.distinct));
         in_parallel("Counting", &jobs.collect_vec(), recorder.progress, |&(subject, binary)| {
             let benchmarks = subject.references.iter().map(|reference| reference.benchmark);
+            let benchmarks = benchmarks.filter(|it| !recorder.earlier.has_counts(&it.name, &binary.id));
             let benchmarks = benchmarks.filter(|it| verified.contains(&(&it.name, &binary.id))).collect_vec();
             if benchmarks.is_empty() {
                 return Ok(());

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 use crate::Failure;
-use crate::benchmark::Verified;
+use crate::benchmark::{Sample, Verified};
 use crate::experiment::Measurement;
-use crate::journal::{SampleRow, Side};
+use crate::journal::{EffortRow, SampleRow, Side};
 use crate::recorder::Recorder;
 use crate::schedule::{self, PlannedPair};
 
@@ -27,7 +27,7 @@ pub(crate) struct Contest<'a> {
     pub baseline: usize,
 }
 
-/// How much each of a benchmark's treatments is run. Both sides of a pair make the same number of calls.
+/// As in [`EffortRow`].
 #[derive(Clone, Copy)]
 struct Effort {
     calls: u64,
@@ -49,7 +49,7 @@ pub(crate) fn run(contests: &[Contest<'_>], settings: &Measurement, recorder: &R
     let mut treatments = Vec::new();
     for contest in contests {
         let baseline = &contest.binaries[contest.baseline];
-        match Failure::contain(calibrate(baseline, settings))? {
+        match Failure::contain(effort(baseline, settings, recorder))? {
             Ok(effort) => {
                 let control = treatments.len() + contest.baseline;
                 treatments.extend(contest.binaries.iter().map(|head| Treatment {
@@ -65,7 +65,11 @@ pub(crate) fn run(contests: &[Contest<'_>], settings: &Measurement, recorder: &R
     }
 
     let pair_counts: Vec<_> = treatments.iter().map(|treatment| treatment.effort.pairs).collect();
-    let plan = schedule::plan(&pair_counts, settings.seed);
+    let mut plan = schedule::plan(&pair_counts, settings.seed);
+    plan.retain(|planned| {
+        let head = treatments[planned.treatment].head;
+        !recorder.earlier.has_pair(&head.benchmark().name, head.binary, planned.pair)
+    });
     recorder.progress.begin("Timing", plan.len());
     let start = Instant::now();
     for planned in plan {
@@ -75,21 +79,42 @@ pub(crate) fn run(contests: &[Contest<'_>], settings: &Measurement, recorder: &R
     Ok(())
 }
 
-/// Finds how many calls fill a sample. It looks only at the baseline, so no result can sway how much is measured.
-fn calibrate(baseline: &Verified<'_>, settings: &Measurement) -> Result<Effort> {
-    let target = settings.sample_time();
-    let most_calls = (target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64;
+/// It looks only at the baseline, so no result can sway how much is measured. A resumed sweep keeps what it chose.
+fn effort(baseline: &Verified<'_>, settings: &Measurement, recorder: &Recorder<'_>) -> Result<Effort> {
+    let benchmark = &baseline.benchmark().name;
+    if let Some(&EffortRow { calls, pairs, .. }) = recorder.earlier.efforts.get(benchmark) {
+        return Ok(Effort { calls, pairs });
+    }
+    let (calls, sample) = fill_sample(baseline, settings.sample_time())?;
+    let pairs = pair_count(&sample, settings);
+    recorder.journal.efforts.append(&[EffortRow { benchmark: benchmark.clone(), calls, pairs }])?;
+    Ok(Effort { calls, pairs })
+}
+
+/// How long the timing of each of a benchmark's binaries would take.
+pub(crate) fn cost_of_treatment(baseline: &Verified<'_>, settings: &Measurement) -> Result<Duration> {
+    let (_, sample) = fill_sample(baseline, settings.sample_time())?;
+    Ok(2 * sample.cost * pair_count(&sample, settings))
+}
+
+/// Finds how many calls last for `target`, and gives a sample of that many.
+pub(crate) fn fill_sample(binary: &Verified<'_>, target: Duration) -> Result<(u64, Sample)> {
+    let most_calls = ((target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64).max(1);
     let mut calls = 1;
     loop {
         // A run that was disturbed would leave every sample too short.
-        let [first, second] = [baseline.sample(calls, 0)?, baseline.sample(calls, 0)?];
-        let (elapsed, cost) = (first.elapsed.min(second.elapsed), first.cost.min(second.cost));
-        let shortfall = target.div_duration_f64(elapsed);
-        if shortfall < 1.25 || calls >= most_calls || !baseline.benchmark().is_repeatable() {
-            return Ok(Effort { calls, pairs: settings.pairs.unwrap_or_else(|| affordable_pairs(cost)) });
+        let [first, second] = [binary.sample(calls, 0)?, binary.sample(calls, 0)?];
+        let sample = Sample { elapsed: first.elapsed.min(second.elapsed), cost: first.cost.min(second.cost), ..first };
+        let shortfall = target.div_duration_f64(sample.elapsed);
+        if shortfall < 1.25 || calls >= most_calls || !binary.benchmark().is_repeatable() {
+            return Ok((calls, sample));
         }
         calls = ((calls as f64 * shortfall.min(100.0)).ceil() as u64).min(most_calls);
     }
+}
+
+fn pair_count(sample: &Sample, settings: &Measurement) -> u32 {
+    settings.pairs.unwrap_or_else(|| affordable_pairs(sample.cost))
 }
 
 fn affordable_pairs(sample_cost: Duration) -> u32 {
@@ -118,7 +143,7 @@ fn run_pair(
     let mut rows = Vec::new();
     for (side, index) in sides {
         let runner = treatments[index].head;
-        let started_ms = start.elapsed().as_millis() as u64;
+        let started_ms = recorder.earlier.timed_ms + start.elapsed().as_millis() as u64;
         let sample = match Failure::contain(runner.sample(effort.calls, layout))? {
             Ok(sample) => sample,
             Err(failure) => {
@@ -144,12 +169,12 @@ fn run_pair(
 }
 
 /// While it lives, this thread and the children that it starts stay on one core.
-struct Pinned {
+pub(crate) struct Pinned {
     allowed_before: CpuSet,
 }
 
 impl Pinned {
-    fn to_current_core() -> rustix::io::Result<Self> {
+    pub fn to_current_core() -> rustix::io::Result<Self> {
         let allowed_before = sched_getaffinity(None)?;
         let mut only = CpuSet::new();
         only.set(sched_getcpu());

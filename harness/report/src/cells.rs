@@ -120,7 +120,7 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[CellRow]) -> Result<DataFra
 
 #[cfg(test)]
 mod tests {
-    use pgolab_engine::experiment::{Cell, Measurement};
+    use pgolab_engine::experiment::Cell;
 
     use super::*;
     use crate::summary::Comparison;
@@ -133,13 +133,7 @@ mod tests {
     /// Ranks cells, given one line of outcomes for each benchmark. A `*` marks the frontier.
     fn ranking<const CELLS: usize>(benchmarks: &[[Outcome; CELLS]]) -> Vec<String> {
         let cells = vec![Cell { name: String::new(), knobs: Default::default() }; CELLS];
-        let experiment = Experiment {
-            backend: String::new(),
-            runtime: None,
-            corpus: vec![],
-            cells,
-            measurement: Measurement::default(),
-        };
+        let experiment = Experiment { cells, ..Experiment::default() };
         let row = |benchmark: usize, cell, outcome: Outcome| SummaryRow {
             benchmark: benchmark.to_string(),
             cell,
@@ -169,8 +163,7 @@ mod tests {
             name: String::new(),
             knobs: [("profile".into(), profile.into()), ("max_guards".into(), guards.into())].into(),
         };
-        let (backend, runtime, corpus, measurement) = Default::default();
-        let experiment = Experiment { backend, runtime, corpus, cells: cells.map(cell).into(), measurement };
+        let experiment = Experiment { cells: cells.map(cell).into(), ..Experiment::default() };
         let row = |(cell, (_, _, time))| {
             let time_ratio = Ratio { estimate: time, low: time, high: time };
             let standing = Some(Standing { size_ratio: 1.0, time_ratio, rank: 0, on_frontier: false });

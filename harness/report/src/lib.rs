@@ -9,6 +9,7 @@ mod decisions;
 pub mod diff;
 pub mod directions;
 pub mod format;
+pub mod gate;
 mod inlines;
 mod page;
 mod publish;
@@ -22,7 +23,7 @@ pub use cells::{CellRow, CellStatus, Standing};
 pub use counts::Tally;
 pub use inlines::DumpTable;
 use pgolab_engine::experiment::Experiment;
-use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow};
+use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow, latest};
 use pgolab_engine::manifest::Manifest;
 use pgolab_engine::{Progress, ResultsFolder, Status};
 use pgolab_stats::Ratio;
@@ -48,8 +49,10 @@ impl Report {
     /// Derives every table, and writes it into the folder.
     pub fn write(folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<Self> {
         let experiment = Manifest::read(folder)?.experiment;
-        let (builds, samples) = (BuildRow::read_all(folder)?, SampleRow::read_all(folder)?);
-        let (benchmarks, checks) = (BenchmarkRow::read_all(folder)?, CheckRow::read_all(folder)?);
+        let builds = latest(BuildRow::read_all(folder)?, |row| (row.program.clone(), row.cell.clone()));
+        let benchmarks = latest(BenchmarkRow::read_all(folder)?, |row| row.benchmark.clone());
+        let (builds, benchmarks) = (Vec::from_iter(builds.into_values()), Vec::from_iter(benchmarks.into_values()));
+        let (checks, samples) = (CheckRow::read_all(folder)?, SampleRow::read_all(folder)?);
 
         let (timings, counts) = (Timings::new(&samples), Counts::read(folder)?);
         let summary = summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts)?;

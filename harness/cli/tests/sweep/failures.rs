@@ -1,13 +1,12 @@
 //! Whatever goes wrong gets its status, and the sweep goes on.
 
+use std::fs;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
-use crate::lab::{Lab, PLAIN, column};
+use crate::lab::{Lab, PLAIN, column, wait_until};
 
 #[test]
 fn faulty_cells_are_named_and_never_ranked() {
@@ -32,6 +31,17 @@ fn faulty_cells_are_named_and_never_ranked() {
     insta::assert_snapshot!(lines.format("\n").to_string());
     assert_eq!(column(&summary, "time_ratio")[1..], [""; 7]);
     assert_eq!(column(&lab.csv("cells"), "rank"), ["1", "", "", "", "", "", "", ""]);
+}
+
+#[test]
+fn a_run_is_stopped_at_its_memory_cap() {
+    let lab = Lab::new("corpus = 'Plain.cs'\n[baseline]\n[grid]\nseed = 1", "memory_mb = 700")
+        .with_file("Plain.cs", PLAIN)
+        .with_wrapper(
+            "if [ $seed = 1 ]; then run_instead 'head -c 1G /dev/zero | tail -n 1 | sleep 60'; else build; fi",
+        );
+    lab.sweep(&["--pgoc", "wrapper"]).exited_with(4);
+    assert_eq!(column(&lab.csv("summary"), "status"), ["ok", "out-of-memory"]);
 }
 
 #[test]
@@ -91,10 +101,7 @@ fn an_interrupt_kills_the_children() {
         .with_file("Plain.cs", PLAIN)
         .with_wrapper(r#"echo $$ > "$LAB/starting"; mv "$LAB/starting" "$LAB/child"; exec sleep 60"#);
     let mut sweep = lab.command(&["--pgoc", "wrapper"]).stderr(Stdio::null()).spawn().unwrap();
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !lab.path("child").exists() && Instant::now() < deadline {
-        thread::sleep(Duration::from_millis(20));
-    }
+    wait_until(|| lab.path("child").exists());
 
     kill_process(Pid::from_child(&sweep), Signal::INT).unwrap();
     assert_eq!(sweep.wait().unwrap().code(), Some(130));

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use polars::prelude::DataFrame;
 use polars_io::prelude::{ParquetReader, SerReader};
@@ -45,7 +47,9 @@ impl Lab {
     pub fn with_wrapper(self, script: &str) -> Self {
         let pgoc = Path::new(PGOLAB).with_file_name("pgoc");
         let prelude = include_str!("wrapper.sh").replace("PGOC", pgoc.to_str().unwrap());
-        let lab = self.with_file("wrapper", &(prelude + script));
+        // The cache knows a compiler by its bytes, and cannot see what a script calls.
+        let salt = self.home.path().display().to_string();
+        let lab = self.with_file("wrapper", &format!("{prelude}# {salt}\n{script}"));
         fs::set_permissions(lab.path("wrapper"), fs::Permissions::from_mode(0o755)).unwrap();
         lab
     }
@@ -58,9 +62,11 @@ impl Lab {
         self.pgolab(&[&["sweep"], arguments].concat())
     }
 
-    fn pgolab(&self, arguments: &[&str]) -> Command {
+    pub fn pgolab(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PGOLAB);
         command.args(arguments).current_dir(self.home.path()).env("LAB", self.home.path());
+        // Labs share one cache, as a user's sweeps do.
+        command.env("PGOLAB_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command
     }
 
@@ -70,9 +76,7 @@ impl Lab {
 
     /// Any command of `pgolab`.
     pub fn run(&self, arguments: &[&str]) -> Outcome {
-        let output = self.pgolab(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Outcome { code: output.status.code().unwrap(), stdout, stderr }
+        Outcome::of(&mut self.pgolab(arguments))
     }
 
     /// A file in the default results folder.
@@ -90,10 +94,26 @@ impl Lab {
 }
 
 impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
     #[track_caller]
     pub fn exited_with(self, code: i32) -> Self {
         assert_eq!(self.code, code, "{}{}", self.stderr, self.stdout);
         self
+    }
+}
+
+/// Fails the test, rather than hang it, if `is_done` never holds.
+#[track_caller]
+pub fn wait_until(mut is_done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(300);
+    while !is_done() {
+        assert!(Instant::now() < deadline, "it never happened");
+        thread::sleep(Duration::from_millis(2));
     }
 }
 

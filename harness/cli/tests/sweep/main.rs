@@ -3,9 +3,11 @@
 mod benchmarks;
 mod counts;
 mod failures;
+mod gate;
 mod inlines;
 mod lab;
 mod reports;
 mod results;
+mod resume;
 mod ryujit;
 mod usage;

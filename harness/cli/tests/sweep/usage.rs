@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, PLAIN, column};
 
 fn refusal(lab: &Lab, arguments: &[&str]) -> String {
     let outcome = lab.sweep(arguments).exited_with(2);
@@ -32,4 +32,22 @@ fn the_default_folder_is_never_an_earlier_one() {
         Lab::new("corpus = 'a.dll'", "").with_file("a.dll", "").with_file("results/experiment/summary.csv", "old");
     assert!(lab.sweep(&[]).exited_with(4).stdout.ends_with("The tables are in results/experiment-2\n"));
     assert_eq!(fs::read_to_string(lab.result("summary.csv")).unwrap(), "old");
+}
+
+#[test]
+fn a_filter_picks_benchmarks_and_a_dry_run_only_counts_them() {
+    let lab = Lab::new("corpus = '*.cs'\n[grid]\nseed = { from = 1, to = 2 }", "counts = false")
+        .with_file("D.cs", include_str!("../programs/Delegates.cs"))
+        .with_file("Plain.cs", PLAIN);
+    assert!(refusal(&lab, &["--filter", "fold", "--filter", "nothing"]).contains("`nothing` matches no benchmark"));
+
+    let plan = lab.sweep(&["--dry-run"]).exited_with(0).stdout;
+    assert!(
+        plan.starts_with("2 cells and the baseline.\n3 benchmarks in 2 programs: 6 builds.\nEstimated time: "),
+        "{plan}"
+    );
+    assert!(!lab.path("results").exists());
+
+    lab.sweep(&["--filter", "delegates.f*d"]).exited_with(0);
+    assert_eq!(column(&lab.csv("summary"), "benchmark"), ["D:Delegates.Fold"; 3]);
 }

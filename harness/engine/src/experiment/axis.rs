@@ -1,7 +1,7 @@
 //! What an experiment can vary: one of pgoc's knobs, or one of the runtime's `DOTNET_` settings.
 
-use anyhow::{Result, bail, ensure};
-use pgoc_contract::{Backend, Knob, Knobs};
+use anyhow::{Result, anyhow, bail, ensure};
+use pgoc_contract::{Backend, KNOBS, Knob, KnobError, Knobs};
 use toml::Value;
 
 pub(super) const SETTING_PREFIX: &str = "DOTNET_";
@@ -17,7 +17,8 @@ impl Axis {
         let setting =
             name.split_at_checked(SETTING_PREFIX.len()).filter(|it| it.0.eq_ignore_ascii_case(SETTING_PREFIX));
         let Some((_, setting)) = setting else {
-            let knob = Knob::find(name)?;
+            let knob =
+                Knob::find(name).map_err(|error| with_nearest(error, name, KNOBS.iter().map(|knob| knob.name)))?;
             ensure!(knob.backends.contains(&backend), "the {backend} back end does not honour {}", knob.name);
             return Ok(Self::Knob(knob));
         };
@@ -55,8 +56,24 @@ fn knob_value(knob: &Knob, value: &Value) -> Result<String> {
         other => bail!("{} takes {}, but is given a TOML {}", knob.name, knob.accepts(), other.type_str()),
     };
     let mut knobs = Knobs::default();
-    knob.set(&mut knobs, &text)?;
+    knob.set(&mut knobs, &text).map_err(|error| {
+        let accepts = knob.accepts();
+        let is_value =
+            |word: &&str| word.starts_with(char::is_alphabetic) && knob.set(&mut Knobs::default(), word).is_ok();
+        with_nearest(error, &text, accepts.split([',', ' ']).filter(is_value))
+    })?;
     Ok(knob.get(&knobs))
+}
+
+fn with_nearest<'a>(error: KnobError, typed: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
+    let typed = typed.trim().to_lowercase();
+    // Shared pairs of letters find a name that lacks a word, and edits find one with a slip of the finger.
+    let likeness =
+        |name: &str| strsim::sorensen_dice(&typed, name) + strsim::normalized_damerau_levenshtein(&typed, name);
+    match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => anyhow!("{error}. Did you mean `{nearest}`?"),
+        None => error.into(),
+    }
 }
 
 /// The runtime reads numbers as hexadecimal, so that is how a TOML number is passed. Text is passed as it is.

@@ -1,5 +1,6 @@
-//! The `[baseline]`, `[grid]` and `[cells]` tables, and the cells that they stand for.
+//! The `[baseline]`, `[grid]`, `[[exclude]]` and `[cells]` tables, and the cells that they stand for.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,9 +10,11 @@ use pgoc_contract::{Backend, KNOBS, Knobs, Profile};
 use serde::{Deserialize, Serialize};
 
 use super::axis::{Axis, SETTING_PREFIX};
-use super::{ExperimentFile, KnobTable, Source, one_or_many};
+use super::{ExperimentFile, KnobTable, Source, one_or_many, range};
 
-const MAX_CELLS: usize = 10_000;
+pub(super) const MAX_CELLS: usize = 10_000;
+
+pub(super) const REPLAY_FILE: &str = "replay_file";
 
 /// The knobs that a measured profile ignores.
 const SYNTHESIS_AXES: [&str; 3] = ["max_candidates", "likelihood_split", "matching"];
@@ -39,6 +42,15 @@ impl Cell {
         knobs.filter(|(knob, _)| !self.is_measured() || !SYNTHESIS_AXES.contains(knob)).collect()
     }
 
+    /// Of its values, and of what the file that one of them may name holds.
+    pub(crate) fn hash(&self) -> Result<String> {
+        let part = |(knob, value): (&str, &str)| match knob {
+            REPLAY_FILE if !value.is_empty() => fs::read(value).with_context(|| format!("cannot read {value}")),
+            _ => Ok(format!("{knob}={value}").into_bytes()),
+        };
+        Ok(crate::short_hash(self.effective_knobs().into_iter().map(part).collect::<Result<Vec<_>>>()?))
+    }
+
     pub(crate) fn compiler_knobs(&self) -> impl Iterator<Item = (&String, &String)> {
         self.knobs.iter().filter(|(name, _)| !name.starts_with(SETTING_PREFIX))
     }
@@ -62,8 +74,18 @@ pub(super) fn cells(source: Source<'_>, file: &ExperimentFile, backend: Backend,
     let axes = read(&file.grid)?;
     let count = axes.values().fold(1usize, |count, values| count.saturating_mul(values.len()));
     ensure!(count <= MAX_CELLS, "the grid has {count} cells, and the limit is {MAX_CELLS}");
+    let mut exclusions = Vec::new();
+    for table in &file.exclude {
+        let excluded = read(table.get_ref())?;
+        source.at(table, |_| ensure_within(&excluded, &axes))?;
+        exclusions.push(excluded);
+    }
     if !axes.is_empty() || file.cells.is_empty() {
-        cells.extend(axes.values().multi_cartesian_product().map(|values| grid_cell(&axes, &values)));
+        let grid = axes.values().multi_cartesian_product().map(|values| grid_cell(&axes, &values));
+        let covers =
+            |excluded: &Axes, cell: &Cell| excluded.iter().all(|(knob, values)| values.contains(&cell.knobs[knob]));
+        cells.extend(grid.filter(|cell| !exclusions.iter().any(|excluded| covers(excluded, cell))));
+        ensure!(cells.len() > 1, "every cell of the grid is excluded");
     }
     for (name, table) in &file.cells {
         let is_plain = name.starts_with(char::is_alphanumeric) && !name.contains(char::is_control);
@@ -76,9 +98,19 @@ pub(super) fn cells(source: Source<'_>, file: &ExperimentFile, backend: Backend,
     for cell in &mut cells {
         cell.knobs =
             names.iter().map(|name| (name.clone(), cell.knobs.get(name).cloned().unwrap_or_default())).collect();
-        find_replay_file(&mut cell.knobs["replay_file"], folder)?;
+        find_replay_file(&mut cell.knobs[REPLAY_FILE], folder)?;
     }
     Ok(cells)
+}
+
+/// An exclusion that can match nothing is surely a slip.
+fn ensure_within(excluded: &Axes, grid: &Axes) -> Result<()> {
+    ensure!(!excluded.is_empty(), "an exclusion must name a knob");
+    for (knob, values) in excluded {
+        let axis = grid.get(knob).with_context(|| format!("{knob} is no axis of the grid, so it excludes nothing"))?;
+        ensure!(values.iter().any(|value| axis.contains(value)), "the grid has no cell with {knob}={}", values[0]);
+    }
+    Ok(())
 }
 
 fn single_cell(name: &str, description: &str, axes: Axes) -> Result<Cell> {
@@ -102,7 +134,7 @@ fn grid_cell(axes: &Axes, values: &[&String]) -> Cell {
 }
 
 /// Like the corpus, it is relative to the experiment file.
-fn find_replay_file(value: &mut String, folder: &Path) -> Result<()> {
+pub(super) fn find_replay_file(value: &mut String, folder: &Path) -> Result<()> {
     if !value.is_empty() {
         let path = folder.join(value.replace('\\', "/"));
         ensure!(path.is_file(), "the replay_file {} is no file", path.display());
@@ -116,7 +148,9 @@ fn read_axes(source: Source<'_>, table: &KnobTable, backend: Backend) -> Result<
     for (name, values) in table {
         source.at(values, |values| {
             let axis = Axis::find(name, backend)?;
-            let values: Vec<_> = one_or_many(values).iter().map(|value| axis.canonical(value)).try_collect()?;
+            let expand = |value: &toml::Value| value.as_table().map_or_else(|| Ok(vec![value.clone()]), range::values);
+            let values: Vec<_> = one_or_many(values).iter().map(expand).flatten_ok().try_collect()?;
+            let values: Vec<_> = values.iter().map(|value| axis.canonical(value)).try_collect()?;
             ensure!(!values.is_empty(), "{} has no values", axis.name());
             if let Some(repeated) = values.iter().duplicates().next() {
                 bail!("{} has the value `{repeated}` twice", axis.name());

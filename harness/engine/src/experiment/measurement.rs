@@ -20,13 +20,23 @@ pub struct Measurement {
     pub seed: u64,
     pub build_timeout_s: f64,
     pub run_timeout_s: f64,
+    /// The most resident memory of any build or run, in MiB.
+    pub memory_mb: u64,
     /// Whether to count guard hits and misses, which takes a second build of each distinct binary.
     pub counts: bool,
 }
 
 impl Default for Measurement {
     fn default() -> Self {
-        Self { pairs: None, sample_ms: 6.0, seed: 0, build_timeout_s: 120.0, run_timeout_s: 30.0, counts: true }
+        Self {
+            pairs: None,
+            sample_ms: 6.0,
+            seed: 0,
+            build_timeout_s: 120.0,
+            run_timeout_s: 30.0,
+            memory_mb: 4096,
+            counts: true,
+        }
     }
 }
 
@@ -36,6 +46,7 @@ impl Measurement {
             self.pairs.is_none_or(|pairs| (MIN_PAIRS..=MAX_PAIRS).contains(&pairs) && pairs % 2 == 0),
             "`pairs` must be an even number from {MIN_PAIRS} to {MAX_PAIRS}, so that each side goes first equally often"
         );
+        ensure!(self.memory_mb > 0, "`memory_mb` must be above 0");
         for (name, seconds) in [("build_timeout_s", self.build_timeout_s), ("run_timeout_s", self.run_timeout_s)] {
             ensure!(
                 seconds > 0.0 && seconds <= DAY_IN_SECONDS,

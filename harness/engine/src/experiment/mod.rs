@@ -4,6 +4,7 @@ mod axis;
 mod corpus;
 mod grid;
 mod measurement;
+mod range;
 #[cfg(test)]
 mod tests;
 
@@ -14,15 +15,18 @@ pub use corpus::CorpusFile;
 pub use grid::Cell;
 use indexmap::IndexMap;
 pub use measurement::Measurement;
-use pgoc_contract::Backend;
+use pgoc_contract::{Backend, KnobError};
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use toml::{Spanned, Value};
 
+use self::axis::Axis;
+use crate::filter::NamePattern;
+use crate::gate;
 use crate::ryujit::runtime::JIT;
 
 /// An experiment with its patterns matched, its grid expanded and its defaults filled in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
     pub backend: String,
     /// A folder whose files replace those of the SDK's runtime, wherever its JIT is studied.
@@ -32,6 +36,11 @@ pub struct Experiment {
     /// The baseline comes first.
     pub cells: Vec<Cell>,
     pub measurement: Measurement,
+    /// If there are any, only the benchmarks that match one take part.
+    #[serde(default)]
+    pub filter: Vec<NamePattern>,
+    #[serde(skip)]
+    pub gate: gate::Settings,
 }
 
 /// An experiment as it is written.
@@ -48,6 +57,10 @@ struct ExperimentFile {
     cells: IndexMap<String, KnobTable>,
     #[serde(default)]
     measurement: Measurement,
+    #[serde(default)]
+    exclude: Vec<Spanned<KnobTable>>,
+    #[serde(default)]
+    gate: gate::Settings,
 }
 
 type KnobTable = IndexMap<String, Spanned<Value>>;
@@ -81,11 +94,31 @@ impl Experiment {
             cells: grid::cells(source, &file, backend, folder)?,
             corpus: source.at(&file.corpus, |patterns| corpus::resolve(folder, one_or_many(patterns)))?,
             measurement: file.measurement,
+            filter: Vec::new(),
+            gate: file.gate,
         })
     }
 
     pub fn is_for(&self, backend: Backend) -> bool {
         self.backend == backend.to_string()
+    }
+
+    pub(crate) fn wants(&self, benchmark: &str) -> bool {
+        self.filter.is_empty() || self.filter.iter().any(|pattern| pattern.matches(benchmark))
+    }
+
+    /// Reads `KNOB=VALUE`s from a command line, under the rules of its file.
+    pub fn assignments(&self, texts: &[String]) -> Result<IndexMap<String, String>> {
+        let read = |text: &String| {
+            let (name, value) = text.split_once('=').ok_or_else(|| KnobError::NotAnAssignment(text.clone()))?;
+            let axis = Axis::find(name, parse_backend(&self.backend)?)?;
+            let mut value = axis.canonical(&Value::String(value.trim().into()))?;
+            if axis.name() == grid::REPLAY_FILE {
+                grid::find_replay_file(&mut value, &std::env::current_dir()?)?;
+            }
+            Ok((axis.name().into(), value))
+        };
+        texts.iter().map(read).collect()
     }
 
     pub fn baseline(&self) -> &Cell {

@@ -46,6 +46,26 @@ fn the_grid_starts_from_the_defaults_and_not_from_the_baseline() {
 }
 
 #[test]
+fn an_axis_can_be_a_range() {
+    let values = |knob: &str, axis: &str| {
+        let experiment = load(format!("corpus = 'a.cs'\n[grid]\n{knob} = {axis}")).unwrap();
+        experiment.cells[1..].iter().map(|cell| &cell.knobs[knob]).join(" ")
+    };
+    assert_eq!(values("max_guards", "{ from = 2, to = 4 }"), "2 3 4");
+    assert_eq!(values("seed", "[0, { from = 4, to = 40, factor = 2 }]"), "0 4 8 16 32");
+    assert_eq!(values("inline_weight_constructor", "{ from = 0, to = 0.3, step = 0.1 }"), "0 0.1 0.2 0.3");
+}
+
+#[test]
+fn an_exclusion_removes_the_cells_that_have_all_its_values() {
+    let text = "corpus = 'a.cs'
+        grid = { seed = [1, 2, 3], matching = ['erased', 'exact'] }
+        exclude = [{ seed = [1, 2], Matching = 'Exact' }, { seed = 3, matching = 'erased' }]";
+    let kept = ["baseline", "seed=1,matching=erased", "seed=2,matching=erased", "seed=3,matching=exact"];
+    assert_eq!(cell_names(&load(text).unwrap()), kept);
+}
+
+#[test]
 fn spelling_and_encoding_make_no_difference() {
     let clean = load("corpus = ['a.cs']\n[grid]\nmax_guards = [1, 2]\nmatching = ['delegate-type']").unwrap();
     let typed = "\u{feff}corpus = ' a.cs'\r\nbackend = 'Native'\r\n\
@@ -97,6 +117,16 @@ fn mistakes_are_named() {
         "[grid]\nmatching = ['exact', 'Exact']",
         "[grid]\nmax_guards = 1\nmax-guards = 2",
         "[baseline]\nmax_guards = [1, 2]",
+        "[grid]\n\nmax_canidates = 1",
+        "[grid]\nmatching = ['exact', 'delegate']",
+        "[grid]\nlikelihood_split = 'wieghted'",
+        "[grid]\nmax_guards = { from = 3, to = 1 }",
+        "[grid]\nmax_guards = { from = 1, to = 3, step = 0 }",
+        "[grid]\nmax_guards = { from = 1, until = 3 }",
+        "[grid]\nseed = { from = 1, to = inf }",
+        "exclude = [{ seed = 1 }]",
+        "[grid]\nseed = [1, 2]\n[[exclude]]\nseed = 3",
+        "[grid]\nseed = [1, 2]\n[[exclude]]\nseed = [1, 2]",
         "[measurement]\npairs = 7",
         "[measurement]\nrun_timeout_s = nan",
         "[measurement]\nsample_ms = 0",

@@ -53,7 +53,7 @@ impl<'a> CellEntry<'a> {
             time: time(row),
             places: time(row).map(|ratios| ratios.map(|ratio| scale.place(ratio))),
             size: row.comparison.map(|measured| measured.size_ratio),
-            hit_rate: None,
+            hit_rate: row.hit_rate,
         };
         let benchmarks = benchmarks.iter().map(entry).collect_vec();
         let hit_rates = benchmarks.iter().filter_map(|benchmark| benchmark.hit_rate).collect_vec();

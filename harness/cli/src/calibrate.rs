@@ -1,0 +1,90 @@
+//! `pgolab calibrate`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use comfy_table::{CellAlignment, Table, presets};
+use pgoc_sdk::Sdk;
+use pgolab_engine::Compiler;
+use pgolab_engine::gate::{Calibration, Gate, Recipe, Tally};
+use pgolab_report::format::plural;
+use pgolab_stats::median;
+
+use crate::progress::StderrProgress;
+use crate::selection::Selection;
+use crate::{Exit, output};
+
+/// In every hundred gates, as the most false alarms, the most inconclusive, and the fewest caught.
+const TARGETS: [u32; 3] = [1, 10, 95];
+
+/// Measure how often the gate is wrong on this machine, by gating code against itself
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exits with 0 if the gate meets its targets here, and 3 if not. Ctrl-C prints the figures so far."
+)]
+pub struct Options {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// How many gates to run of each kind: on equal code, and with one benchmark slowed
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    gates: u32,
+
+    /// By how much that benchmark is slowed
+    #[arg(long, value_name = "PERCENT", default_value_t = 10.0)]
+    slowdown: f64,
+
+    /// Write the figures as JSON too
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<Exit> {
+    ensure!(options.slowdown > 0.0 && options.slowdown <= 10_000.0, "--slowdown must be above 0 and at most 10000");
+    let (experiment, sdk) = (&options.selection.load()?, &Sdk::find()?);
+    options.json.iter().try_for_each(|path| output::ensure_is_not_input(path, &options.selection.experiment))?;
+    let head = &Recipe::new(experiment, Compiler::find(options.selection.pgoc.as_deref(), sdk)?, None, &[])?;
+
+    let mut calibration = Calibration::default();
+    let gate = Gate { experiment, sdk, head, metrics: &[] };
+    let finished = gate.calibrate(options.gates, options.slowdown / 100.0, &mut calibration, &StderrProgress::new());
+    if calibration.slowed.gates > 0 {
+        output::print(describe(&calibration, options.slowdown))?;
+        if let Some(path) = &options.json {
+            output::save(path, (serde_json::to_string_pretty(&calibration)? + "\n").as_bytes())?;
+        }
+    }
+    finished.map(|()| if meets_targets(&calibration) { Exit::Pass } else { Exit::Inconclusive })
+}
+
+fn meets_targets(Calibration { equal, slowed, .. }: &Calibration) -> bool {
+    let [false_alarms, inconclusive, caught] = TARGETS;
+    equal.regressed * 100 <= false_alarms * equal.gates
+        && equal.inconclusive * 100 <= inconclusive * equal.gates
+        && slowed.regressed * 100 >= caught * slowed.gates
+}
+
+fn describe(calibration: &Calibration, slowdown: f64) -> String {
+    let row = |name: String, tally: &Tally| {
+        let longest = tally.seconds.iter().copied().reduce(f64::max);
+        let counts = [tally.gates, tally.regressed, tally.inconclusive, tally.naive_regressed].map(|it| it.to_string());
+        let times = [median(tally.seconds.clone()), longest].map(|it| format!("{:.1} s", it.unwrap_or_default()));
+        [name].into_iter().chain(counts).chain(times).collect::<Vec<_>>()
+    };
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING);
+    table.set_header(["", "gates", "regressed", "inconclusive", "naive rule regressed", "median", "longest"]);
+    table.add_row(row("equal code".into(), &calibration.equal));
+    table.add_row(row(format!("one {slowdown}% slower"), &calibration.slowed));
+    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+
+    let [false_alarms, inconclusive, caught] = TARGETS;
+    format!(
+        "{}\n\nOver {}. The naive rule is five runs of each side, with the head's mean 5% above the base's.\n\
+         The gate {} its targets here: in 100, at most {false_alarms} false alarm and {inconclusive} inconclusive, \
+         and at least {caught} caught.\n",
+        table.trim_fmt(),
+        plural(calibration.benchmarks.len(), "benchmark"),
+        if meets_targets(calibration) { "meets" } else { "misses" },
+    )
+}

@@ -1,0 +1,148 @@
+//! `pgolab gate`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use pgoc_sdk::Sdk;
+use pgolab_engine::gate::{Base, Baseline, Gate, Metric, Outcome, Recipe, Verdict, revision};
+use pgolab_engine::{Cache, Compiler, Progress};
+use pgolab_report::gate as forms;
+
+use crate::progress::StderrProgress;
+use crate::selection::Selection;
+use crate::{Exit, output};
+
+/// Check that a change to the knobs, the compiler or the C# makes no benchmark wrong, larger or slower
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 0 for a pass, 1 for a regression, 2 for a mistake in usage or set-up, \
+    3 if inconclusive, and 4 for a wrong result, a failed build or a benchmark that has gone.")]
+pub struct Options {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// Set a knob for the base, which otherwise has its compiler's defaults
+    #[arg(long, value_name = "KNOB=VALUE")]
+    base_set: Vec<String>,
+
+    /// Set a knob for the head
+    #[arg(long, value_name = "KNOB=VALUE")]
+    head_set: Vec<String>,
+
+    /// Build the base with pgoc as it was at this git revision, or with the pgoc at this path
+    #[arg(long, value_name = "REV", visible_alias = "base-pgoc")]
+    base_rev: Option<String>,
+
+    /// The compiler's git repository, for --base-rev
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+
+    /// Take the base from this stored baseline
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["base_set", "base_rev"])]
+    baseline: Option<PathBuf>,
+
+    /// Store the head as a baseline, if it passes. With no base given, it is only checked against CoreCLR
+    #[arg(long, value_name = "DIR")]
+    save_baseline: Option<PathBuf>,
+
+    /// What to compare, of result, code-size, allocation, instructions and time
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "result,code-size,allocation,time")]
+    metrics: Vec<Metric>,
+
+    /// Compare counted instructions too
+    #[arg(long)]
+    instructions: bool,
+
+    /// List the checks that passed too
+    #[arg(long)]
+    all: bool,
+
+    /// Write Markdown for a pull request. Here and below, `-` is stdout, in place of the table
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+
+    /// Write JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<Exit> {
+    let experiment = &options.selection.load()?;
+    options.check_destinations()?;
+    // Building another revision takes minutes, so a mistyped knob is refused first.
+    experiment.assignments(&options.base_set)?;
+    let (sdk, progress) = (&Sdk::find()?, StderrProgress::new());
+    let compiler = Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
+    let head = &Recipe::new(experiment, compiler.clone(), None, &options.head_set)?;
+
+    let (stored, built);
+    let base = if let Some(path) = &options.baseline {
+        stored = Baseline::open(path)?;
+        Base::Stored(&stored)
+    } else if options.save_baseline.is_some() && options.base_rev.is_none() && options.base_set.is_empty() {
+        Base::Built(head)
+    } else {
+        let (compiler, origin) = options.base_compiler(sdk, &progress)?.unwrap_or((compiler, None));
+        built = Recipe::new(experiment, compiler, origin.as_deref(), &options.base_set)?;
+        Base::Built(&built)
+    };
+
+    let metrics = options.metrics.iter().copied().chain(options.instructions.then_some(Metric::Instructions));
+    let gate = Gate { experiment, sdk, head, metrics: &metrics.collect_vec() };
+    let outcome = gate.run(base, options.save_baseline.as_deref(), &progress)?;
+    drop(progress);
+    crate::cache::keep_within_limit();
+
+    options.write(&outcome)?;
+    Ok(match outcome.verdict() {
+        Verdict::Pass | Verdict::Waived => Exit::Pass,
+        Verdict::Regressed => Exit::Regression,
+        Verdict::Inconclusive => Exit::Inconclusive,
+        Verdict::Failed => Exit::WrongOutputOrFailedBuild,
+    })
+}
+
+impl Options {
+    fn destinations(&self) -> [Option<&Path>; 3] {
+        [&self.markdown, &self.json, &self.junit].map(Option::as_deref)
+    }
+
+    fn check_destinations(&self) -> Result<()> {
+        let mut paths = self.destinations().into_iter().flatten();
+        ensure!(paths.clone().all_unique(), "each of --markdown, --json and --junit needs a place of its own");
+        paths.try_for_each(|path| {
+            ensure!(!path.is_dir(), "{} is a folder", path.display());
+            output::ensure_is_not_input(path, &self.selection.experiment)
+        })
+    }
+
+    /// With where it came from, if that is not plain.
+    fn base_compiler(&self, sdk: &Sdk, progress: &dyn Progress) -> Result<Option<(Compiler, Option<String>)>> {
+        let Some(wanted) = &self.base_rev else { return Ok(None) };
+        let (path, origin) = if Path::new(wanted).is_file() {
+            (wanted.into(), wanted.clone())
+        } else {
+            let (path, commit) = revision::build(&self.repo, wanted, &Cache::find()?, progress)?;
+            (path, format!("commit {commit:.12}"))
+        };
+        Ok(Some((Compiler::find(Some(&path), sdk)?, Some(origin))))
+    }
+
+    /// The table comes first, so that a file that cannot be written does not hide the verdict.
+    fn write(&self, outcome: &Outcome) -> Result<()> {
+        let stdout = Path::new("-");
+        if !self.destinations().contains(&Some(stdout)) {
+            output::print(forms::text(outcome, self.all))?;
+        }
+        let texts = [forms::markdown(outcome), forms::json(outcome), forms::junit(outcome)?];
+        self.destinations().into_iter().zip(texts).try_for_each(|(path, text)| match path {
+            Some(path) if path == stdout => output::print(text),
+            Some(path) => output::save(path, text.as_bytes()),
+            None => Ok(()),
+        })
+    }
+}

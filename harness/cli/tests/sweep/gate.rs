@@ -1,0 +1,216 @@
+//! `pgolab gate` and `pgolab calibrate`. No verdict here rests on the speed of the machine: harness/stats tests the
+//! statistics by simulation.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::lab::{Lab, Outcome, PLAIN};
+
+const SHOP: &str = "using BenchmarkDotNet.Attributes;
+    public class Shop {
+        [Benchmark] public byte[] Wrap() => (new byte[1000 + PADDING])[..1];
+        [Benchmark] public int Add() => 1 + 1;
+        [Benchmark] public int Old() => 3;
+    }";
+
+/// Stands in for a driver. By its seed, a call takes 100 nanoseconds, or 200, or by turns 80 and 130.
+const MADE_UP_CLOCK: &str = r#"run_instead '[ $1 = time ] || exec "$real" "$@"
+    echo >> "$real.runs"; each=(100 100 200 $(( $(wc -l < "$real.runs") % 2 ? 80 : 130 )))
+    echo $(( $3 * each['${seed:-0}'] )) 0'"#;
+
+/// Runs a gate, and gives each check that did not pass as `subject metric verdict`.
+#[track_caller]
+fn gate(lab: &Lab, arguments: &[&str], code: i32) -> (Vec<String>, Value) {
+    findings(Outcome::of(&mut lab.pgolab(&[&["gate", "--json", "-"], arguments].concat())).exited_with(code))
+}
+
+fn findings(outcome: Outcome) -> (Vec<String>, Value) {
+    let json: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let unusual = json["checks"].as_array().unwrap().iter().filter(|check| check["verdict"] != "pass");
+    let line = |check: &Value| ["subject", "metric", "verdict"].map(|key| check[key].as_str().unwrap()).join(" ");
+    (unusual.map(line).collect(), json)
+}
+
+fn shop(experiment: &str) -> Lab {
+    Lab::new(&format!("corpus = 'S.cs'\n{experiment}"), "").with_file("S.cs", &SHOP.replace("PADDING", "0"))
+}
+
+#[test]
+fn equal_binaries_pass_untimed_and_a_worse_knob_is_explained_in_every_form() {
+    let lab = Lab::new("corpus = 'D.cs'", "").with_file("D.cs", include_str!("../programs/Delegates.cs"));
+    let (unusual, json) = gate(&lab, &["--head-set", "seed=1"], 0);
+    let checks = json["checks"].as_array().unwrap();
+    assert!(
+        unusual.is_empty() && checks.len() == 8 && checks.iter().all(|check| check["pairs"][0].is_null()),
+        "{json}"
+    );
+
+    let worse = "gate --head-set inline_always_il=100 --metrics code-size --markdown out/pr.md --junit out/junit.xml";
+    let table = lab.run(&worse.split(' ').collect::<Vec<_>>()).exited_with(1).stdout;
+    assert!(table.contains("The methods that grew most") && table.contains("REGRESSED. 3 checks"), "{table}");
+    assert!(fs::read_to_string(lab.path("out/pr.md")).unwrap().contains("| **regressed** | code-size |"));
+    assert!(fs::read_to_string(lab.path("out/junit.xml")).unwrap().contains(r#"tests="3" failures="1""#));
+}
+
+#[test]
+fn instructions_are_counted_on_request() {
+    let lab = Lab::new("corpus = '*.cs'", "")
+        .with_file("D.cs", include_str!("../programs/Delegates.cs"))
+        .with_file("Plain.cs", PLAIN);
+    let arguments =
+        ["--metrics", "result", "--instructions", "--head-set", "profile=none", "--head-set", "inline_policy=none"];
+    let (unusual, json) = gate(&lab, &arguments, 1);
+    assert!(unusual.contains(&"D:Delegates.Fold instructions regressed".into()), "{json}");
+    let mut counted = json["checks"].as_array().unwrap().iter().filter(|check| check["metric"] == "instructions");
+    // It makes a hundred small calls, and start-up must not be in the count.
+    assert!((300.0..3000.0).contains(&counted.next().unwrap()["base"].as_f64().unwrap()), "{json}");
+    assert_eq!(counted.count(), 2);
+}
+
+#[test]
+fn a_stored_baseline_gates_a_change_to_the_csharp() {
+    let lab = shop("");
+    lab.run(&["gate", "--save-baseline", "my base"]).exited_with(0);
+    // As an archive might leave them.
+    for file in fs::read_dir(lab.path("my base/binaries")).unwrap().flatten() {
+        fs::set_permissions(file.path(), fs::Permissions::from_mode(0o644)).unwrap();
+    }
+    let against = ["--baseline", "my base", "--metrics", "result,code-size,allocation"];
+    assert!(gate(&lab, &against, 0).0.is_empty());
+
+    let index = fs::read(lab.path("my base/baseline.json")).unwrap();
+    let lab = lab.with_file("S.cs", &SHOP.replace("PADDING", "500").replace("1 + 1", "5").replace("Old", "New"));
+    let expected = [
+        "S:Shop.Old result failed",
+        "S:Shop.Add result failed",
+        "S:Shop.New result inconclusive",
+        "S:Shop.Wrap allocation regressed",
+    ];
+    assert_eq!(gate(&lab, &[&against[..], &["--save-baseline", "my base"]].concat(), 4).0, expected);
+    assert_eq!(fs::read(lab.path("my base/baseline.json")).unwrap(), index);
+    assert_eq!(gate(&lab, &[&against[..], &["--filter", "New"]].concat(), 3).0, expected[2..3]);
+
+    let excuses = "corpus = 'S.cs'
+        [gate]
+        margins = [{ benchmark = '*.Wrap', allocation = '60%' }, { benchmark = 'Wrap', allocation = 0 }]
+        waivers = [{ benchmark = 'S', metric = 'result', reason = 'rewritten' }]";
+    let lab = lab.with_file("experiment.toml", excuses).with_file("my base/notes.txt", "mine");
+    let (unusual, json) = gate(&lab, &[&against[..], &["--save-baseline", "my base"]].concat(), 0);
+    assert!(unusual.len() == 3 && unusual.iter().all(|line| line.ends_with("result waived")), "{json}");
+    assert_eq!(json["notes"][0], "The [gate] entry for `Wrap` matches no benchmark.");
+    assert!(gate(&lab, &against, 0).0.is_empty() && lab.path("my base/notes.txt").exists());
+
+    let files: Vec<_> = fs::read_dir(lab.path("my base/binaries")).unwrap().flatten().collect();
+    assert_eq!(files.len(), 2);
+    files.iter().for_each(|file| fs::write(file.path(), "").unwrap());
+    assert!(lab.run(&["gate", "--baseline", "my base"]).exited_with(2).stderr.contains("is damaged"));
+}
+
+#[test]
+fn time_regresses_or_stays_inconclusive_and_calibration_counts_the_alarms() {
+    let lab = shop("[gate]\ntime_limit_s = 0").with_wrapper(MADE_UP_CLOCK);
+    let run = |sets: [&str; 2], code| {
+        let mut command =
+            lab.pgolab(&["gate", "--json", "-", "--pgoc", "wrapper", "--metrics", "time", "--filter", "Add"]);
+        command.args(["--base-set", sets[0], "--head-set", sets[1]]);
+        findings(Outcome::of(&mut command).exited_with(code))
+    };
+    let (unusual, json) = run(["seed=1", "seed=2"], 1);
+    assert_eq!(unusual, ["S:Shop.Add time regressed"]);
+    assert_eq!(
+        (json["checks"][1]["head"].as_f64(), json["checks"][1]["pairs"].as_array().unwrap().len()),
+        (Some(200.0), 20)
+    );
+    assert_eq!(run(["seed=2", "seed=1"], 0).1["checks"][1]["pairs"].as_array().unwrap().len(), 10);
+    assert_eq!(run(["seed=1", "seed=3"], 3).0, ["S:Shop.Add time inconclusive"]);
+
+    lab.run(&["calibrate", "--pgoc", "wrapper", "--gates", "3", "--json", "figures.json"]).exited_with(0);
+    let figures: Value = serde_json::from_slice(&fs::read(lab.path("figures.json")).unwrap()).unwrap();
+    assert_eq!(["equal", "slowed"].map(|kind| figures[kind]["regressed"].as_u64()), [Some(0), Some(3)]);
+    lab.run(&["calibrate", "--pgoc", "wrapper", "--gates", "1", "--slowdown", "1"]).exited_with(3);
+}
+
+#[test]
+fn a_wrong_or_unbuildable_head_fails_whatever_else_is_waived() {
+    let waiver = "[[gate.waivers]]\nbenchmark = '*'\nreason = 'busy'";
+    let lab = Lab::new(&format!("corpus = 'Plain.cs'\n{waiver}"), "")
+        .with_file("Plain.cs", PLAIN)
+        .with_wrapper("if [ $seed = 1 ]; then run_instead 'echo 42; exit 3'; else exit 2; fi");
+    let real = Path::new(env!("CARGO_BIN_EXE_pgolab")).with_file_name("pgoc");
+    for (seed, detail) in [("seed=1", "in the head, wrong-output"), ("seed=2", "in the head, build-failed")] {
+        let (unusual, json) =
+            gate(&lab, &["--base-rev", real.to_str().unwrap(), "--pgoc", "wrapper", "--head-set", seed], 4);
+        assert!(unusual == ["Plain result failed"] && json.to_string().contains(detail), "{json}");
+    }
+}
+
+/// The repository's `pgoc` is a few lines around the real one, with another default in its first commit.
+#[test]
+fn a_revision_is_built_from_git_once() {
+    let real = Path::new(env!("CARGO_BIN_EXE_pgolab")).with_file_name("pgoc");
+    let source = |extra: &str| {
+        format!(
+            r#"use std::os::unix::process::CommandExt;
+            fn main() {{
+                let mut arguments: Vec<_> = std::env::args().skip(1).collect();
+                if arguments[0] == "build" {{ arguments.push("--set={extra}".into()); }}
+                panic!("{{}}", std::process::Command::new({real:?}).args(arguments).exec());
+            }}"#
+        )
+    };
+    let mut lab = Lab::new("corpus = 'Plain.cs'", "")
+        .with_file("Plain.cs", PLAIN)
+        .with_file("Cargo.toml", "[package]\nname = 'pgoc'\nversion = '0.1.0'\nedition = '2024'\n[workspace]")
+        .with_file("Cargo.lock", "version = 4\n\n[[package]]\nname = \"pgoc\"\nversion = \"0.1.0\"\n");
+    let git = |lab: &Lab, arguments: &str| {
+        let identity = "-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false";
+        let mut git = Command::new("git");
+        Outcome::of(git.args(identity.split(' ')).args(arguments.split(' ')).current_dir(lab.path(""))).exited_with(0);
+    };
+    git(&lab, "init");
+    for setting in ["inline_always_il=100", "seed=1"] {
+        lab = lab.with_file("src/main.rs", &source(setting));
+        git(&lab, "add .");
+        git(&lab, "commit -m next");
+    }
+
+    let against = |revision| {
+        let mut command = lab.pgolab(&["gate", "--json", "-", "--metrics", "code-size", "--base-rev", revision]);
+        Outcome::of(command.env("PGOLAB_CACHE", lab.path("cache")))
+    };
+    let size_ratio = |outcome: Outcome| findings(outcome.exited_with(0)).1["checks"][0]["ratio"].as_f64().unwrap();
+    assert_eq!(size_ratio(against("HEAD")), 1.0);
+    let (first, second) = (against("HEAD~1"), against("HEAD~1"));
+    assert!(first.stderr.contains("building pgoc at HEAD~1") && !second.stderr.contains("building pgoc"));
+    assert!(size_ratio(second) < 1.0);
+    assert!(against("nowhere").exited_with(2).stderr.contains("`nowhere` is neither a file nor a commit"));
+}
+
+#[test]
+fn mistakes_are_refused_before_any_work() {
+    let sizes_only =
+        r#"{ "format_version": 1, "description": "", "dotnet_runtime": "", "has_binaries": false, "programs": [] }"#;
+    let lab = shop("")
+        .with_file("mine/notes.txt", "precious")
+        .with_file("sizes/baseline.json", sizes_only)
+        .with_file("future/baseline.json", r#"{ "format_version": 2 }"#);
+    for (arguments, complaint) in [
+        ("--head-set max_gaurds=1", "Did you mean `max_guards`?"),
+        ("--base-set max_guards", "is not of the form KNOB=VALUE"),
+        ("--metrics speed", "there is no metric `speed`"),
+        ("--baseline mine", "mine is no baseline"),
+        ("--baseline future", "it has format 2"),
+        ("--baseline sizes", "saved without binaries"),
+        ("--baseline sizes --base-set seed=1", "cannot be used with"),
+        ("--save-baseline mine", "mine is neither empty nor a baseline"),
+        ("--json experiment.toml", "experiment.toml is the input"),
+        ("--backend ryujit --instructions", "need the native back end"),
+    ] {
+        let stderr = Outcome::of(lab.pgolab(&["gate"]).args(arguments.split(' '))).exited_with(2).stderr;
+        assert!(stderr.contains(complaint) && !stderr.contains("Compiling"), "{stderr}");
+    }
+}

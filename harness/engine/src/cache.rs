@@ -1,0 +1,271 @@
+//! The per-user cache of what compilers have made. Losing any of it costs only time.
+//!
+//! An *entry* is one file, named by a hash of all that shaped its content: a checksum, and then a compressed archive
+//! of a folder. It gets its name only when it is whole, so any number of sweeps can share the cache with no lock.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+use std::{env, io};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use tempfile::NamedTempFile;
+
+const ENTRIES: &str = "entries";
+const COMPILERS: &str = "compilers";
+const WORKSHOP: &str = "compiler-workshop";
+const LOCK: &str = "compiler-workshop.lock";
+const UNFINISHED: &str = ".unfinished-";
+
+/// An unfinished entry this old was left by a sweep that died.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug)]
+pub struct Cache {
+    root: PathBuf,
+}
+
+/// Names an entry by everything that is added to it.
+#[derive(Clone)]
+pub(crate) struct Key(blake3::Hasher);
+
+impl Key {
+    /// pgolab chooses the compilers' options and reads their output, so every key starts with its own executable.
+    pub fn new(kind: &str) -> Self {
+        static SELF: LazyLock<blake3::Hash> = LazyLock::new(|| {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+            File::open("/proc/self/exe").and_then(|file| hasher.update_reader(file).map(drop)).ok();
+            hasher.finalize()
+        });
+        Self(blake3::Hasher::new()).with(SELF.as_bytes()).with(kind)
+    }
+
+    pub fn with(mut self, part: impl AsRef<[u8]>) -> Self {
+        self.0.update(part.as_ref()).update(&part.as_ref().len().to_le_bytes());
+        self
+    }
+
+    /// Adds a file's name and content, but not where it is.
+    pub fn with_file(self, path: &Path) -> Result<Self> {
+        let content = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(self.with(path.file_name().unwrap_or_default().as_encoded_bytes()).with(content))
+    }
+
+    fn hex(&self) -> String {
+        self.0.finalize().to_hex()[..32].into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub entries: usize,
+    pub bytes: u64,
+}
+
+struct Item {
+    path: PathBuf,
+    bytes: u64,
+    used: SystemTime,
+}
+
+impl Cache {
+    /// What a sweep or a gate prunes it to when it ends.
+    pub const USUAL_LIMIT: u64 = 5_000_000_000;
+
+    /// The folder that PGOLAB_CACHE names, or else the user's own.
+    pub fn find() -> io::Result<Self> {
+        let chosen = env::var_os("PGOLAB_CACHE").filter(|path| !path.is_empty());
+        Ok(Self { root: std::path::absolute(chosen.map_or_else(pgoc_sdk::cache_folder, PathBuf::from))? })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Fills an empty folder from the cache, or else by `make`, whose files are then kept. Failures are never kept.
+    pub(crate) fn fill(&self, key: &Key, folder: &Path, make: impl FnOnce() -> Result<()>) -> Result<()> {
+        if let Some(archive) = self.read(key) {
+            return tar::Archive::new(&archive[..]).unpack(folder).context("cannot unpack a cached build");
+        }
+        make()?;
+        // A cache that is full or read-only must not stop the work.
+        self.write(key, folder).ok();
+        Ok(())
+    }
+
+    fn entry(&self, key: &Key) -> PathBuf {
+        self.root.join(ENTRIES).join(key.hex())
+    }
+
+    /// A damaged entry is a miss, and will be written over.
+    fn read(&self, key: &Key) -> Option<Vec<u8>> {
+        let bytes = fs::read(self.entry(key)).ok()?;
+        let (checksum, compressed) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
+        if key.clone().with(compressed).0.finalize() != *checksum {
+            return None;
+        }
+        File::open(self.entry(key)).and_then(|file| file.set_modified(SystemTime::now())).ok();
+        zstd::decode_all(compressed).ok()
+    }
+
+    fn write(&self, key: &Key, folder: &Path) -> Result<()> {
+        let mut archive = tar::Builder::new(zstd::Encoder::new(Vec::new(), 1)?);
+        archive.append_dir_all(".", folder)?;
+        let compressed = archive.into_inner()?.finish()?;
+        let mut file = NamedTempFile::with_prefix_in(UNFINISHED, self.part(ENTRIES)?)?;
+        file.write_all(key.clone().with(&compressed).0.finalize().as_bytes())?;
+        file.write_all(&compressed)?;
+        Ok(file.persist(self.entry(key)).map(drop)?)
+    }
+
+    fn part(&self, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(name);
+        fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// Where the `pgoc` of a commit is kept.
+    pub(crate) fn compiler(&self, commit: &str) -> Result<PathBuf> {
+        Ok(self.part(COMPILERS)?.join(format!("pgoc-{commit}")))
+    }
+
+    /// The folder in which compilers are built, which is the caller's alone while it holds the file.
+    pub(crate) fn compiler_workshop(&self) -> Result<(PathBuf, File)> {
+        let lock = File::create(self.part("")?.join(LOCK))?;
+        lock.lock()?;
+        Ok((self.part(WORKSHOP)?, lock))
+    }
+
+    pub fn usage(&self) -> Usage {
+        let items = self.items();
+        Usage { entries: items.len(), bytes: items.iter().map(|item| item.bytes).sum() }
+    }
+
+    /// Removes what was used longest ago, until at most `most_bytes` are left. Gives what it removed.
+    pub fn prune(&self, most_bytes: u64) -> Result<Usage> {
+        let (mut kept, mut removed) = (0, Usage::default());
+        for item in self.items().into_iter().sorted_by_key(|item| std::cmp::Reverse(item.used)) {
+            let is_unfinished = item.path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(UNFINISHED));
+            kept += item.bytes;
+            let must_go = match is_unfinished {
+                true => item.used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER),
+                false => kept > most_bytes || most_bytes == 0,
+            };
+            if must_go && self.remove(&item.path)? {
+                removed = Usage { entries: removed.entries + 1, bytes: removed.bytes + item.bytes };
+            }
+        }
+        Ok(removed)
+    }
+
+    /// False if a build is using it.
+    fn remove(&self, path: &Path) -> Result<bool> {
+        let outcome = if path.is_dir() {
+            let lock = File::create(self.root.join(LOCK))?;
+            if lock.try_lock().is_err() {
+                return Ok(false);
+            }
+            fs::remove_dir_all(path)
+        } else {
+            fs::remove_file(path)
+        };
+        // Another sweep may be pruning too.
+        ensure!(outcome.is_ok() || !path.exists(), "cannot remove {}: {}", path.display(), outcome.unwrap_err());
+        Ok(true)
+    }
+
+    /// Only what this module put there, since the folder may be one that the user chose.
+    fn items(&self) -> Vec<Item> {
+        let is_ours = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let hash = name.trim_start_matches("pgoc-");
+            name.starts_with(UNFINISHED) || (hash.len() >= 32 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        };
+        let files = [ENTRIES, COMPILERS].into_iter().flat_map(|part| children(&self.root.join(part))).filter(is_ours);
+        let item =
+            |path: PathBuf| Some(Item { used: path.metadata().ok()?.modified().ok()?, bytes: size(&path), path });
+        files.chain([self.root.join(WORKSHOP)]).filter_map(item).collect()
+    }
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+fn size(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(folder) if folder.is_dir() => children(path).iter().map(|child| size(child)).sum(),
+        file => file.map_or(0, |file| file.len()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::bail;
+    use tempfile::TempDir;
+
+    use super::*;
+
+    fn key(name: &str) -> Key {
+        Key::new(name)
+    }
+
+    /// What the folder holds afterwards: `fresh`, or whatever was cached.
+    fn fetch(cache: &Cache, name: &str, fresh: &str) -> String {
+        let folder = TempDir::new().unwrap();
+        let file = folder.path().join("file");
+        cache.fill(&key(name), folder.path(), || Ok(fs::write(&file, fresh)?)).unwrap();
+        fs::read_to_string(file).unwrap()
+    }
+
+    fn new_cache() -> (Cache, TempDir) {
+        let home = TempDir::new().unwrap();
+        (Cache { root: home.path().into() }, home)
+    }
+
+    #[test]
+    fn any_damage_is_a_miss_that_mends_the_entry() {
+        let (cache, _home) = new_cache();
+        fetch(&cache, "a", "first");
+        let whole = fs::read(cache.entry(&key("a"))).unwrap();
+        for place in 0..whole.len() {
+            let mut flipped = whole.clone();
+            flipped[place] ^= 1;
+            for damaged in [&flipped, &whole[..place]] {
+                fs::write(cache.entry(&key("a")), damaged).unwrap();
+                assert!(cache.read(&key("a")).is_none());
+            }
+        }
+        assert_eq!([fetch(&cache, "a", "second"), fetch(&cache, "a", "third")], ["second", "second"]);
+    }
+
+    #[test]
+    fn a_failure_is_not_kept_and_an_unusable_cache_is_no_failure() {
+        let (cache, home) = new_cache();
+        assert!(cache.fill(&key("a"), TempDir::new().unwrap().path(), || bail!("refused")).is_err());
+        assert!(!cache.entry(&key("a")).exists());
+        fs::write(home.path().join(ENTRIES), "not a folder").unwrap();
+        assert_eq!(fetch(&cache, "a", "made"), "made");
+    }
+
+    #[test]
+    fn pruning_keeps_what_was_used_last_and_what_is_not_ours() {
+        let (cache, home) = new_cache();
+        for name in ["a", "b"] {
+            fetch(&cache, name, name);
+            File::open(cache.entry(&key(name))).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
+        fetch(&cache, "a", "");
+        let stranger = home.path().join(ENTRIES).join("notes.txt");
+        fs::write(&stranger, "mine").unwrap();
+
+        assert_eq!(cache.prune(cache.usage().bytes - 1).unwrap().entries, 1);
+        assert!(cache.entry(&key("a")).exists() && !cache.entry(&key("b")).exists());
+        cache.prune(0).unwrap();
+        assert!(cache.usage() == Usage::default() && stranger.exists());
+    }
+}

@@ -1,0 +1,57 @@
+//! Decides whether a sweep may write to a folder: only if it is empty, or holds an earlier run of the very same sweep.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::ResultsFolder;
+use crate::manifest::Manifest;
+
+/// A results folder that is one sweep's alone, for as long as this lives.
+pub struct Claim {
+    pub folder: ResultsFolder,
+    /// Whether an earlier run began it.
+    pub is_resumed: bool,
+    _lock: File,
+}
+
+/// Why a folder cannot be had. It has been left as it was.
+#[derive(Debug, thiserror::Error)]
+pub enum Occupied {
+    #[error("is not empty")]
+    NotEmpty,
+    #[error("holds another sweep's results: the experiment, its programs, the compiler or the SDK differ")]
+    OtherSweep,
+    #[error("is in use by a sweep that is still running")]
+    InUse,
+}
+
+impl Claim {
+    /// What can be told before the corpus is compiled.
+    pub fn is_plainly_occupied(path: &Path) -> Result<bool> {
+        let folder = ResultsFolder::at(path)?;
+        Ok(path.exists() && !Manifest::exists(&folder) && !folder.is_empty()?)
+    }
+
+    pub(crate) fn take(path: &Path, manifest: &Manifest) -> Result<Result<Self, Occupied>> {
+        let lock = fs::create_dir_all(path).and_then(|()| File::open(path));
+        let lock = lock.with_context(|| format!("cannot create {}", path.display()))?;
+        // Some network file systems cannot lock a folder, which is no reason to refuse it.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Ok(Err(Occupied::InUse));
+        }
+        let folder = ResultsFolder::at(path)?;
+        let is_resumed = Manifest::exists(&folder);
+        if is_resumed && !Manifest::read(&folder).is_ok_and(|earlier| earlier.identity == manifest.identity) {
+            return Ok(Err(Occupied::OtherSweep));
+        } else if Self::is_plainly_occupied(path)? {
+            return Ok(Err(Occupied::NotEmpty));
+        } else if !is_resumed {
+            // It comes first, so that a sweep killed at any moment leaves a folder that is empty or known for its own.
+            manifest.write(&folder)?;
+        }
+        folder.make_ready()?;
+        Ok(Ok(Self { folder, is_resumed, _lock: lock }))
+    }
+}

@@ -1,0 +1,61 @@
+//! What a sweep would cost, from one real build and the budget for timing.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use pgoc_contract::Backend;
+
+use crate::benchmark::Workload;
+use crate::{Failure, ReadySweep, ResultsFolder, timing};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub programs: usize,
+    pub benchmarks: usize,
+    pub builds: usize,
+    /// If all of a program's cells but the baseline give one binary, and if each gives its own. Both suppose an empty
+    /// cache. Absent if no program builds.
+    pub time: Option<(Duration, Duration)>,
+}
+
+impl ReadySweep<'_> {
+    pub fn estimate(&self) -> Result<Estimate> {
+        let (experiment, programs) = (self.sweep.experiment, &self.programs.compiled);
+        let cells = experiment.cells.iter().map(|cell| cell.effective_knobs()).unique().count();
+        let (builds, benchmarks) = (cells * programs.len(), self.programs.names().count());
+        let counts = experiment.measurement.counts && experiment.is_for(Backend::Native);
+        let time = self.try_one()?.map(|(build, treatment)| {
+            let with = |binaries: usize| {
+                let all_builds = builds + usize::from(counts) * binaries * programs.len();
+                build.mul_f64(all_builds as f64 / rayon::current_num_threads() as f64)
+                    + treatment.mul_f64((binaries * benchmarks) as f64)
+            };
+            (with(cells.min(2)), with(cells))
+        });
+        Ok(Estimate { programs: programs.len(), benchmarks, builds, time })
+    }
+
+    /// How long a build takes, and the timing of a treatment, for the first program that works.
+    fn try_one(&self) -> Result<Option<(Duration, Duration)>> {
+        let (experiment, limits) = (self.sweep.experiment, &self.sweep.experiment.measurement);
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let folder = ResultsFolder::create(scratch.path())?;
+        for program in &self.programs.compiled {
+            let attempt = || {
+                let start = Instant::now();
+                let built =
+                    self.builder.build(&Workload::of(program, &program.benchmarks), experiment.baseline(), &folder)?;
+                // A cached build still knows how long it took.
+                let build = start.elapsed().max(Duration::from_millis(built.row.compile_ms));
+                let reference =
+                    program.benchmarks[0].reference(self.sweep.sdk, &program.assembly, limits.run_timeout())?;
+                Ok((build, timing::cost_of_treatment(&reference.check(&built.row.binary, &built.launcher)?, limits)?))
+            };
+            if let Ok(costs) = Failure::contain(attempt())? {
+                return Ok(Some(costs));
+            }
+        }
+        Ok(None)
+    }
+}

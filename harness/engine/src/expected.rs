@@ -1,0 +1,90 @@
+//! A benchmark's right result, as CoreCLR gave it.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::process::Finished;
+use crate::{Failure, Status};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Expected {
+    exit_code: i32,
+    stdout: Printed,
+}
+
+/// In a stored baseline, text stays readable.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Printed {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Expected {
+    pub fn new(exit_code: i32, stdout: Vec<u8>) -> Self {
+        let stdout = String::from_utf8(stdout).map_or_else(|error| Printed::Bytes(error.into_bytes()), Printed::Text);
+        Self { exit_code, stdout }
+    }
+
+    pub fn compare(&self, actual: &Finished) -> Result<(), Failure> {
+        let code = actual.status.code().filter(|&code| code == self.exit_code || self.exit_code != 0);
+        let difference = self.difference(code.ok_or_else(|| actual.crash())?, &actual.stdout, "on CoreCLR");
+        difference.map_or(Ok(()), |detail| Err(Failure::new(Status::WrongOutput, detail)))
+    }
+
+    /// How it differs from the result of an earlier version of the program.
+    pub fn change_from(&self, base: &Self) -> Option<String> {
+        base.difference(self.exit_code, self.stdout(), "in the base")
+    }
+
+    fn stdout(&self) -> &[u8] {
+        match &self.stdout {
+            Printed::Text(text) => text.as_bytes(),
+            Printed::Bytes(bytes) => bytes,
+        }
+    }
+
+    fn difference(&self, exit_code: i32, stdout: &[u8], origin: &str) -> Option<String> {
+        if exit_code != self.exit_code {
+            return Some(format!("exit code {exit_code}, but {} {origin}", self.exit_code));
+        }
+        let [expected, actual] = [self.stdout(), stdout].map(|text| text.split_inclusive(|&byte| byte == b'\n'));
+        let mut lines = expected.zip_longest(actual).map(|pair| pair.left_and_right());
+        let (index, (wanted, got)) = lines.find_position(|(wanted, got)| wanted != got)?;
+        let show = |line: Option<&[u8]>| match line {
+            Some(line) => format!("{:?}", String::from_utf8_lossy(line).chars().take(300).collect::<String>()),
+            None => "missing".into(),
+        };
+        Some(format!("line {} is {}, but {} {origin}", index + 1, show(got), show(wanted)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::ExitStatus;
+    use std::time::Duration;
+
+    use super::*;
+
+    fn verdict(expected: (i32, &str), actual: (i32, &str)) -> String {
+        let finished = |(code, stdout): (i32, &str)| Finished {
+            status: ExitStatus::from_raw(code << 8),
+            stdout: stdout.into(),
+            stderr: String::new(),
+            elapsed: Duration::ZERO,
+        };
+        Expected::new(expected.0, expected.1.into())
+            .compare(&finished(actual))
+            .map_or_else(|failure| failure.to_string(), |()| "ok".into())
+    }
+
+    #[test]
+    fn output_and_exit_code_must_both_match() {
+        assert_eq!(verdict((3, "a\n"), (3, "a\n")), "ok");
+        assert_eq!(verdict((0, "a\nb\n"), (0, "a\nb")), r#"wrong-output: line 2 is "b", but "b\n" on CoreCLR"#);
+        assert_eq!(verdict((0, "a\n"), (0, "")), r#"wrong-output: line 1 is missing, but "a\n" on CoreCLR"#);
+        assert_eq!(verdict((3, "a\n"), (0, "a\n")), "wrong-output: exit code 0, but 3 on CoreCLR");
+        assert_eq!(verdict((0, "a\n"), (2, "a\n")), "crashed: ended with exit status: 2");
+    }
+}

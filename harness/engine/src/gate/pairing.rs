@@ -1,0 +1,142 @@
+//! Lines up two sides' programs and benchmarks by name, and makes the checks that need no run. Whatever has no
+//! partner, or has already failed, gets a check that says so.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::side::{Artifact, Case, Side, SideProgram};
+use super::{Check, Metric, Outcome, Settings, Verdict};
+use crate::Failure;
+use crate::benchmark::{Reference, Verified};
+
+const SIDES: [&str; 2] = ["base", "head"];
+
+/// A benchmark that the head has built, and that CoreCLR can run.
+pub(super) struct Pairing<'a> {
+    /// Its own and its program's, either of which picks it out in the settings.
+    pub names: [&'a str; 2],
+    /// Absent if the benchmark is new.
+    base: Option<Entrant<'a>>,
+    head: Entrant<'a>,
+}
+
+struct Entrant<'a> {
+    artifact: &'a Artifact,
+    reference: Reference<'a>,
+}
+
+pub(super) struct Matcher<'a> {
+    pub settings: &'a Settings,
+    pub metrics: &'a [Metric],
+    pub timeout: Duration,
+}
+
+pub(super) fn failed(benchmark: &str, side: usize, failure: &Failure) -> Check {
+    Check::new(benchmark, Metric::Result, Verdict::Failed).because(format!("in the {}, {failure}", SIDES[side]))
+}
+
+impl Matcher<'_> {
+    pub fn pair<'a>(&self, sides: [&'a Side; 2], outcome: &mut Outcome) -> Vec<Pairing<'a>> {
+        let mut pairings = Vec::new();
+        for (name, programs) in line_up(sides.map(|side| &side.programs[..]), |program| &program.name) {
+            let cases =
+                line_up(programs.map(|program| program.map_or(&[][..], |it| &it.cases)), |it| &it.benchmark.name);
+            let names = cases.iter().map(|&(name, _)| name).chain([name]).collect_vec();
+            let artifacts = match each_side(programs, |program: &SideProgram| program.artifact.as_ref()) {
+                Ok(artifacts) => artifacts,
+                Err((side, failure)) => {
+                    outcome
+                        .checks
+                        .push(failed(name, side, failure).unless_waived(self.settings.waiver(Metric::Result, &[name])));
+                    continue;
+                }
+            };
+            if let [Some(base), Some(head)] = artifacts
+                && self.metrics.contains(&Metric::CodeSize)
+            {
+                self.compare_sizes(name, &names, [base, head], outcome);
+            }
+            for (benchmark, cases) in cases {
+                match self.pair_cases([benchmark, name], artifacts, cases) {
+                    Ok(pairing) => pairings.push(pairing),
+                    Err(check) => outcome
+                        .checks
+                        .push(check.unless_waived(self.settings.waiver(Metric::Result, &[benchmark, name]))),
+                }
+            }
+        }
+        pairings
+    }
+
+    fn compare_sizes(&self, program: &str, names: &[&str], sides: [&Artifact; 2], outcome: &mut Outcome) {
+        let (metric, sizes) = (Metric::CodeSize, sides.map(|artifact| artifact.code_bytes as f64));
+        let check = Check::of_counts(program, metric, sizes, self.settings.margin(metric, names));
+        if let [Some((_, base)), Some((_, head))] = sides.map(|artifact| &artifact.runnable)
+            && check.verdict == Verdict::Regressed
+        {
+            outcome.grown.push((program.into(), [base.clone(), head.clone()]));
+        }
+        outcome.checks.push(check.unless_waived(self.settings.waiver(metric, names)));
+    }
+
+    fn pair_cases<'a>(
+        &self,
+        names: [&'a str; 2],
+        artifacts: [Option<&'a Artifact>; 2],
+        cases: [Option<&'a Case>; 2],
+    ) -> Result<Pairing<'a>, Box<Check>> {
+        let expected =
+            each_side(cases, |case| case.expected.as_ref()).map_err(|(side, it)| failed(names[0], side, it))?;
+        let [base, head] = [0, 1].map(|side| {
+            let reference = Reference::new(&cases[side]?.benchmark, expected[side]?.clone(), self.timeout);
+            Some(Entrant { artifact: artifacts[side]?, reference })
+        });
+        let gone = || Check::new(names[0], Metric::Result, Verdict::Failed).because("it is missing from the head");
+        Ok(Pairing { names, base, head: head.ok_or_else(gone)? })
+    }
+}
+
+impl Pairing<'_> {
+    /// Runs each side once. Gives the check of its result, and the two binaries if both can be measured.
+    pub fn verify(&self, compare_results: bool) -> Result<(Check, Option<[Verified<'_>; 2]>)> {
+        let mut verified = Vec::new();
+        for (side, entrant) in [self.base.as_ref(), Some(&self.head)].into_iter().enumerate().rev() {
+            let Some(Entrant { artifact: Artifact { binary, runnable: Some((launcher, _)), .. }, reference }) = entrant
+            else {
+                continue;
+            };
+            match Failure::contain(reference.check(binary, launcher))? {
+                Ok(binary) => verified.insert(0, binary),
+                Err(failure) => return Ok((failed(self.names[0], side, &failure), None)),
+            }
+        }
+        let check = |verdict| Check::new(self.names[0], Metric::Result, verdict);
+        let check =
+            match self.base.as_ref().map(|base| self.head.reference.expected.change_from(&base.reference.expected)) {
+                None => check(Verdict::Inconclusive).because("it is missing from the base, so it cannot be compared"),
+                Some(Some(change)) if compare_results => {
+                    check(Verdict::Failed).because(format!("its result changed: {change}"))
+                }
+                Some(_) => check(Verdict::Pass),
+            };
+        Ok((check, verified.into_iter().collect_array()))
+    }
+}
+
+/// Every name on either side, the head's first, with its bearer on each.
+fn line_up<'a, T>(sides: [&'a [T]; 2], name: impl Fn(&'a T) -> &'a String) -> Vec<(&'a str, [Option<&'a T>; 2])> {
+    let names = sides.into_iter().rev().flatten().map(&name).unique();
+    names.map(|wanted| (wanted.as_str(), sides.map(|side| side.iter().find(|&it| name(it) == wanted)))).collect()
+}
+
+/// A part of each side that is present, or a side whose part failed. The head's failure is the more urgent.
+fn each_side<'a, T, Part>(
+    sides: [Option<&'a T>; 2],
+    part: impl Fn(&'a T) -> Result<&'a Part, &'a Failure>,
+) -> Result<[Option<&'a Part>; 2], (usize, &'a Failure)> {
+    let of = |side: usize| sides[side].map(&part).transpose().map_err(|failure| (side, failure));
+    let head = of(1)?;
+    Ok([of(0)?, head])
+}

@@ -1,0 +1,50 @@
+//! The whole corpus, compiled and narrowed to the benchmarks that were asked for. Sweeps and gates both start here.
+
+use anyhow::{Result, ensure};
+use pgoc_sdk::Sdk;
+
+use crate::experiment::Experiment;
+use crate::program::{Program, Workshop};
+use crate::sweep::in_parallel;
+use crate::{Failure, Progress, process};
+
+pub(crate) struct Programs<'a> {
+    pub workshop: Workshop<'a>,
+    /// Each has at least one benchmark.
+    pub compiled: Vec<Program>,
+    /// The files that gave no program, by name.
+    pub rejected: Vec<(String, Failure)>,
+}
+
+impl<'a> Programs<'a> {
+    /// Also puts the experiment's cap on the memory of every child from here on.
+    pub fn prepare(experiment: &Experiment, sdk: &'a Sdk, progress: &dyn Progress) -> Result<Self> {
+        process::cap_memory(experiment.measurement.memory_mb);
+        let workshop = Workshop::new(sdk, experiment)?;
+        let prepare = |file| Failure::contain(workshop.prepare(file));
+        let outcomes = in_parallel("Compiling C#", &experiment.corpus, progress, prepare)?;
+
+        let (mut compiled, mut rejected) = (Vec::new(), Vec::new());
+        for (file, outcome) in experiment.corpus.iter().zip(outcomes) {
+            match outcome {
+                Ok(mut program) => {
+                    program.benchmarks.retain(|benchmark| experiment.wants(&benchmark.name));
+                    compiled.extend((!program.benchmarks.is_empty()).then_some(program));
+                }
+                Err(failure) if experiment.wants(&file.program) => rejected.push((file.program.clone(), failure)),
+                Err(failure) => progress.warn(&format!("--filter cannot look inside {}: {failure}", file.program)),
+            }
+        }
+        let programs = Self { workshop, compiled, rejected };
+        for pattern in &experiment.filter {
+            ensure!(programs.names().any(|name| pattern.matches(name)), "--filter `{pattern}` matches no benchmark");
+        }
+        Ok(programs)
+    }
+
+    /// Of the benchmarks. A rejected file stands as one.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let benchmarks = self.compiled.iter().flat_map(|program| &program.benchmarks).map(|it| it.name.as_str());
+        benchmarks.chain(self.rejected.iter().map(|(name, _)| name.as_str()))
+    }
+}
