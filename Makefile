@@ -1,8 +1,9 @@
 # make build   pgoc and pgolab, into target/release
 # make sweep   the default experiment over the whole corpus
-# make test    formatting, lints and every test
+# make test    formatting, lints, every test, and the gate on code size
+# make size-baseline   accept the code sizes that pgoc now gives
 
-.PHONY: build sweep test test-rust test-python lint sdk rust python test-tools
+.PHONY: build sweep test test-rust test-python size-gate size-baseline lint sdk rust python test-tools
 # Cargo is parallel already, and the cheap checks should fail first.
 .NOTPARALLEL:
 
@@ -15,7 +16,7 @@ build: rust sdk
 sweep: build
 	$(PGOLAB) sweep corpora/default.toml
 
-test: rust sdk python test-tools lint test-rust test-python
+test: rust sdk python test-tools lint test-rust test-python size-gate
 
 # The build comes first because the harness's tests run pgoc.
 test-rust: build test-tools
@@ -24,6 +25,15 @@ test-rust: build test-tools
 # The notebooks and the report's page, on a small sweep.
 test-python: build python test-tools
 	PGOLAB=$(PGOLAB) PGOLAB_BROWSER="$$(scripts/ensure-test-tools.sh)" $(PYTHON_MODULE) pytest
+
+SIZE_GATE = $(PGOLAB) gate .ci/gate.toml --metrics code-size
+
+size-gate: build
+	$(SIZE_GATE) --baseline .ci/size-baseline || \
+		{ echo "If the change is meant, run 'make size-baseline' and commit .ci/size-baseline." >&2; exit 1; }
+
+size-baseline: build
+	$(SIZE_GATE) --save-baseline .ci/size-baseline
 
 lint: rust python
 	@scripts/require-rust.sh rustfmt clippy
