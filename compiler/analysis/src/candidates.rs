@@ -26,21 +26,27 @@ impl Reach {
     pub(crate) fn matching_targets(&self, dispatch: Dispatch, level: Matching) -> Vec<Target> {
         match dispatch {
             Dispatch::Virtual(selector, bound) => {
-                let fitting = self.targets(selector).iter().filter(|(class, _)| class.casts_to(bound));
-                fitting.map(|&(class, entry)| Target { entry, class: Some(class) }).collect()
+                let narrower = if selector.owner().casts_to(bound) { selector.owner() } else { bound };
+                let target = |class| self.target(class, selector).map(|entry| Target { entry, class: Some(class) });
+                self.instances_of(narrower).into_iter().filter_map(target).collect()
             }
             Dispatch::Delegate(invoke) => {
-                let is_candidate =
-                    |delegate: Type| level != Matching::DelegateType || delegate.casts_to(invoke.owner());
-                let bound = self.bound_by_delegate.iter().filter(|&(&delegate, _)| is_candidate(delegate));
-                let entries =
-                    bound.flat_map(|(_, targets)| targets).flat_map(|&target| self.entries_of(target)).unique();
-                entries
-                    .filter(|&entry| matches(level, invoke, entry))
-                    .map(|entry| Target { entry, class: None })
-                    .collect()
+                let bound = match level {
+                    Matching::DelegateType => self.bound_to(invoke.owner()),
+                    _ => self.bound_by_delegate.values().flatten().copied().collect(),
+                };
+                let entries = bound
+                    .into_iter()
+                    .flat_map(|target| self.entries_of(target))
+                    .filter(|&entry| matches(level, invoke, entry));
+                entries.unique().map(|entry| Target { entry, class: None }).collect()
             }
         }
+    }
+
+    /// What is bound to that delegate type, or to one that variance converts to it.
+    fn bound_to(&self, delegate: Type) -> Vec<BoundTarget> {
+        self.instances_of(delegate).iter().filter_map(|it| self.bound_by_delegate.get(it)).flatten().copied().collect()
     }
 
     /// The one entry point that every delegate which can reach the call has. Null is checked for as in any call.
@@ -49,9 +55,7 @@ impl Reach {
         if !self.targets(multicast_selector(invoke.universe()).ok()?).is_empty() {
             return None;
         }
-        // Variance lets a delegate of another type reach the site.
-        let fitting = self.bound_by_delegate.iter().filter(|(delegate, _)| delegate.casts_to(invoke.owner()));
-        let bound = fitting.flat_map(|(_, targets)| targets).copied().collect_vec();
+        let bound = self.bound_to(invoke.owner());
         let only = bound.iter().flat_map(|&target| self.entries_of(target)).all_equal_value().ok()?;
         (!bound.contains(&BoundTarget::Unknown) && matches(Matching::Erased, invoke, only)).then_some(only)
     }

@@ -70,7 +70,7 @@ fn call_graph(survey: &Survey) -> FxIndexMap<Called, Vec<Edge>> {
             let context = Context { path: &[CallPoint { method, il_offset: call.il_offset }], root: method };
             let edges = match call.called {
                 Called::Direct(entry) => spread(vec![Target { entry, class: None }], call.weight),
-                Called::Indirect(dispatch) => match survey.flow().targets(dispatch, context) {
+                Called::Indirect(dispatch) => match survey.flow().targets(&survey.reach, dispatch, context) {
                     Some(targets) => spread(targets, call.weight),
                     None => vec![(shared(&mut graph, dispatch), call.weight)],
                 },

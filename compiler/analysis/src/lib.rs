@@ -15,6 +15,7 @@ mod measured;
 mod profile;
 mod reach;
 mod site;
+mod subtypes;
 mod survey;
 mod switches;
 mod unsupported;

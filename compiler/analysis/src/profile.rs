@@ -169,7 +169,7 @@ impl<'a> Profile<'a> {
                 ))
             }
             Source::Synthesized | Source::Wrong if self.knobs.matching == Matching::Flow => {
-                Some(self.estimated(self.survey.flow().targets(site.dispatch, site.context)?))
+                Some(self.estimated(self.survey.flow().targets(&self.survey.reach, site.dispatch, site.context)?))
             }
             _ => None,
         }

@@ -6,10 +6,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use pgoc_types::{Core, Method, Type, TypeDef, Universe};
+use pgoc_types::{Core, Method, Type, Universe};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::subtypes::Subtypes;
 use crate::{FxIndexMap, FxIndexSet, virtual_target};
 
 /// One thing that a method's code depends on.
@@ -57,9 +58,10 @@ pub struct Reach {
     pub(crate) bindings: Vec<(Method, Binding)>,
     pub(crate) bound_by_delegate: FxIndexMap<Type, FxIndexSet<BoundTarget>>,
     pub traps: Vec<(Method, Arc<str>)>,
-    /// These two index by definition, so that only classes and selectors that may be related are compared.
-    instances_by_supertype: FxHashMap<TypeDef, Vec<Type>>,
-    selectors_by_owner: FxHashMap<TypeDef, Vec<Method>>,
+    subtypes: Subtypes,
+    selectors_by_owner: FxHashMap<Type, Vec<Method>>,
+    /// By class and selector.
+    resolved: FxHashMap<(Type, Method), Method>,
 }
 
 struct Selector {
@@ -109,10 +111,12 @@ impl Reach {
 
     /// The constructed classes whose objects are instances of `ty`.
     pub fn instances_of(&self, ty: Type) -> Vec<Type> {
-        let arrays = || self.instances.iter().copied().filter(|class| class.is_array()).collect();
-        let related =
-            ty.definition().map_or_else(arrays, |it| self.instances_by_supertype.get(&it).cloned().unwrap_or_default());
-        related.into_iter().filter(|class| class.casts_to(ty)).collect()
+        self.subtypes.classes_of(ty)
+    }
+
+    /// What a call of `selector` reaches on an object of that class.
+    pub(crate) fn target(&self, class: Type, selector: Method) -> Option<Method> {
+        self.resolved.get(&(class, selector)).copied().or_else(|| virtual_target(class, selector))
     }
 
     /// The calls that lead to `method`, from a root down to itself.
@@ -139,12 +143,16 @@ impl Reach {
     }
 
     fn add_selector(&mut self, selector: Method, first_caller: Option<Method>) {
-        let Some(owner) = selector.owner().definition().filter(|_| !self.selectors.contains_key(&selector)) else {
+        if self.selectors.contains_key(&selector) {
             return;
-        };
+        }
         self.selectors.insert(selector, Selector { first_caller, targets: Vec::new() });
-        self.selectors_by_owner.entry(owner).or_default().push(selector);
-        for class in self.instances_by_supertype.get(&owner).cloned().unwrap_or_default() {
+        let siblings = self.selectors_by_owner.entry(selector.owner()).or_default();
+        if siblings.is_empty() {
+            self.subtypes.watch(selector.owner());
+        }
+        siblings.push(selector);
+        for class in self.instances_of(selector.owner()) {
             self.connect(class, selector);
         }
     }
@@ -153,9 +161,8 @@ impl Reach {
         if !self.instances.insert(class) {
             return;
         }
-        for supertype in class.supertype_definitions() {
-            self.instances_by_supertype.entry(supertype).or_default().push(class);
-            for selector in self.selectors_by_owner.get(&supertype).cloned().unwrap_or_default() {
+        for owner in self.subtypes.add_class(class) {
+            for selector in self.selectors_by_owner[&owner].clone() {
                 self.connect(class, selector);
             }
         }
@@ -167,6 +174,7 @@ impl Reach {
 
     fn connect(&mut self, class: Type, selector: Method) {
         if let Some(target) = virtual_target(class, selector) {
+            self.resolved.insert((class, selector), target);
             let selector = &mut self.selectors[&selector];
             selector.targets.push((class, target));
             self.methods.entry(target).or_insert(selector.first_caller);

@@ -5,7 +5,7 @@ use pgoc_types::Method;
 
 use super::graph::{Graph, Node, Role, Shared};
 use super::{Arguments, Object};
-use crate::{Dispatch, Target, virtual_target};
+use crate::{Dispatch, Reach, Target};
 
 #[derive(Clone)]
 pub struct IndirectCall {
@@ -51,7 +51,7 @@ impl Graph<'_> {
 
     pub fn call_target_in(&mut self, call: usize, receiver: Object) {
         let call = self.indirect_calls[call].clone();
-        if let Some(target) = receiver.target(call.callee) {
+        if let Some(target) = receiver.target(call.callee, self.reach) {
             self.link(&call, target);
         }
     }
@@ -77,13 +77,13 @@ impl Graph<'_> {
 
 impl Object {
     /// What a call of that slot or `Invoke` reaches.
-    pub(super) fn target(self, callee: Method) -> Option<Target> {
+    pub(super) fn target(self, callee: Method, reach: &Reach) -> Option<Target> {
         if callee.is_delegate_invoke() {
             return self
                 .entry
                 .filter(|_| self.class.casts_to(callee.owner()))
                 .map(|entry| Target { entry, class: None });
         }
-        virtual_target(self.class, callee).map(|entry| Target { entry, class: Some(self.class) })
+        reach.target(self.class, callee).map(|entry| Target { entry, class: Some(self.class) })
     }
 }

@@ -7,11 +7,11 @@ use pgoc_types::{Method, MethodKind, Stub};
 use super::graph::{Node, Origin};
 use super::{Flow, Object};
 use crate::matching::matches;
-use crate::{CallPoint, Context, Dispatch, Target};
+use crate::{CallPoint, Context, Dispatch, Reach, Target};
 
 impl Flow {
     /// `None` if the receiver has saturated, or the call is not in any IL.
-    pub fn targets(&self, dispatch: Dispatch, context: Context<'_>) -> Option<Vec<Target>> {
+    pub fn targets(&self, reach: &Reach, dispatch: Dispatch, context: Context<'_>) -> Option<Vec<Target>> {
         let (point, callers) = context.path.split_first()?;
         let receiver = self.calls.get(point)?.arguments.first()?;
         let objects = receiver.map_or(Some(Vec::new()), |node| self.objects(node, callers, context.root))?;
@@ -19,7 +19,14 @@ impl Flow {
             Dispatch::Delegate(invoke) => matches(Matching::Flow, invoke, target.entry),
             Dispatch::Virtual(_, bound) => target.class.is_some_and(|class| class.casts_to(bound)),
         };
-        Some(objects.into_iter().filter_map(|object| object.target(dispatch.callee())).filter(fits).unique().collect())
+        Some(
+            objects
+                .into_iter()
+                .filter_map(|object| object.target(dispatch.callee(), reach))
+                .filter(fits)
+                .unique()
+                .collect(),
+        )
     }
 
     /// The entry point of every delegate that a call passes in that position, if they all have the same.
