@@ -149,7 +149,7 @@ pub struct Catcher {
     /// A descriptor, or the code of a filter: `fn(shared locals, exception) -> bool`.
     pub test: u32,
     /// How far below `rbp` a filter's shared locals are. 0 for a type test.
-    pub shared_locals: u32,
+    pub shared_locals: i32,
 }
 
 #[repr(C)]
@@ -159,19 +159,13 @@ pub struct Table {
     pub count: u32,
 }
 
-/// Where an instrumented program maps the file that `PGOC_COUNTS` names. Its counts are thus kept however it ends.
-/// The file holds [`ADDRESS_COUNT_CAPACITY`] of [`AddressCount`], and then a `u64` for each counter.
+/// Where the counters are, as 64-bit words. An instrumented binary maps the file that `PGOC_COUNTS` names there, so its
+/// counts are kept however it ends.
 pub const COUNTS_ADDRESS: usize = 1 << 31;
-pub const ADDRESS_COUNT_CAPACITY: usize = 1 << 18;
-pub const PLAIN_COUNTS_OFFSET: usize = ADDRESS_COUNT_CAPACITY * size_of::<AddressCount>();
 
-/// An entry of a hash table: how often one counter has seen one address. Free while its count is 0.
-#[repr(C)]
-pub struct AddressCount {
-    pub counter: u32,
-    pub address: u32,
-    pub count: u64,
-}
+/// The targets that one call has had, as a hash table of (address, count). An entry is free while its count is 0.
+/// Targets that come after it is full are not counted.
+pub type Histogram = [[u64; 2]; 32];
 
 /// What the entry stub hands to the runtime.
 #[repr(C)]
@@ -189,4 +183,11 @@ pub struct Program {
     /// `fn(process stack) -> exit code`.
     pub main: u32,
     pub throw_null_reference: u32,
+    /// The bytes of the interpreter, if there is one. Its frames are like any other, but they are described by their
+    /// position in bytecode, which is in `rbx`.
+    pub interpreter: Table,
+    /// Goes on interpreting at `rbx`.
+    pub resume_interpreting: u32,
+    /// `fn()`, or 0. Called before the process exits.
+    pub before_exit: u32,
 }

@@ -20,7 +20,7 @@ use crate::{
 pub struct Profile<'a> {
     survey: &'a Survey,
     knobs: &'a Knobs,
-    measurements: Option<&'a Measurements>,
+    measurements: Option<&'a dyn Measurements>,
     clones: Clones,
     /// The candidates at the levels that depend on nothing but the dispatch.
     by_dispatch: DashMap<Dispatch, Arc<[Candidate]>, FxBuildHasher>,
@@ -28,7 +28,7 @@ pub struct Profile<'a> {
 
 impl<'a> Profile<'a> {
     /// `profile=measured` takes its guesses from `measurements`.
-    pub fn new(survey: &'a Survey, knobs: &'a Knobs, measurements: Option<&'a Measurements>) -> Self {
+    pub fn new(survey: &'a Survey, knobs: &'a Knobs, measurements: Option<&'a dyn Measurements>) -> Self {
         let is_cloning = knobs.profile == Source::Synthesized && knobs.matching == Matching::Flow;
         let clones = if is_cloning { Clones::choose(survey, knobs.clone_budget.get()) } else { Clones::default() };
         Self { survey, knobs, measurements, clones, by_dispatch: DashMap::default() }
@@ -156,17 +156,8 @@ impl<'a> Profile<'a> {
     fn narrowed(&self, site: IndirectSite<'_>) -> Option<Arc<[Candidate]>> {
         match self.knobs.profile {
             Source::Measured => {
-                let counts = self.measurements?.histogram(site.context.path[0]);
-                // Other callers of an inlined method may have passed classes that cannot occur in this copy.
-                let can_occur = |target: &Target| match site.dispatch {
-                    Dispatch::Virtual(_, bound) => target.class.is_some_and(|class| class.casts_to(bound)),
-                    Dispatch::Delegate(_) => true,
-                };
-                Some(ranked(
-                    counts
-                        .filter(|(it, _)| can_occur(it))
-                        .map(|(target, count)| Candidate { target, frequency: count as f64 }),
-                ))
+                let counts = self.measurements?.histogram(site.context.path[0], site.dispatch).into_iter();
+                Some(ranked(counts.map(|(target, count)| Candidate { target, frequency: count as f64 })))
             }
             Source::Synthesized | Source::Wrong if self.knobs.matching == Matching::Flow => {
                 Some(self.estimated(self.survey.flow().targets(&self.survey.reach, site.dispatch, site.context)?))

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use pgoc_ir::Symbol;
-use pgoc_types::Type;
+use pgoc_types::{Method, Type};
 
 /// Anything that has an address in the image.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +42,12 @@ pub enum Stub {
     Math(&'static str),
 }
 
+impl Target {
+    pub fn trap_text(method: Method, reason: &str) -> Self {
+        Self::Text(format!("{reason}\n    in {method}").into())
+    }
+}
+
 impl From<Symbol> for Target {
     fn from(symbol: Symbol) -> Self {
         Self::Symbol(symbol)
@@ -69,8 +75,25 @@ pub struct Fixup {
     pub offset: u32,
     pub target: Target,
     pub addend: i64,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Absolute,
     /// Counted from the four bytes themselves.
-    pub is_relative: bool,
+    Relative,
+    /// Likewise, in an instruction that goes there.
+    Call,
+}
+
+impl Fixup {
+    /// `start` is the address of the atom's first byte.
+    pub fn apply(&self, bytes: &mut [u8], start: u64, target_address: u64) {
+        let base = if self.form == Form::Absolute { 0 } else { start + u64::from(self.offset) };
+        let value = target_address as i64 + self.addend - base as i64;
+        bytes[self.offset as usize..][..4].copy_from_slice(&(value as i32).to_le_bytes());
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -96,7 +119,7 @@ impl Atom {
 
     pub fn point(&mut self, offset: usize, target: impl Into<Target>, addend: usize) {
         let (offset, target) = (self.origin + offset as u32, target.into());
-        self.fixups.push(Fixup { offset, target, addend: addend as i64, is_relative: false });
+        self.fixups.push(Fixup { offset, target, addend: addend as i64, form: Form::Absolute });
     }
 
     /// Adds zeros at the end, aligned to 8, and gives their offset.

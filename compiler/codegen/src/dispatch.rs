@@ -73,13 +73,13 @@ impl Dispatch {
         dispatch
     }
 
-    /// From the descriptor.
+    /// From the descriptor. Here and in `test`, what the scan did not see is in code that cannot run.
     pub fn slot_offset(&self, selector: Method) -> u32 {
-        self.offsets[&selector]
+        self.offsets.get(&selector).copied().unwrap_or(0)
     }
 
     pub fn test(&self, ty: Type) -> TypeTest {
-        self.tests[&ty]
+        self.tests.get(&ty).copied().unwrap_or(TypeTest::Never)
     }
 
     pub fn tables(&self, class: Type) -> Option<&ClassTables> {

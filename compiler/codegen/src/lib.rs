@@ -9,10 +9,19 @@ mod image;
 pub mod listing;
 mod lower;
 
+/// The parts, for a program that is linked piece by piece as it runs in this process.
+pub mod resident {
+    pub use crate::atom::{Fixup, Form, Stub, Target};
+    pub use crate::dispatch::{Dispatch, TypeTest, cast_bit_position};
+    pub use crate::image::{Layout, lay_out_resident, symbols_by_address};
+    pub use crate::lower::{Compiled, CompiledCall, CompiledCatcher, Workspace, compile, delegate_offsets, isa};
+}
+
 use pgoc_analysis::Reach;
 use pgoc_ir::{Body, Symbol};
 use pgoc_types::Method;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::dispatch::Dispatch;
 
@@ -31,8 +40,8 @@ pub struct Executable {
     pub bytes: Vec<u8>,
     /// For each of the input's methods.
     pub code_sizes: Vec<u32>,
-    /// With their addresses, in no particular order.
-    pub symbols: Vec<(Symbol, u64)>,
+    /// The methods and descriptors, by address.
+    pub symbols: FxHashMap<u64, Symbol>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,8 @@
 
 use crate::table::knobs;
 use crate::values::{
-    Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Profile, RareGcStruct, Real, Weight,
+    Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct, Real,
+    Weight,
 };
 
 knobs! {
@@ -69,6 +70,19 @@ knobs! {
     /// The IL bytes, over the whole program, of helpers that may be copied for one caller's delegate. Needs
     /// `matching=flow`.
     clone_budget: Limit = "2000", [Native];
+
+    /// How the program is executed: compiled ahead of time, interpreted, or interpreted until a method is hot and then
+    /// compiled. The last two run inside `pgoc run`.
+    mode: Mode = "aot", [Native];
+
+    /// With `mode=tiered`, the calls and backward branches after which a method is compiled.
+    tier_threshold: Bounded<1, 1_000_000_000> = "1000", [Native];
+
+    /// Whether the program waits while a hot method is compiled, which makes tiering repeatable.
+    tier_sync: bool = "false", [Native];
+
+    /// Whether hot methods are compiled with the interpreter's counts, in place of a synthesized profile.
+    tier_pgo: bool = "true", [Native];
 
     /// Which policy judges inline candidates: none at all, RyuJIT's `DefaultPolicy` or `ExtendedDefaultPolicy`, the
     /// decisions in `replay_file`, or a coin that follows `seed`.

@@ -11,6 +11,6 @@ mod values;
 pub use knobs::{KNOBS, Knobs};
 pub use table::{Backend, Knob, KnobError};
 pub use values::{
-    Bounded, Factor, FileName, InlinePolicy, KnobValue, LikelihoodSplit, Limit, Matching, Profile, RareGcStruct, Real,
-    Weight,
+    Bounded, Factor, FileName, InlinePolicy, KnobValue, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct,
+    Real, Weight,
 };

@@ -109,3 +109,20 @@ pub struct SiteCount {
     /// For each guard, how many executions had its target.
     pub guard_hits: Vec<u64>,
 }
+
+/// What happened in a run under `mode=interp` or `mode=tiered`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TieringRecord {
+    pub methods_interpreted: u64,
+    /// Those that were queued, whether or not their code was ever used.
+    pub methods_promoted: u64,
+    /// Counting each version of a method, and each entry to a loop.
+    pub versions_compiled: u64,
+    /// Frames that moved to compiled code in the middle of a loop.
+    pub loops_entered: u64,
+    pub sites_patched: u64,
+    pub bytes_compiled: u64,
+    pub guards: u64,
+    pub inlines: u64,
+    pub compile_us: u64,
+}

@@ -3,17 +3,17 @@
 use std::ffi::OsString;
 use std::io;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use pgoc_analysis::Measurements;
+
 use pgoc_codegen::Executable;
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
-use pgoc_contract::{Knobs, Profile};
-use pgoc_opt::{Choices, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
+use pgoc_contract::{Knobs, Mode, Profile};
+use pgoc_opt::{Counters, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml};
 use pgoc_sdk::Sdk;
 
-use crate::counts::Counts;
+use crate::counts::{CountedRun, Instrumented};
 use crate::{Input, load_framework};
 
 const FRAMEWORK_VERSION: u16 = 10;
@@ -87,32 +87,38 @@ impl Compiler {
         self.generate(self.optimize(knobs)?)
     }
 
-    /// The same decisions, with a counter on each path through each indirect call. See [`Counts`].
-    pub fn build_counting(&self, knobs: &Knobs) -> Result<Build> {
-        self.generate(self.optimize_with(knobs, Some(Instrumentation::Sites))?)
+    /// The same decisions, with a counter on each path through each indirect call.
+    pub fn build_counting(&self, knobs: &Knobs) -> Result<Instrumented> {
+        self.instrument(knobs, Instrumentation::Sites)
     }
 
-    fn optimize_with(&self, knobs: &Knobs, instrumentation: Option<Instrumentation>) -> Result<Program> {
+    /// Runs the program in this process, which then ends with it. Returns only if it cannot start.
+    pub fn execute(&self, knobs: &Knobs, options: pgoc_tiering::Options<'_>) -> Result<std::convert::Infallible> {
+        Ok(pgoc_tiering::run(&self.scan, knobs, Policy::new(knobs)?, options)?)
+    }
+
+    fn instrument(&self, knobs: &Knobs, instrumentation: Instrumentation) -> Result<Instrumented> {
+        let counters = Counters::new(instrumentation);
+        Ok(Instrumented { build: self.generate(self.optimize_with(knobs, Some(&counters))?)?, counters })
+    }
+
+    fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>) -> Result<Program> {
+        ensure!(knobs.mode == Mode::Aot, "mode={} makes no binary; it is for `pgoc run`", knobs.mode);
         let policy = Policy::new(knobs)?;
-        let measurements = (knobs.profile == Profile::Measured).then(|| self.measure()).transpose()?;
-        Ok(self.scan.optimize(Choices { knobs, policy, measurements: measurements.as_ref(), instrumentation }))
+        let training = (knobs.profile == Profile::Measured).then(|| self.train()).transpose()?;
+        let counts = training.as_ref().map(|(instrumented, run)| instrumented.counts(run));
+        Ok(self.scan.optimize(self.scan.inliner(knobs, policy, counts.as_ref().map(|it| it as _)), counters))
     }
 
     /// What is counted does not depend on the knobs, so these are just quick to build with.
-    fn measure(&self) -> Result<Measurements> {
-        let knobs = &Knobs::from_assignments(["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
-        let instrumentation = Some(Instrumentation::Profile);
-        let build = self.generate(self.scan.optimize(Choices {
-            knobs,
-            policy: Policy::new(knobs)?,
-            measurements: None,
-            instrumentation,
-        }))?;
-        let counts = Counts::of_run(&build, &self.training_arguments).context("cannot make the training run")?;
-        if counts.status.code().is_none() {
-            eprintln!("pgoc: the training run ended with {}; the profile covers what ran until then", counts.status);
+    fn train(&self) -> Result<(Instrumented, CountedRun)> {
+        let knobs = Knobs::from_assignments(["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
+        let instrumented = self.instrument(&knobs, Instrumentation::Profile)?;
+        let run = instrumented.run(&self.training_arguments).context("cannot make the training run")?;
+        if run.status.code().is_none() {
+            eprintln!("pgoc: the training run ended with {}; the profile covers what ran until then", run.status);
         }
-        Ok(counts.measurements())
+        Ok((instrumented, run))
     }
 
     fn generate(&self, program: Program) -> Result<Build> {

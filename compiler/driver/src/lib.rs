@@ -6,6 +6,6 @@ mod input;
 mod support;
 
 pub use build::{Analysis, Build, Compiler};
-pub use counts::Counts;
+pub use counts::{CountedRun, Instrumented};
 pub use input::Input;
 pub use support::load_framework;

@@ -106,9 +106,12 @@ impl<'a> Batch<'a> {
 
     /// Gives each program's symptom, if it has one.
     pub fn compare(&self, settings: &Settings) -> Result<Vec<Option<Symptom>>> {
+        if !settings.make_binary() {
+            return self.compare_interpreted(settings);
+        }
         let binary = self.assembly.file("together");
         let Err(failure) = self.build(&self.assembly.path(), &binary, settings)? else {
-            return self.names.iter().map(|name| self.run(&binary, name, settings)).collect();
+            return self.names.iter().map(|name| self.run(Command::new(&binary), name, settings)).collect();
         };
         let mut symptoms: Vec<_> = self.names.iter().map(|name| self.compare_alone(name, settings)).try_collect()?;
         if !symptoms.iter().flatten().any(|symptom| symptom.kind == Kind::FailedBuild) {
@@ -124,11 +127,40 @@ impl<'a> Batch<'a> {
         if let Err(symptom) = self.expected(name) {
             return Ok(Some(symptom));
         }
-        let binary = self.assembly.file("alone");
-        match self.build(&self.assembly.only(self.position(name))?, &binary, settings)? {
-            Ok(_) => self.run(&binary, name, settings),
+        let (input, binary) = (self.assembly.only(self.position(name))?, self.assembly.file("alone"));
+        if !settings.make_binary() {
+            return self.run(self.interpreting(&input, settings), name, settings);
+        }
+        match self.build(&input, &binary, settings)? {
+            Ok(_) => self.run(Command::new(&binary), name, settings),
             Err(failure) => Ok(Some(Symptom::of(failure, Kind::FailedBuild, Kind::FailedBuild))),
         }
+    }
+
+    /// Each `pgoc run` scans the whole batch, so the programs run together, and one by one only if that shows a fault.
+    fn compare_interpreted(&self, settings: &Settings) -> Result<Vec<Option<Symptom>>> {
+        let command = || self.interpreting(&self.assembly.path(), settings);
+        let together = process::run(stressed(&mut command(), settings), BUILD_TIMEOUT)?;
+        let symptom = |name: &String| match (&together, self.expected(name)) {
+            (Ok(output), Ok(expected)) if printed_by(name, output) == expected => Ok(None),
+            (Ok(output), Ok(expected)) => Ok(Some(Symptom {
+                kind: Kind::WrongOutput,
+                detail: first_difference(expected, &printed_by(name, output)),
+            })),
+            _ => self.run(command(), name, settings),
+        };
+        let mut symptoms: Vec<_> = self.names.iter().map(symptom).collect::<Result<_>>()?;
+        if let (Err(failure), true) = (together, symptoms.iter().all(Option::is_none)) {
+            // No program is to blame alone, so the first stands for the batch.
+            symptoms[0] = Some(Symptom::of(failure, Kind::Crash, Kind::Hang));
+        }
+        Ok(symptoms)
+    }
+
+    fn interpreting(&self, input: &Path, settings: &Settings) -> Command {
+        let mut command = Command::new(&self.tools.pgoc);
+        command.arg("run").arg(input).args(["--jobs", "1"]).args(settings.build_arguments()).arg("--");
+        command
     }
 
     fn position(&self, name: &str) -> usize {
@@ -141,20 +173,21 @@ impl<'a> Batch<'a> {
         process::run(&mut command, BUILD_TIMEOUT)
     }
 
-    fn run(&self, binary: &Path, name: &str, settings: &Settings) -> Result<Option<Symptom>> {
+    fn run(&self, mut command: Command, name: &str, settings: &Settings) -> Result<Option<Symptom>> {
         let expected = match self.expected(name) {
             Ok(expected) => expected,
             Err(symptom) => return Ok(Some(symptom)),
         };
-        let mut command = Command::new(binary);
-        command.arg(name).env_remove("PGOC_GC_STRESS");
-        command.envs(settings.gc_stress.map(|period| ("PGOC_GC_STRESS", period.to_string())));
-        Ok(match process::run(&mut command, RUN_TIMEOUT)? {
+        Ok(match process::run(stressed(command.arg(name), settings), RUN_TIMEOUT)? {
             Ok(output) if output == expected => None,
             Ok(output) => Some(Symptom { kind: Kind::WrongOutput, detail: first_difference(expected, &output) }),
             Err(failure) => Some(Symptom::of(failure, Kind::Crash, Kind::Hang)),
         })
     }
+}
+
+fn stressed<'c>(command: &'c mut Command, settings: &Settings) -> &'c mut Command {
+    command.env_remove("PGOC_GC_STRESS").envs(settings.gc_stress.map(|period| ("PGOC_GC_STRESS", period.to_string())))
 }
 
 /// A program starts each line with its name.

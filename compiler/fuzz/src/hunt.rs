@@ -20,6 +20,8 @@ pub struct Hunt {
     pub seeds: Range<u64>,
     /// Programs in one assembly. They share the settings that the first one's seed draws.
     pub batch_size: u64,
+    /// Knobs that keep these values, whatever is drawn.
+    pub fixed_knobs: Vec<(&'static str, String)>,
     /// How many findings to shrink.
     pub shrink_limit: usize,
     pub folder: PathBuf,
@@ -53,7 +55,8 @@ impl Hunt {
 
     /// Writes each finding at once, so that a hunt which is cut short loses none.
     fn search(&self, seeds: Range<u64>) -> Result<Vec<Finding>> {
-        let (settings, programs) = (Settings::draw(seeds.start), seeds.clone().map(generate).collect_vec());
+        let (settings, programs) =
+            (Settings::draw(seeds.start).with(&self.fixed_knobs), seeds.clone().map(generate).collect_vec());
         let symptoms = Batch::new(&self.tools, &programs)?.compare(&settings)?;
         let mut findings = Vec::new();
         for ((seed, program), symptom) in seeds.zip(programs).zip(symptoms) {

@@ -9,6 +9,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use itertools::Itertools;
+use pgoc_contract::{Knob, Knobs};
 use pgoc_fuzz::{Hunt, Tools, generate, source};
 use pgoc_sdk::Sdk;
 
@@ -32,6 +33,10 @@ struct Arguments {
     #[arg(long, default_value = "1")]
     jobs: NonZeroUsize,
 
+    /// Keep a knob at this value, instead of drawing one.
+    #[arg(long = "set", value_name = "KNOB=VALUE", value_parser = parse_setting)]
+    fixed_knobs: Vec<(&'static str, String)>,
+
     /// How many findings to shrink.
     #[arg(long, default_value_t = 5)]
     shrink: usize,
@@ -49,6 +54,12 @@ struct Arguments {
     print: bool,
 }
 
+fn parse_setting(text: &str) -> Result<(&'static str, String)> {
+    Knobs::from_assignments([text])?;
+    let (name, value) = text.split_once('=').context("it has no `=`")?;
+    Ok((Knob::find(name)?.name, value.into()))
+}
+
 fn main() -> ExitCode {
     run(Arguments::parse()).unwrap_or_else(|error| {
         eprintln!("pgoc-fuzz: {error:#}");
@@ -57,7 +68,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { seed, count, batch, jobs, shrink, out, pgoc, print } = arguments;
+    let Arguments { seed, count, batch, jobs, fixed_knobs, shrink, out, pgoc, print } = arguments;
     let seeds = seed..seed.checked_add(count).context("the last seed does not fit in 64 bits")?;
     if print {
         print!("{}", source(&seeds.map(generate).collect_vec()));
@@ -70,7 +81,8 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
     let tools = Tools { sdk: Sdk::find()?, pgoc };
 
     let start = Instant::now();
-    let findings = Hunt { tools, seeds, batch_size: batch.get(), shrink_limit: shrink, folder: out }.run()?;
+    let findings =
+        Hunt { tools, seeds, batch_size: batch.get(), fixed_knobs, shrink_limit: shrink, folder: out }.run()?;
     let (agreeing, seconds) = (count - findings.len() as u64, start.elapsed().as_secs());
     println!("{agreeing} of {count} programs agree with CoreCLR ({seconds} s)");
     for (count, kind) in findings.iter().map(|finding| finding.symptom.kind).sorted().dedup_with_count() {

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use itertools::Itertools;
-use pgoc_contract::{Backend, KNOBS, Knob, Knobs};
+use pgoc_contract::{Backend, KNOBS, Knob, Knobs, Mode};
 
 use crate::dice::Dice;
 
-/// Values that need more than the program to build it.
-const NEVER_DRAWN: [(&str, &str); 1] = [("inline_policy", "replay")];
+/// The first needs more than the program to build it. The other modes are hunted on request.
+const NEVER_DRAWN: [(&str, &str); 3] = [("inline_policy", "replay"), ("mode", "interp"), ("mode", "tiered")];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -27,6 +27,19 @@ impl Settings {
         let native = KNOBS.iter().filter(|knob| knob.backends.contains(&Backend::Native));
         let knobs = native.filter_map(|knob| Some((knob.name, draw_value(knob, &dice)?))).collect();
         Self { knobs, verify: dice.percent(30), gc_stress: dice.percent(35).then(|| dice.pick(&[1, 2, 7, 50])) }
+    }
+
+    /// These settings, with some knobs fixed.
+    pub fn with(mut self, fixed: &[(&'static str, String)]) -> Self {
+        self.knobs.retain(|(name, _)| fixed.iter().all(|(other, _)| other != name));
+        self.knobs.extend_from_slice(fixed);
+        self
+    }
+
+    /// Whether `pgoc build` can make a binary with them.
+    pub fn make_binary(&self) -> bool {
+        let assignments = self.knobs.iter().map(|(name, value)| format!("{name}={value}"));
+        Knobs::from_assignments(assignments).is_ok_and(|knobs| knobs.mode == Mode::Aot)
     }
 
     /// What follows the input and output in `pgoc build`.
@@ -87,7 +100,7 @@ mod tests {
         let drawn = (0..500).flat_map(|seed| Settings::draw(seed).knobs).collect_vec();
         let assignments = drawn.iter().map(|(name, value)| format!("{name}={value}")).collect_vec();
         Knobs::from_assignments(&assignments).unwrap();
-        for knob in KNOBS.iter().filter(|knob| !values(knob).is_empty() && knob.backends.contains(&Backend::Native)) {
+        for knob in KNOBS.iter().filter(|knob| values(knob).len() > 1 && knob.backends.contains(&Backend::Native)) {
             assert!(drawn.iter().any(|(name, value)| *name == knob.name && value != knob.default), "{}", knob.name);
         }
         for wanted in ["profile=wrong", "inline_policy=random", "likelihood_split=70/20/10", "max_guards=5"] {

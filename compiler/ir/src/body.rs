@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use pgoc_types::{Method, Type};
 use smallvec::SmallVec;
 
-use crate::{Cfg, Kind, Op, Symbol};
+use crate::{Call, Callee, Cfg, Kind, Op, Symbol};
 
 /// An operation, and the result that it gives, if any.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,11 +29,13 @@ pub struct SlotData {
     pub is_gc_struct: bool,
     /// Exception filters or the collector look at it, so it has to stay in memory.
     pub is_shared: bool,
+    /// It is part of the calling frame, this many bytes above `rbp`. Such a slot is shared.
+    pub in_caller: Option<u32>,
 }
 
 impl SlotData {
     pub fn plain(size: u32) -> Self {
-        Self { size, is_gc_struct: false, is_shared: false }
+        Self { size, is_gc_struct: false, is_shared: false, in_caller: None }
     }
 }
 
@@ -273,6 +275,41 @@ impl Body {
     /// The operations of the given blocks, in order.
     pub fn operations<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = (Value, &'a Op)> {
         blocks.iter().flat_map(|&block| &self.blocks[block].operations).map(|&value| (value, self.op(value)))
+    }
+
+    /// The next thing that happens is an access through `address`, less than `reach` bytes past it.
+    pub fn is_accessed_next(&self, address: Value, following: &[Value], reach: u32) -> bool {
+        let touched = |op: &Op| match *op {
+            Op::Load(_, place) | Op::Store(_, place, _) => {
+                Some((0..reach as i32 - 8).contains(&place.offset).then_some(place.base))
+            }
+            Op::Length(object) | Op::DescriptorOf(object) | Op::VirtualCode(object, _) => Some(Some(object)),
+            Op::DelegateCode(object) | Op::DelegateTarget(object) => Some(Some(object)),
+            Op::Call(ref call) if matches!(call.callee, Callee::Virtual(_) | Callee::Delegate(_)) => {
+                Some(Some(call.arguments[0]))
+            }
+            Op::IsInstance(..) => Some(None),
+            _ => (!op.is_pure()).then_some(None),
+        };
+        following.iter().find_map(|&value| touched(self.op(value))).flatten() == Some(address)
+    }
+
+    /// The call that ends a block, if it asks to be a tail call and the method returns just what it gives.
+    pub fn tail_call(&self, block: Block) -> Option<&Call> {
+        let &last = self.blocks[block].operations.last()?;
+        // An inlined method's promise about its arguments does not cover its caller's frame.
+        let call = self.op(last).as_call().filter(|call| call.site.is_tail && call.site.inline.is_none())?;
+        let returned = match &self.blocks[block].end {
+            Terminator::Return(results) => results,
+            Terminator::Jump(edge) => {
+                let next = &self.blocks[edge.to];
+                let only_counts = next.operations.iter().all(|&value| matches!(self.op(value), Op::Count(_)));
+                (only_counts && next.end == Terminator::Return(next.parameters[..].into()))
+                    .then_some(&edge.arguments)?
+            }
+            _ => return None,
+        };
+        (self.op(last).can_throw() && self.results_of(last).eq(returned.iter().copied())).then_some(call)
     }
 
     /// Moves a block's operations from `position` on, and its terminator, to a new block. The old one is left open.

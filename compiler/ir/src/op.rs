@@ -359,9 +359,9 @@ pub enum Op {
     /// Runs the type's static constructor, unless that has begun already.
     Initialize(Type),
 
-    /// In an instrumented binary, adds one to a counter.
+    /// In instrumented code, adds one to the counter at this address.
     Count(u32),
-    /// Likewise, but the counter has a separate count for each address in the image.
+    /// Likewise, adds an address in the image to a histogram.
     CountAddress(u32, Value),
 
     Call(Box<Call>),

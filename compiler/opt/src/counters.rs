@@ -1,11 +1,14 @@
 //! Instrumentation: where counters go, and what their counts then say.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use indexmap::IndexSet;
-use pgoc_analysis::{CallPoint, Dispatch, Measurements};
-use pgoc_ir::{Block, Body, Cfg, Kind, Op, Value, Weight};
+use dashmap::DashMap;
+use itertools::Itertools;
+use pgoc_abi::{COUNTS_ADDRESS, Histogram};
+use pgoc_analysis::{CallPoint, Dispatch, Measurements, Target, virtual_target};
+use pgoc_ir::{Block, Body, Cfg, Kind, Op, Symbol, Value, Weight};
 use pgoc_types::Method;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::summary::dispatch;
 
@@ -39,22 +42,71 @@ pub enum SiteEvent {
     Miss,
 }
 
+const HISTOGRAM_WORDS: usize = size_of::<Histogram>() / size_of::<u64>();
+
+/// Gives each counter its words.
 pub struct Counters {
     pub instrumentation: Instrumentation,
-    numbered: Mutex<IndexSet<Counter>>,
+    first_words: DashMap<Counter, u32, FxBuildHasher>,
+    word_count: AtomicU32,
+}
+
+/// The values of the counters. The program may still be running.
+pub struct Counts<'a> {
+    pub counters: &'a Counters,
+    pub words: &'a [AtomicU64],
+    /// The methods and descriptors, by address.
+    pub symbols: &'a FxHashMap<u64, Symbol>,
+    pub is_complete: bool,
+}
+
+impl Counts<'_> {
+    fn words_from(&self, counter: Counter) -> impl Iterator<Item = u64> {
+        let first = self.counters.first_words.get(&counter).map_or(self.words.len(), |first| *first as usize);
+        self.words[first..].iter().map(|word| word.load(Ordering::Relaxed))
+    }
+
+    pub fn get(&self, counter: Counter) -> u64 {
+        self.words_from(counter).next().unwrap_or(0)
+    }
+}
+
+impl Measurements for Counts<'_> {
+    fn block_runs(&self, method: Method, block: u32) -> u64 {
+        self.get(Counter::Block(method, block))
+    }
+
+    fn histogram(&self, point: CallPoint, callee: Dispatch) -> Vec<(Target, u64)> {
+        let target = |address| match (callee, self.symbols.get(&address)?) {
+            (Dispatch::Delegate(_), &Symbol::Code(entry)) => Some(Target { entry, class: None }),
+            (Dispatch::Virtual(selector, _), &Symbol::Descriptor(class)) => {
+                Some(Target { entry: virtual_target(class, selector)?, class: Some(class) })
+            }
+            _ => None,
+        };
+        let entries = self.words_from(Counter::Targets(point, callee)).take(HISTOGRAM_WORDS).tuples();
+        entries.filter(|&(_, count)| count > 0).filter_map(|(address, count)| Some((target(address)?, count))).collect()
+    }
+
+    fn is_complete(&self) -> bool {
+        self.is_complete
+    }
 }
 
 impl Counters {
     pub fn new(instrumentation: Instrumentation) -> Self {
-        Self { instrumentation, numbered: Mutex::default() }
+        Self { instrumentation, first_words: DashMap::default(), word_count: AtomicU32::new(0) }
     }
 
-    pub fn number(&self, counter: Counter) -> u32 {
-        self.numbered.lock().expect("numbering does not panic").insert_full(counter).0 as u32
+    pub fn word_count(&self) -> usize {
+        self.word_count.load(Ordering::Relaxed) as usize
     }
 
-    pub fn into_list(self) -> Vec<Counter> {
-        self.numbered.into_inner().expect("numbering does not panic").into_iter().collect()
+    pub(crate) fn address(&self, counter: Counter) -> u32 {
+        let words = if let Counter::Targets(..) = counter { HISTOGRAM_WORDS as u32 } else { 1 };
+        let first =
+            *self.first_words.entry(counter).or_insert_with(|| self.word_count.fetch_add(words, Ordering::Relaxed));
+        COUNTS_ADDRESS as u32 + first * size_of::<u64>() as u32
     }
 
     /// Adds the counters of [`Instrumentation::Profile`] to a prepared body.
@@ -63,7 +115,7 @@ impl Counters {
         for &block in &cfg.order {
             let home = unprotected(body, &cfg, block);
             if home == block {
-                let count = body.create(Op::Count(self.number(Counter::Block(method, block.as_u32()))), None);
+                let count = body.create(Op::Count(self.address(Counter::Block(method, block.as_u32()))), None);
                 body.blocks[block].operations.insert(0, count);
             }
             for value in body.blocks[block].operations.clone() {
@@ -72,7 +124,7 @@ impl Counters {
                     continue;
                 };
                 let counter =
-                    self.number(Counter::Targets(CallPoint { method, il_offset: call.site.il_offset }, dispatch));
+                    self.address(Counter::Targets(CallPoint { method, il_offset: call.site.il_offset }, dispatch));
                 let subject = body.create(subject(dispatch, call.arguments[0]), Some(Kind::I64));
                 let count = body.create(Op::CountAddress(counter, subject), None);
                 insert_before(body, (block, value), home, &[subject, count]);
@@ -104,8 +156,9 @@ pub fn insert_before(body: &mut Body, (block, call): (Block, Value), home: Block
     operations.splice(position..position, before);
 }
 
-/// Gives the calls of a prepared body their measured weights, and makes cold what never ran.
-pub fn apply_block_counts(body: &mut Body, method: Method, measurements: &Measurements) {
+/// Gives the calls of a prepared body their measured weights, and makes cold what never ran. While the program is
+/// running, that takes `min_entries` entries to the method.
+pub fn apply_block_counts(body: &mut Body, method: Method, measurements: &dyn Measurements, min_entries: u64) {
     let entries = measurements.block_runs(method, Body::ENTRY.as_u32());
     if entries == 0 {
         return;
@@ -113,6 +166,9 @@ pub fn apply_block_counts(body: &mut Body, method: Method, measurements: &Measur
     let cfg = Cfg::new(body);
     for &block in &cfg.order {
         let runs = measurements.block_runs(method, unprotected(body, &cfg, block).as_u32());
+        if runs == 0 && !measurements.is_complete() && entries < min_entries {
+            continue;
+        }
         body.blocks[block].is_cold |= runs == 0;
         for value in body.blocks[block].operations.clone() {
             if let Op::Call(call) = body.op_mut(value) {

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::fmt;
+use std::sync::Arc;
 
 use dashmap::DashMap;
 use itertools::Itertools;
@@ -13,8 +14,9 @@ use pgoc_types::{Method, Origin};
 use rayon::prelude::*;
 
 use crate::bodies::{Bodies, Purpose};
-use crate::counters::{Counter, Counters, Instrumentation};
-use crate::inline::{Inliner, Optimized};
+use crate::counters::Counters;
+use crate::import::Imported;
+use crate::inline::{Inliner, Optimized, Variant};
 use crate::needs::needs;
 use crate::passes::Verify;
 use crate::prepared::Prepared;
@@ -37,15 +39,6 @@ pub struct Scan {
     survey: Survey,
 }
 
-/// All that shapes a program besides its code.
-pub struct Choices<'a> {
-    pub knobs: &'a Knobs,
-    pub policy: Policy,
-    /// For `profile=measured`.
-    pub measurements: Option<&'a Measurements>,
-    pub instrumentation: Option<Instrumentation>,
-}
-
 /// Everything that goes into a binary.
 pub struct Program {
     /// What the runtime calls to run `Main`.
@@ -57,8 +50,6 @@ pub struct Program {
     /// One for each reachable method, by name.
     pub methods: Vec<Optimized>,
     pub policy: Policy,
-    /// By number.
-    pub counters: Vec<Counter>,
 }
 
 /// The methods that the runtime calls.
@@ -88,21 +79,46 @@ impl Scan {
         Profile::new(&self.survey, knobs, None).open_world_sites()
     }
 
-    pub fn optimize(&self, Choices { knobs, policy, measurements, instrumentation }: Choices<'_>) -> Program {
-        let main = self.prepared.bodies.entry_point;
-        let (profile, counters) =
-            (&Profile::new(&self.survey, knobs, measurements), instrumentation.map(Counters::new));
-        let inliner = Inliner {
+    /// The methods that the runtime calls: to run `Main`, and to throw for a null reference.
+    pub fn roots(&self) -> [Method; 2] {
+        roots(self.prepared.bodies.entry_point)
+    }
+
+    /// Every static constructor that some body counts on having run at start-up.
+    pub fn initializers(&self) -> Vec<Method> {
+        let is_early = |method: &Method| {
+            self.prepared.startup_statics.contains(method.owner())
+                && method.owner().static_constructor() == Some(*method)
+        };
+        self.reach().methods().filter(is_early).collect()
+    }
+
+    /// A method before any inlining.
+    pub fn body(&self, method: Method) -> Arc<Imported> {
+        self.prepared.get(method)
+    }
+
+    /// `profile=measured` takes its guesses from `measurements`.
+    pub fn inliner<'a>(
+        &'a self,
+        knobs: &'a Knobs,
+        policy: Policy,
+        measurements: Option<&'a dyn Measurements>,
+    ) -> Inliner<'a> {
+        Inliner {
             prepared: &self.prepared,
             knobs,
-            profile,
-            policy: &policy,
+            profile: Profile::new(&self.survey, knobs, measurements),
+            policy,
             measurements,
-            counters: counters.as_ref(),
-        };
+        }
+    }
+
+    pub fn optimize(&self, inliner: Inliner<'_>, counters: Option<&Counters>) -> Program {
+        let main = self.prepared.bodies.entry_point;
         let (methods, initializers) = (DashMap::new(), DashMap::new());
         let scan = |method| {
-            let optimized = inliner.optimize(method);
+            let optimized = inliner.optimize(method, Variant { counters, ..Variant::default() });
             let mut needs = needs(&optimized.body, main.universe());
             for initializer in self.initializers_for(&optimized.body) {
                 initializers.insert(initializer, ());
@@ -118,15 +134,7 @@ impl Scan {
         let by_name = reach.methods().sorted_by_key(|method| method.full_name());
         let methods = by_name.filter_map(|method| Some(methods.remove(&method)?.1)).collect();
         let initializers = reach.methods().filter(|method| initializers.contains_key(method)).collect();
-        Program {
-            entry,
-            throw_null_reference,
-            initializers,
-            reach,
-            methods,
-            policy,
-            counters: counters.map(Counters::into_list).unwrap_or_default(),
-        }
+        Program { entry, throw_null_reference, initializers, reach, methods, policy: inliner.policy }
     }
 
     /// The static constructors that a body counts on having run at start-up.

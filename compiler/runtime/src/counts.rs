@@ -2,7 +2,7 @@
 
 use core::ffi::CStr;
 
-use pgoc_abi::{ADDRESS_COUNT_CAPACITY, AddressCount, COUNTS_ADDRESS};
+use pgoc_abi::{COUNTS_ADDRESS, Histogram};
 
 use crate::system;
 
@@ -12,16 +12,12 @@ pub fn map(path: &CStr) {
     }
 }
 
-/// A count that finds no room near its place in the table is dropped.
-pub fn add(counter: u32, address: u32) {
-    const MAX_PROBES: usize = 64;
-    let table = unsafe { &mut *(COUNTS_ADDRESS as *mut [AddressCount; ADDRESS_COUNT_CAPACITY]) };
-    let hash = (u64::from(counter) << 32 | u64::from(address)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let first = (hash >> (u64::BITS - ADDRESS_COUNT_CAPACITY.ilog2())) as usize;
-    for position in first..first + MAX_PROBES {
-        let entry = &mut table[position % ADDRESS_COUNT_CAPACITY];
-        if entry.count == 0 || (entry.counter, entry.address) == (counter, address) {
-            *entry = AddressCount { counter, address, count: entry.count + 1 };
+pub fn add(histogram: &mut Histogram, address: u64) {
+    let first = (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+    for position in first..first + histogram.len() {
+        let entry = &mut histogram[position % histogram.len()];
+        if entry[0] == address || entry[1] == 0 {
+            *entry = [address, entry[1] + 1];
             return;
         }
     }

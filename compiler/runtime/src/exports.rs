@@ -5,7 +5,7 @@
 use core::ffi::{CStr, c_char};
 use core::mem::transmute;
 
-use pgoc_abi::{Descriptor, FIELDS_OFFSET, LENGTH_OFFSET, Program, Registers, object_size};
+use pgoc_abi::{Descriptor, FIELDS_OFFSET, Histogram, LENGTH_OFFSET, Program, Registers, object_size};
 
 use crate::handles::{Handle, Kind};
 use crate::heap::Heap;
@@ -38,7 +38,14 @@ extern "C" fn pgo_main(stack: *const usize, program: &'static Program) -> ! {
         initializer();
     }
     let main: extern "C" fn(*const usize) -> i32 = unsafe { transmute(program.main as usize) };
-    system::exit(main(stack))
+    pgo_exit(main(stack))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn pgo_exit(code: i32) -> ! {
+    let before_exit: Option<extern "C" fn()> = unsafe { transmute(program::get().before_exit as usize) };
+    before_exit.inspect(|hook| hook());
+    system::exit(code)
 }
 
 /// The slow path of inline allocation.
@@ -136,8 +143,8 @@ extern "C" fn pgo_literal(index: usize) -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn pgo_count_address(counter: u32, address: usize) {
-    counts::add(counter, address as u32);
+extern "C" fn pgo_count_address(histogram: &mut Histogram, address: u64) {
+    counts::add(histogram, address);
 }
 
 /// Takes the thrower's registers, and leaves those with which to enter the first handler.

@@ -46,7 +46,9 @@ extern "C" fn on_fault(_signal: i32, information: &[usize; FAULT_ADDRESS + 1], c
     if address.abs_diff(context[RSP]) < STACK_REACH {
         system::abort("Stack overflow.\n");
     }
-    if address >= NULL_PAGE_SIZE as usize || program::frame_at(context[RIP]).is_none() {
+    if address >= NULL_PAGE_SIZE as usize
+        || !(program::is_in_interpreter(context[RIP]) || program::frame_at(context[RIP]).is_some())
+    {
         system::abort("Fatal error. Attempted to read or write protected memory.\n");
     }
     // Make it look as if the faulting instruction had called the method that throws.

@@ -30,6 +30,11 @@ pub fn frame_at(address: usize) -> Option<&'static Frame> {
         .filter(|frame| frame.start as usize <= address)
 }
 
+pub fn is_in_interpreter(address: usize) -> bool {
+    let Table { start, count } = get().interpreter;
+    address.wrapping_sub(start as usize) < count as usize
+}
+
 pub fn protected_call(return_address: usize) -> Option<&'static ProtectedCall> {
     let calls = unsafe { rows::<ProtectedCall>(get().protected_calls) };
     calls.get(calls.binary_search_by_key(&return_address, |call| call.return_address as usize).ok()?)

@@ -10,10 +10,18 @@ use pgoc_abi::{Catcher, ProtectedCall, Registers};
 
 use crate::{program, system};
 
+/// Among the preserved registers.
+const BYTECODE_POSITION: usize = 0;
+
+/// What the tables know a stopped frame by. It lies just past the start of the instruction that was running.
+fn return_address(registers: &Registers) -> usize {
+    if program::is_in_interpreter(registers.rip) { registers.preserved[BYTECODE_POSITION] + 1 } else { registers.rip }
+}
+
 /// The frames that are stopped at a call inside a `try`, innermost first.
 fn protected_frames(mut registers: Registers) -> impl Iterator<Item = (Registers, &'static ProtectedCall)> {
     let frames = core::iter::from_fn(move || {
-        let frame = program::frame_at(registers.rip - 1)?;
+        let frame = program::frame_at(return_address(&registers) - 1)?;
         registers.rsp = registers.rbp - frame.size as usize;
         let current = registers;
         let word = |address: usize| unsafe { *(address as *const usize) };
@@ -23,7 +31,7 @@ fn protected_frames(mut registers: Registers) -> impl Iterator<Item = (Registers
         (registers.rbp, registers.rip) = (word(current.rbp), word(current.rbp + 8));
         Some(current)
     });
-    frames.filter_map(|registers| Some((registers, program::protected_call(registers.rip)?)))
+    frames.filter_map(|registers| Some((registers, program::protected_call(return_address(&registers))?)))
 }
 
 /// The first pass. Filters and the program's entry point catch everything, so it never leaves compiled code.
@@ -32,7 +40,7 @@ pub fn search(exception: usize, registers: Registers) {
         0 => program::casts_to(unsafe { program::descriptor_of(exception) }, catcher.test),
         below => {
             let filter: extern "C" fn(usize, usize) -> i32 = unsafe { transmute(catcher.test as usize) };
-            filter(frame.rbp - below as usize, exception) != 0
+            filter(frame.rbp.wrapping_sub(below as usize), exception) != 0
         }
     };
     let catchers = |call: &ProtectedCall| unsafe { program::rows::<Catcher>(call.catchers) };
@@ -43,7 +51,11 @@ pub fn search(exception: usize, registers: Registers) {
 
 /// One step of the second pass: the state in which to enter the nearest handler.
 pub fn next_landing(registers: Registers) -> Registers {
-    let (frame, call) = protected_frames(registers).next().unwrap_or_else(|| unhandled());
+    let (mut frame, call) = protected_frames(registers).next().unwrap_or_else(|| unhandled());
+    if program::is_in_interpreter(frame.rip) {
+        frame.preserved[BYTECODE_POSITION] = call.landing as usize;
+        return Registers { rip: program::get().resume_interpreting as usize, ..frame };
+    }
     Registers { rip: call.landing as usize, ..frame }
 }
 

@@ -60,7 +60,7 @@ fn append_catchers(atom: &mut Atom, catchers: &[CompiledCatcher]) -> usize {
     let start = atom.grow(catchers.len() * size_of::<Catcher>());
     for (row, catcher) in (start..).step_by(size_of::<Catcher>()).zip(catchers) {
         atom.point(row + offset_of!(Catcher, test), catcher.test.clone(), 0);
-        atom.put(row + offset_of!(Catcher, shared_locals), catcher.shared_locals);
+        atom.put(row + offset_of!(Catcher, shared_locals), catcher.shared_locals as u32);
     }
     start
 }

@@ -6,6 +6,7 @@ mod data;
 mod descriptors;
 mod elf;
 mod frames;
+mod mentions;
 mod runtime;
 mod stubs;
 
@@ -15,7 +16,8 @@ use pgoc_ir::{Helper, Symbol};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::descriptors::Descriptors;
-use self::elf::{ElfSymbol, Image, Section};
+use self::elf::Image;
+pub use self::elf::{ElfSymbol, Section};
 use self::runtime::Runtime;
 use crate::atom::{Atom, Stub, Target};
 use crate::dispatch::Dispatch;
@@ -35,11 +37,59 @@ struct Linker {
     symbols: Vec<ElfSymbol>,
 }
 
+/// Everything has its address, and its references are filled in.
+pub struct Layout {
+    /// By address.
+    pub sections: Vec<Section>,
+    pub addresses: FxHashMap<Target, u64>,
+    /// The runtime's among them.
+    pub symbols: Vec<ElfSymbol>,
+    /// Each function of `libm`, and where its address goes.
+    pub imports: Vec<(&'static str, u64)>,
+}
+
 pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> Result<Executable, Error> {
     let code_sizes = methods.iter().map(|method| method.code.bytes.len() as u32).collect();
     let program = frames::program(input, &methods);
-    let code: Atoms = methods.into_iter().map(|it| (Symbol::Code(it.method).into(), it.code)).collect();
-    let (mut data, stubs) = gather(input, dispatch, &code, program)?;
+    let code = methods.into_iter().map(|it| (Symbol::Code(it.method).into(), it.code)).collect();
+    let Layout { sections, addresses, symbols, imports } = lay_out(input, dispatch, program, &code, Vec::new())?;
+    let bytes = elf::write(Image { entry: addresses[&Target::Stub(Stub::Start)], sections, symbols, imports });
+    Ok(Executable { bytes, code_sizes, symbols: symbols_by_address(&addresses) })
+}
+
+/// Like a binary's layout, but each method has just `entry_size` bytes for someone to fill in, and the data is all that
+/// any compilation of the input's bodies can need.
+pub fn lay_out_resident(input: &Input<'_>, dispatch: &Dispatch, entry_size: usize) -> Result<Layout, Error> {
+    let entries = input.methods.iter().map(|&(method, _)| (Symbol::Code(method).into(), Atom::zeroed(0, entry_size)));
+    let stubs = [Stub::Refill, Stub::AllocateArray, Stub::Throw, Stub::Resume].map(Target::Stub);
+    let mentioned = input.methods.iter().flat_map(|&(method, body)| mentions::of(method, body));
+    let classes = input.reach.instances.iter().map(|&class| Symbol::Descriptor(class).into());
+    lay_out(
+        input,
+        dispatch,
+        frames::program(input, &[]),
+        &entries.collect(),
+        mentioned.chain(classes).chain(stubs).collect(),
+    )
+}
+
+/// The methods and descriptors, which are what a histogram can hold.
+pub fn symbols_by_address(addresses: &FxHashMap<Target, u64>) -> FxHashMap<u64, Symbol> {
+    let counted = addresses.iter().filter_map(|(target, &address)| match target {
+        Target::Symbol(symbol @ (Symbol::Code(_) | Symbol::Descriptor(_))) => Some((address, symbol.clone())),
+        _ => None,
+    });
+    counted.collect()
+}
+
+fn lay_out(
+    input: &Input<'_>,
+    dispatch: &Dispatch,
+    program: Atom,
+    code: &Atoms,
+    wanted: Vec<Target>,
+) -> Result<Layout, Error> {
+    let (mut data, stubs) = gather(input, dispatch, code, program, wanted)?;
 
     let mut linker = Linker { runtime: Runtime::read(), addresses: FxHashMap::default(), symbols: Vec::new() };
     let mut data_section = Section::new(".data", DATA_ADDRESS, PF_R | PF_W);
@@ -60,26 +110,28 @@ pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> R
         linker.place(&mut text, &Target::Stub(stub), &Atom { bytes, ..Atom::default() }, CODE_ALIGNMENT, INT3);
     }
     linker.fill(&mut data_section, &data);
-    linker.fill(&mut text, &code);
+    linker.fill(&mut text, code);
 
     let imports = data
         .keys()
         .filter_map(|it| if let Target::Import(name) = it { Some((*name, linker.address(it))) } else { None });
-    let (entry, imports) = (linker.address(&Target::Stub(Stub::Start)), imports.collect());
+    let imports = imports.collect();
     let Linker { runtime, mut symbols, addresses } = linker;
     symbols.extend(runtime.symbols);
     let sections = runtime.sections.into_iter().chain([data_section, text]).collect();
-    let bytes = elf::write(Image { entry, sections, symbols, imports });
-    let symbols = addresses
-        .into_iter()
-        .filter_map(|(it, address)| if let Target::Symbol(it) = it { Some((it, address)) } else { None });
-    Ok(Executable { bytes, code_sizes, symbols: symbols.collect() })
+    Ok(Layout { sections, addresses, symbols, imports })
 }
 
-/// The data and stubs that the code refers to, directly or not.
-fn gather(input: &Input<'_>, dispatch: &Dispatch, code: &Atoms, program: Atom) -> Result<(Atoms, Vec<Stub>), Error> {
+/// The data and stubs that are `wanted` or that the code refers to, directly or not.
+fn gather(
+    input: &Input<'_>,
+    dispatch: &Dispatch,
+    code: &Atoms,
+    program: Atom,
+    wanted: Vec<Target>,
+) -> Result<(Atoms, Vec<Stub>), Error> {
     let targets = |atom: &Atom| atom.fixups.iter().map(|fixup| fixup.target.clone()).collect::<Vec<_>>();
-    let mut pending: Vec<_> = code.values().chain([&program]).flat_map(targets).collect();
+    let mut pending: Vec<_> = code.values().chain([&program]).flat_map(targets).chain(wanted).collect();
     let descriptors = Descriptors::new(input, dispatch, &pending);
     let (mut data, mut stubs) = (Atoms::from_iter([(Target::Program, program)]), vec![Stub::Start]);
     while let Some(target) = pending.pop() {
@@ -131,11 +183,7 @@ impl Linker {
         for (target, atom) in atoms {
             let start = self.address(target) - u64::from(atom.origin);
             let bytes = &mut section.bytes[(start - section.address) as usize..][..atom.bytes.len()];
-            for fixup in &atom.fixups {
-                let base = if fixup.is_relative { start + u64::from(fixup.offset) } else { 0 };
-                let value = self.address(&fixup.target) as i64 + fixup.addend - base as i64;
-                bytes[fixup.offset as usize..][..4].copy_from_slice(&(value as i32).to_le_bytes());
-            }
+            atom.fixups.iter().for_each(|fixup| fixup.apply(bytes, start, self.address(&fixup.target)));
         }
     }
 }

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{
     GlobalValueData, InstBuilder, UserExternalName,
 };
 use cranelift_codegen::isa::CallConv;
-use pgoc_ir::{Block, Body, Call, Callee, Catcher, Fault, Handler, Helper, Kind, Symbol, Terminator, Value};
+use pgoc_ir::{Call, Callee, Catcher, Fault, Handler, Helper, Kind, Symbol, Value};
 
 use super::{Lowering, MANAGED, POINTER, UNREACHABLE, lowered, signature};
 use crate::atom::{Stub, Target};
@@ -15,23 +15,6 @@ use crate::atom::{Stub, Target};
 enum Code {
     Known(Target),
     Computed(clif::Value),
-}
-
-/// The call that ends a block, if it asks to be a tail call and the method returns just what it gives.
-pub fn tail_call(body: &Body, block: Block) -> Option<&Call> {
-    let &last = body.blocks[block].operations.last()?;
-    // An inlined method's promise about its arguments does not cover its caller's frame.
-    let call = body.op(last).as_call().filter(|call| call.site.is_tail && call.site.inline.is_none())?;
-    let returned = match &body.blocks[block].end {
-        Terminator::Return(results) => results,
-        Terminator::Jump(edge) => {
-            let next = &body.blocks[edge.to];
-            let only_returns = next.operations.is_empty() && next.end == Terminator::Return(next.parameters[..].into());
-            only_returns.then_some(&edge.arguments)?
-        }
-        _ => return None,
-    };
-    (body.op(last).can_throw() && body.results_of(last).eq(returned.iter().copied())).then_some(call)
 }
 
 impl<'a> Lowering<'a, '_> {
@@ -201,7 +184,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn trap(&mut self, reason: &Arc<str>) {
-        let reason = self.address(Target::Text(format!("{reason}\n    in {}", self.method).into()));
+        let reason = self.address(Target::trap_text(self.method, reason));
         self.call_leaf(Target::Runtime("pgo_trap"), &[reason], &[]);
     }
 }

@@ -1,7 +1,7 @@
 //! The counters of an instrumented binary.
 
 use cranelift_codegen::ir::{InstBuilder, types};
-use pgoc_abi::{COUNTS_ADDRESS, PLAIN_COUNTS_OFFSET};
+
 use pgoc_ir::Value;
 
 use super::memory::SAFE;
@@ -10,15 +10,14 @@ use crate::atom::Target;
 
 impl Lowering<'_, '_> {
     pub fn count(&mut self, counter: u32) {
-        let place =
-            self.constant((COUNTS_ADDRESS + PLAIN_COUNTS_OFFSET + size_of::<u64>() * counter as usize) as i64, POINTER);
+        let place = self.constant(counter.into(), POINTER);
         let before = self.builder.ins().load(types::I64, SAFE, place, 0);
         let after = self.offset_by(before, 1);
         self.builder.ins().store(SAFE, after, place, 0);
     }
 
     pub fn count_address(&mut self, counter: u32, address: Value) {
-        let arguments = [self.constant(counter.into(), types::I32), self.value(address)];
+        let arguments = [self.constant(counter.into(), POINTER), self.value(address)];
         self.call_leaf(Target::Runtime("pgo_count_address"), &arguments, &[]);
     }
 }

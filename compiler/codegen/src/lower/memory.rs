@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, TrapCode, types};
 use pgoc_abi::NULL_PAGE_SIZE;
-use pgoc_ir::{Access, Callee, Fault, Op, Place, Value};
+use pgoc_ir::{Access, Fault, Place, Value};
 
 use super::{Lowering, POINTER, lowered};
 use crate::atom::Target;
@@ -28,19 +28,7 @@ impl Lowering<'_, '_> {
         if self.handler.is_some() {
             return self.check(Fault::NullReference, self.value(address));
         }
-        let touched = |op: &Op| match *op {
-            Op::Load(_, place) | Op::Store(_, place, _) => {
-                Some((0..NULL_PAGE_SIZE as i32 - 8).contains(&place.offset).then_some(place.base))
-            }
-            Op::Length(object) | Op::DescriptorOf(object) | Op::VirtualCode(object, _) => Some(Some(object)),
-            Op::DelegateCode(object) | Op::DelegateTarget(object) => Some(Some(object)),
-            Op::Call(ref call) if matches!(call.callee, Callee::Virtual(_) | Callee::Delegate(_)) => {
-                Some(Some(call.arguments[0]))
-            }
-            Op::IsInstance(..) => Some(None),
-            _ => (!op.is_pure()).then_some(None),
-        };
-        if following.iter().find_map(|&value| touched(self.body.op(value))).flatten() == Some(address) {
+        if self.body.is_accessed_next(address, following, NULL_PAGE_SIZE) {
             self.unchecked = Some(address);
         } else {
             let address = self.value(address);

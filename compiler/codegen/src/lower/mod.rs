@@ -20,7 +20,8 @@ use pgoc_ir::{Block, Body, Cfg, Edge, Fault, Handler, Kind, Op, Slot, Terminator
 use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
-pub use self::output::{Compiled, CompiledCatcher};
+pub use self::objects::delegate_offsets;
+pub use self::output::{Compiled, CompiledCall, CompiledCatcher};
 use crate::Error;
 use crate::atom::Target;
 use crate::dispatch::Dispatch;
@@ -136,7 +137,7 @@ pub fn compile(
 
     let compiled = workspace.context.compile(isa, &mut ControlPlane::default());
     compiled.map_err(|error| Error::Lowering { method, cause: format!("{:?}", error.inner) })?;
-    Ok(output::collect(&workspace.context, method, &targets, &handlers, &slots))
+    Ok(output::collect(&workspace.context, method, body, &targets, &handlers, &slots))
 }
 
 impl<'a> Lowering<'a, '_> {
@@ -156,7 +157,7 @@ impl<'a> Lowering<'a, '_> {
         for &block in &cfg.order {
             (self.handler, self.is_cold) = (cfg.handler(body, block), cold.contains(block));
             self.builder.switch_to_block(self.block(block));
-            let tail_call = calls::tail_call(body, block).filter(|_| self.handler.is_none());
+            let tail_call = body.tail_call(block).filter(|_| self.handler.is_none());
             let operations = &body.blocks[block].operations;
             let operations = &operations[..operations.len() - usize::from(tail_call.is_some())];
             for (position, &value) in operations.iter().enumerate().filter(|&(_, &it)| !tested_by_branch.contains(it)) {
@@ -289,6 +290,10 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn slot_address(&mut self, slot: Slot) -> clif::Value {
+        if let Some(above) = self.body.slots[slot].in_caller {
+            let frame = self.builder.ins().get_frame_pointer(POINTER);
+            return self.offset_by(frame, above.into());
+        }
         let data = StackSlotData::new(StackSlotKind::ExplicitSlot, self.body.slots[slot].size.next_multiple_of(8), 3);
         let lowered_slot = *self.slots[slot].get_or_insert_with(|| self.builder.create_sized_stack_slot(data));
         self.builder.ins().stack_addr(POINTER, lowered_slot, 0)

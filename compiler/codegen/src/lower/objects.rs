@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, types};
 use pgoc_abi::{Buffer, Context, Descriptor, LENGTH_OFFSET, MAX_INLINE_SIZE, object_size};
 use pgoc_ir::{Access, Helper, Kind, Place, Symbol, Value};
-use pgoc_types::{Core, Method, Result, Type};
+use pgoc_types::{Core, Method, Result, Type, Universe};
 
 use super::memory::SAFE;
 use super::{Lowering, POINTER, UNREACHABLE};
@@ -15,9 +15,11 @@ use crate::dispatch::{TypeTest, cast_bit_position};
 
 type Destination = (clif::Block, Vec<BlockArg>);
 
-// Fields of `System.Delegate`.
-const TARGET: &str = "_target";
-const CODE: &str = "_methodPtr";
+/// Where a delegate has its target, and its entry point.
+pub fn delegate_offsets(universe: Universe) -> Result<[u32; 2]> {
+    let offset = |name| universe.core(Core::Delegate).field(name)?.offset();
+    Ok([offset("_target")?, offset("_methodPtr")?])
+}
 
 impl Lowering<'_, '_> {
     pub fn descriptor_of(&mut self, object: Value) -> clif::Value {
@@ -38,22 +40,20 @@ impl Lowering<'_, '_> {
         self.builder.ins().load(POINTER, SAFE, descriptor, self.dispatch.slot_offset(selector) as i32)
     }
 
-    fn delegate_field(&self, name: &str) -> Result<u32> {
-        self.method.universe().core(Core::Delegate).field(name)?.offset()
-    }
-
     pub fn delegate_code(&mut self, delegate: Value) -> Result<clif::Value> {
-        Ok(self.load(Access::I64, Place::at(delegate).plus(self.delegate_field(CODE)?)))
+        let [_, code] = delegate_offsets(self.method.universe())?;
+        Ok(self.load(Access::I64, Place::at(delegate).plus(code)))
     }
 
     pub fn delegate_target(&mut self, delegate: Value) -> Result<clif::Value> {
-        Ok(self.load(Access::I64, Place::at(delegate).plus(self.delegate_field(TARGET)?)))
+        let [target, _] = delegate_offsets(self.method.universe())?;
+        Ok(self.load(Access::I64, Place::at(delegate).plus(target)))
     }
 
     pub fn new_delegate(&mut self, ty: Type, target: Value, code: Value) -> Result<clif::Value> {
         let delegate = self.allocate(ty)?;
-        for (field, value) in [(TARGET, target), (CODE, code)] {
-            let (offset, value) = (self.delegate_field(field)?, self.value(value));
+        for (offset, value) in delegate_offsets(ty.universe())?.into_iter().zip([target, code]) {
+            let value = self.value(value);
             self.builder.ins().store(SAFE, value, delegate, offset as i32);
         }
         Ok(delegate)

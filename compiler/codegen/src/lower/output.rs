@@ -7,14 +7,17 @@ use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedMachRel
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
 use pgoc_abi::PRESERVED_COUNT;
-use pgoc_ir::{Catcher, Handler, Slot, Symbol};
+use pgoc_ir::{Body, Catcher, Handler, Slot, Symbol};
 use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
-use crate::atom::{Atom, Fixup, Target};
+use crate::atom::{Atom, Fixup, Form, Target};
 
 /// The encodings of `rbx` and `r12` to `r15`.
 const PRESERVED: [u8; PRESERVED_COUNT] = [3, 12, 13, 14, 15];
+
+/// Opcodes. A relocation's own kind does not tell these from `lea`.
+const CALL_AND_JUMP: [u8; 2] = [0xe8, 0xe9];
 
 /// The fields are those of `pgoc_abi::Frame`.
 pub struct Compiled {
@@ -35,12 +38,13 @@ pub struct CompiledCall {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct CompiledCatcher {
     pub test: Symbol,
-    pub shared_locals: u32,
+    pub shared_locals: i32,
 }
 
 pub(super) fn collect(
     context: &Context,
     method: Method,
+    body: &Body,
     targets: &IndexSet<Target, FxBuildHasher>,
     handlers: &[&Handler],
     slots: &SecondaryMap<Slot, Option<StackSlot>>,
@@ -51,7 +55,16 @@ pub(super) fn collect(
     let fixup = |reloc: &FinalizedMachReloc| match (reloc.kind, &reloc.target) {
         (Reloc::X86PCRel4 | Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) => {
             let target = targets[context.func.params.user_named_funcs()[*name].index as usize].clone();
-            Fixup { offset: reloc.offset, target, addend: reloc.addend, is_relative: true }
+            Fixup {
+                offset: reloc.offset,
+                target,
+                addend: reloc.addend,
+                form: if CALL_AND_JUMP.contains(&buffer.data()[reloc.offset as usize - 1]) {
+                    Form::Call
+                } else {
+                    Form::Relative
+                },
+            }
         }
         other => unreachable!("{method} needs the relocation {other:?}"),
     };
@@ -73,8 +86,11 @@ pub(super) fn collect(
     let catcher = |&catcher| match catcher {
         Catcher::Type(ty) => CompiledCatcher { test: Symbol::Descriptor(ty), shared_locals: 0 },
         Catcher::Filter(code, shared) => {
-            let offset = frame.stackslots[slots[shared].expect("lowering keeps it")].offset;
-            CompiledCatcher { test: Symbol::Code(code), shared_locals: frame.frame_to_fp_offset - offset }
+            let own = || {
+                (frame.frame_to_fp_offset - frame.stackslots[slots[shared].expect("lowering keeps it")].offset) as i32
+            };
+            let shared_locals = body.slots[shared].in_caller.map_or_else(own, |above| -(above as i32));
+            CompiledCatcher { test: Symbol::Code(code), shared_locals }
         }
     };
     let protected_calls = buffer.call_sites().filter_map(|site| {

@@ -15,6 +15,9 @@ const SETTINGS: &[&str] = &[
     "matching=flow max_candidates=100 likelihood_split=80/20 prove_targets=true max_exact_classes=1",
 ];
 
+/// The last gives a mix of the tiers, and is run with collections forced.
+const MODES: &[&str] = &["mode=interp", "mode=tiered tier_threshold=1 tier_sync=true", "mode=tiered tier_threshold=20"];
+
 /// Allocations between forced collections.
 const STRESS: &str = "5";
 /// These keep so much alive that collecting that often would take hours.
@@ -49,6 +52,11 @@ fn programs_print_what_coreclr_prints() {
             // Memory that is freed too early can as well send a program round in circles.
             let stressed = stdout(Command::new("timeout").arg("300").arg(binary.path()).env("PGOC_GC_STRESS", stress));
             assert_eq!(stressed, expected(source), "{name} with `{settings}`, collecting often");
+        }
+        for settings in MODES {
+            let mut command = program.interpreted(settings);
+            command.envs(MODES.ends_with(&[settings]).then_some(("PGOC_GC_STRESS", stress)));
+            assert_eq!(stdout(&mut command), expected(source), "{name} with `{settings}`");
         }
     });
 }

@@ -14,3 +14,4 @@ mod program;
 mod refusals;
 mod support;
 mod synthesis;
+mod tiering;

@@ -81,6 +81,13 @@ impl Program {
         SDK.coreclr(&self.assembly)
     }
 
+    /// `pgoc run`, with the verifier on.
+    pub fn interpreted(&self, settings: &str) -> Command {
+        let mut command = pgoc(["run", "--verify"]);
+        command.arg(&self.assembly).args(settings.split_whitespace().flat_map(|setting| ["--set", setting]));
+        command
+    }
+
     /// `settings` are `KNOB=VALUE` words.
     pub fn build(&self, settings: &str) -> Binary {
         Binary::build(&self.assembly, settings)

@@ -28,23 +28,35 @@ use crate::convention::Shape;
 use crate::counters::{
     Counter, Counters, Instrumentation, SiteEvent, SiteKey, apply_block_counts, insert_before, unprotected,
 };
+use crate::loop_entry::LoopEntry;
 use crate::passes::facts::exact_class;
 use crate::passes::{simplify, zeroing};
 use crate::prepared::Prepared;
 use crate::summary::dispatch;
 
+/// Optimizes any of a program's methods under one setting of the knobs.
 pub struct Inliner<'a> {
-    pub prepared: &'a Prepared,
-    pub knobs: &'a Knobs,
-    pub profile: &'a Profile<'a>,
-    pub policy: &'a Policy,
-    pub measurements: Option<&'a Measurements>,
+    pub(crate) prepared: &'a Prepared,
+    pub(crate) knobs: &'a Knobs,
+    pub(crate) profile: Profile<'a>,
+    pub(crate) policy: Policy,
+    pub(crate) measurements: Option<&'a dyn Measurements>,
+}
+
+/// What is special about one compilation of a method.
+#[derive(Clone, Copy, Default)]
+pub struct Variant<'a> {
     pub counters: Option<&'a Counters>,
+    /// It takes over from an interpreted frame.
+    pub loop_entry: Option<&'a LoopEntry>,
+    /// Callees that must stay calls.
+    pub kept_whole: Option<&'a FxHashSet<Method>>,
 }
 
 /// The method being compiled.
 struct Root<'a> {
     inliner: &'a Inliner<'a>,
+    variant: Variant<'a>,
     body: Body,
     log: InlineLog,
     sites: IndexMap<SiteKey, IndirectCall>,
@@ -71,20 +83,25 @@ struct Location {
 }
 
 impl Inliner<'_> {
-    pub fn optimize(&self, method: Method) -> Optimized {
+    pub fn optimize(&self, method: Method, variant: Variant<'_>) -> Optimized {
         let (original, start) = (method.original(), Instant::now());
         let prepared = &self.prepared.get(original).body;
-        let is_hot = |measured: &Measurements| {
+        let is_hot = |measured: &dyn Measurements| {
             prepared
                 .blocks
                 .keys()
                 .any(|block| measured.block_runs(original, block.as_u32()) >= self.knobs.min_measured_runs.get().into())
         };
-        let body = self.with_profile(original, prepared, self.measurements.filter(|&it| is_hot(it))).into_owned();
+        let mut body =
+            self.with_profile(original, prepared, variant, self.measurements.filter(|&it| is_hot(it))).into_owned();
+        if let Some(entry) = variant.loop_entry {
+            entry.apply(&mut body);
+        }
         let log = InlineLog { root: method, attempts: Vec::new(), budget: self.policy.budget(original) };
         let (sites, likely, links) = Default::default();
         let mut root = Root {
             inliner: self,
+            variant,
             body,
             log,
             sites,
@@ -92,7 +109,7 @@ impl Inliner<'_> {
             likely,
             chainable_fallback: None,
             links,
-            is_changed: false,
+            is_changed: variant.loop_entry.is_some(),
         };
         root.settle_calls();
         if !root.likely.is_empty()
@@ -107,18 +124,20 @@ impl Inliner<'_> {
         Optimized { method, body, log, sites: sites.into_values().collect(), guards, elapsed: start.elapsed() }
     }
 
-    /// A prepared body with the counters that take a profile, or with the counts of one.
+    /// A prepared body with the counts of a profile, and the counters that take one.
     fn with_profile<'b>(
         &self,
         method: Method,
         prepared: &'b Body,
-        measurements: Option<&Measurements>,
+        variant: Variant<'_>,
+        measurements: Option<&dyn Measurements>,
     ) -> Cow<'b, Body> {
         let mut body = Cow::Borrowed(prepared);
-        if let Some(counters) = self.counters.filter(|it| it.instrumentation == Instrumentation::Profile) {
+        if let Some(measurements) = measurements {
+            apply_block_counts(body.to_mut(), method, measurements, self.knobs.min_measured_runs.get().into());
+        }
+        if let Some(counters) = variant.counters.filter(|it| it.instrumentation == Instrumentation::Profile) {
             counters.instrument(body.to_mut(), method);
-        } else if let Some(measurements) = measurements {
-            apply_block_counts(body.to_mut(), method, measurements);
         }
         body
     }
@@ -193,6 +212,9 @@ impl Root<'_> {
         if judgement.is_accepted() && prepared.has_trap() {
             judgement = Judgement::refused(Reason::CompilationError);
         }
+        if self.variant.kept_whole.is_some_and(|kept| kept.contains(&callee)) {
+            judgement = Judgement::refused(Reason::MarkedNoInlining);
+        }
         if !judgement.is_accepted() {
             self.log_attempt(call.site, callee, judgement);
             let clone =
@@ -208,20 +230,24 @@ impl Root<'_> {
             self.log.path(call.site.inline.map(|index| index as usize)).all(|attempt| attempt.judgement.is_forced());
         self.log.budget.charge(&site, &judgement, is_forced_path);
         let inline = self.log_attempt(call.site, callee, judgement);
-        let body =
-            inliner.with_profile(callee, &prepared.body, inliner.measurements.filter(|_| call.site.weight.is_some()));
+        let body = inliner.with_profile(
+            callee,
+            &prepared.body,
+            self.variant,
+            inliner.measurements.filter(|_| call.site.weight.is_some()),
+        );
         Some(splice::inline(&mut self.body, location, call, &body, inline))
     }
 
     /// A new operation that counts the event, if sites are being counted.
     fn counter(&mut self, site: Site, event: SiteEvent) -> Option<Value> {
-        let counters = self.inliner.counters.filter(|it| it.instrumentation == Instrumentation::Sites)?;
-        let number = counters.number(Counter::Site(self.log.root, (site.inline, site.il_offset), event));
-        Some(self.body.create(Op::Count(number), None))
+        let counters = self.variant.counters.filter(|it| it.instrumentation == Instrumentation::Sites)?;
+        let address = counters.address(Counter::Site(self.log.root, (site.inline, site.il_offset), event));
+        Some(self.body.create(Op::Count(address), None))
     }
 
     fn count_misses(&mut self) {
-        if self.inliner.counters.is_none() {
+        if self.variant.counters.is_none() {
             return;
         }
         for Location { block, call, unprotected, .. } in self.locate(|call| dispatch(call).is_some()) {

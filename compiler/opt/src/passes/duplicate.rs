@@ -9,8 +9,13 @@ use cranelift_entity::SecondaryMap;
 use pgoc_ir::{Block, Body, Cfg, Edge, Kind, Op, Place, Slot, SlotData, Value};
 use rustc_hash::FxHashMap;
 
-/// Afterwards, nothing that one of these regions defines is used outside it. They must not overlap.
-pub fn pass_through_slots<'a>(body: &mut Body, cfg: &Cfg, regions: impl Iterator<Item = &'a [Block]>) {
+/// Afterwards, nothing that one of these regions defines is used outside it. They must not overlap. Gives the slot of
+/// each value that was.
+pub fn pass_through_slots<'a>(
+    body: &mut Body,
+    cfg: &Cfg,
+    regions: impl Iterator<Item = &'a [Block]>,
+) -> SecondaryMap<Value, Option<Slot>> {
     let mut homes = SecondaryMap::<Value, Option<Block>>::new();
     let mut region_of = SecondaryMap::<Block, Option<usize>>::new();
     for (region, &block) in regions.enumerate().flat_map(|(number, blocks)| blocks.iter().map(move |it| (number, it))) {
@@ -53,6 +58,7 @@ pub fn pass_through_slots<'a>(body: &mut Body, cfg: &Cfg, regions: impl Iterator
             body.append(home, Op::Store(body.kind(value).into(), to, value), None);
         }
     }
+    slots
 }
 
 /// A copy of an edge's target that has the edge's arguments built in.

@@ -6,7 +6,7 @@ static unsafe class EnvironmentOverlay
     public static int ExitCode { get => Startup.ExitCode; set => Startup.ExitCode = value; }
     public static string StackTrace => "";
 
-    public static void Exit(int exitCode) => Linux.Invoke(Linux.Call.Exit, Startup.Finish(exitCode));
+    public static void Exit(int exitCode) => Runtime.Exit(Startup.Finish(exitCode));
     public static void FailFast(string? message) => FailFast(message, null, null);
     public static void FailFast(string? message, Exception? exception) => FailFast(message, exception, null);
 

@@ -16,6 +16,7 @@ static unsafe class Runtime
     [DllImport(Library, EntryPoint = "pgo_literal")] public static extern string? Literal(nint index);
     [DllImport(Library, EntryPoint = "pgo_free_handle")] public static extern void FreeHandle(nint handle);
     [DllImport(Library, EntryPoint = "pgo_trap")] public static extern void Trap(byte* reason);
+    [DllImport(Library, EntryPoint = "pgo_exit")] public static extern void Exit(int code);
     [DllImport(Library, EntryPoint = "pgo_abort")] public static extern void Abort();
     [DllImport(Library, EntryPoint = "memmove")] public static extern void Move(ref byte to, ref byte from, nuint size);
     [DllImport(Library, EntryPoint = "memset")] public static extern void Fill(ref byte to, int value, nuint size);

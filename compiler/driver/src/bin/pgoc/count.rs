@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pgoc::{Build, Compiler, Counts};
+use pgoc::{Compiler, Instrumented};
 use pgoc_contract::record::SiteCount;
 
 use crate::options::CompileOptions;
@@ -45,8 +45,8 @@ fn read_runs(path: &Path) -> Result<Vec<Vec<OsString>>> {
     Ok(runs.into_iter().map(|run| run.into_iter().map(OsString::from).collect()).collect())
 }
 
-fn count(build: &Build, arguments: &[OsString]) -> Result<Vec<SiteCount>> {
-    let counts = Counts::of_run(build, arguments)?;
-    ensure!(counts.status.code().is_some(), "the program ended with {}", counts.status);
-    Ok(counts.sites())
+fn count(build: &Instrumented, arguments: &[OsString]) -> Result<Vec<SiteCount>> {
+    let run = build.run(arguments)?;
+    ensure!(run.status.code().is_some(), "the program ended with {}", run.status);
+    Ok(build.sites(&run))
 }

@@ -27,13 +27,17 @@ pub struct CompileOptions {
     jobs: Option<NonZeroUsize>,
     /// Check the compiler's IR after every pass
     #[arg(long)]
-    verify: bool,
+    pub verify: bool,
 }
 
 impl CompileOptions {
+    pub fn knobs(&self) -> Result<Knobs> {
+        Ok(Knobs::from_assignments(&self.settings)?)
+    }
+
     /// Does the work on threads that have room for it.
     pub fn with_input<T: Send>(&self, work: impl FnOnce(&Sdk, &Input, &Knobs) -> Result<T> + Send) -> Result<T> {
-        let knobs = Knobs::from_assignments(&self.settings)?;
+        let knobs = self.knobs()?;
         let sdk = Sdk::find()?;
         let input = Input::prepare(&sdk, &self.input)?;
         let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get));

@@ -2,14 +2,18 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pgoc::Compiler;
+use pgoc_contract::Mode;
+use pgoc_contract::record::TieringRecord;
 
 use crate::options::CompileOptions;
-use crate::output::{EXECUTABLE, Output};
+use crate::output::{EXECUTABLE, Output, TEXT, ensure_distinct};
+use crate::pattern::MethodPattern;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,13 +22,33 @@ pub struct Arguments {
     /// Print sizes, counts and times on stderr
     #[arg(long)]
     stats: bool,
+    /// With mode=interp or tiered, print each entry and return of the methods that match, as in `disasm --method`
+    #[arg(long, value_name = "PATTERN")]
+    trace: Option<String>,
+    /// With mode=tiered, print what is queued, compiled and patched
+    #[arg(long)]
+    log: bool,
+    /// With mode=interp or tiered, write what --stats prints as JSON
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     program_arguments: Vec<OsString>,
 }
 
-/// Gives the program's exit code, or 128 plus the signal that ended it, as a shell does.
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
+    if arguments.options.knobs()?.mode != Mode::Aot {
+        return interpret(arguments);
+    }
+    ensure!(
+        arguments.trace.is_none() && !arguments.log && arguments.record.is_none(),
+        "--trace, --log and --record need mode=interp or mode=tiered"
+    );
+    build_and_run(arguments)
+}
+
+/// Gives the program's exit code, or 128 plus the signal that ended it, as a shell does.
+fn build_and_run(arguments: &Arguments) -> Result<ExitCode> {
     let start = Instant::now();
     let build = arguments.options.compile(&arguments.program_arguments, Compiler::build)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -50,4 +74,48 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         eprintln!("Run time      {} ms", run_time.as_millis());
     }
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+}
+
+/// The program takes over this process.
+fn interpret(arguments: &Arguments) -> Result<ExitCode> {
+    let options = &arguments.options;
+    ensure_distinct(&options.input, arguments.record.as_deref())?;
+    // The program may change its working folder.
+    let record_path = arguments.record.as_deref().map(std::path::absolute).transpose()?;
+    let compiler = options.with_input(|sdk, input, _| Compiler::new(sdk, input, options.verify))?;
+    let pattern = MethodPattern { text: arguments.trace.clone() };
+    let report = |record: &TieringRecord| {
+        if arguments.stats {
+            print_statistics(record);
+        }
+        let write = |path| {
+            let mut output = Output::create(path, TEXT)?;
+            output.write(|out| Ok(serde_json::to_writer(out, record)?))?;
+            output.commit()
+        };
+        if let Some(Err(error)) = record_path.as_deref().map(write) {
+            eprintln!("pgoc: {error:#}");
+        }
+    };
+    let command_line = &[&[options.input.clone().into()], &arguments.program_arguments[..]].concat();
+    let is_traced = &|method: pgoc_types::Method| pattern.text.is_some() && pattern.matches(method.full_name());
+    let tiering =
+        pgoc_tiering::Options { command_line, is_traced, log: arguments.log, verify: options.verify, report: &report };
+    match compiler.execute(&options.knobs()?, tiering)? {}
+}
+
+fn print_statistics(record: &TieringRecord) {
+    eprintln!("Tiered statistics");
+    let rows = [
+        ("Methods interpreted", record.methods_interpreted),
+        ("Methods promoted", record.methods_promoted),
+        ("Versions compiled", record.versions_compiled),
+        ("Loops entered in compiled code", record.loops_entered),
+        ("Sites patched", record.sites_patched),
+        ("Bytes compiled", record.bytes_compiled),
+        ("Inlines", record.inlines),
+        ("Guards", record.guards),
+    ];
+    rows.iter().for_each(|(name, count)| eprintln!("{name:36}: {count}"));
+    eprintln!("{:36}: {:.1} ms", "Time spent compiling", record.compile_us as f64 / 1000.0);
 }
