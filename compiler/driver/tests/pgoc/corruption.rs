@@ -110,15 +110,17 @@ fn the_compiler_survives_any_change_to_a_dependency() {
     let (subject, source) = (Subject::compile(folder.path()), folder.path().join("App.cs"));
     fs::write(&source, "return Subject.Run(args.Length);").unwrap();
     let program = Program::with_references(&[source], std::slice::from_ref(&subject.path));
-    let mut faults = Vec::new();
+    let (mut faults, mut built) = (Vec::new(), 0);
     for seed in seeds(24) {
         let (part, changes) = if seed % 2 == 0 { (&subject.code, 40) } else { (&subject.metadata, 12) };
         fs::write(program.assembly.with_file_name("Subject.dll"), subject.corrupted(seed, part, changes)).unwrap();
         let mut command = pgoc(["build", "--verify", "-o", "program"]);
         let output = command.arg(&program.assembly).current_dir(&folder).output().unwrap();
+        built += usize::from(output.status.success());
         if !matches!(output.status.code(), Some(0 | 2)) {
             faults.push(format!("seed {seed}: {}: {:.300}", output.status, text(&output.stderr).trim()));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(built > 0, "some changed code must reach the code generator");
 }
