@@ -19,9 +19,10 @@ def private_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
     os.environ["PGOLAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
-def pgolab(*arguments: str | Path, exits_with: int = 0) -> None:
+def pgolab(*arguments: str | Path, exits_with: int = 0) -> str:
     done = subprocess.run([os.environ["PGOLAB"], *arguments], capture_output=True, text=True, check=False)
     assert done.returncode == exits_with, done.stderr + done.stdout
+    return done.stdout
 
 
 def sweep(folder: Path, source: str, experiment: str, exits_with: int = 0) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from conftest import HOSTILE_NAME
+from conftest import HOSTILE_NAME, pgolab
 
 
 @pytest.fixture(scope="module")
@@ -49,11 +49,13 @@ def test_it_opens_with_the_recommendation_and_shows_the_tables_numbers(page: Pag
 
 def test_a_cell_opens_to_its_method_diffs(page: Page, native: Path) -> None:
     page.goto((native / "report.html").as_uri())
-    cell = page.locator("details", has_text="max_candidates=5,inline_policy=extended")
-    method = cell.get_by_text("TargetCounts:Sum").first
+    name = "max_candidates=5,inline_policy=extended"
+    cell = page.locator("details", has_text=name)
+    method = cell.locator(".methods code").first
     expect(method).to_be_hidden()
     cell.locator("summary").click()
     expect(method).to_be_visible()
+    assert method.inner_text() in pgolab("diff", native, "--head", name, "--top", "1")
 
 
 def test_it_fits_a_phone(page: Page, native: Path) -> None:
@@ -62,7 +64,9 @@ def test_it_fits_a_phone(page: Page, native: Path) -> None:
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-@pytest.mark.parametrize(("folder", "text"), [("native", HOSTILE_NAME), ("ryujit", HOSTILE_NAME), ("broken", "<script>alert(1)</script>")])
+@pytest.mark.parametrize(
+    ("folder", "text"), [("native", HOSTILE_NAME), ("ryujit", HOSTILE_NAME), ("broken", "<script>alert(1)</script>")]
+)
 def test_names_and_errors_stay_text(page: Page, folder: str, text: str, request: pytest.FixtureRequest) -> None:
     page.goto((request.getfixturevalue(folder) / "report.html").as_uri())
     expect(page.locator("body")).to_contain_text(text)

@@ -72,8 +72,11 @@ fn inline_decision(attempt: &Attempt) -> (Place, Decision) {
         Observation::Real(multiplier) if name == "m_Multiplier" => Some(format!(" (multiplier {multiplier})")),
         _ => None,
     });
+    // The JIT's events do not say where a call is.
+    let offset =
+        if attempt.il_offset == u32::MAX { String::new() } else { format!(" at IL offset {}", attempt.il_offset) };
     let decision = Decision {
-        subject: format!("{} at IL offset {}, depth {}", attempt.callee, attempt.il_offset, attempt.depth),
+        subject: format!("{}{offset}, depth {}", attempt.callee, attempt.depth),
         outcome: if attempt.inlined { "inlined" } else { "refused" }.into(),
         grounds: format!(": {}{}", attempt.reason, multiplier.unwrap_or_default()),
     };
