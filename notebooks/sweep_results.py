@@ -36,8 +36,10 @@ class Results:
         self.compared = self.summary.filter(pl.col("status") == "ok", ~pl.col("baseline"))
         #: The rows of `cells` that have a rank, other than the baseline's, best first.
         self.ranked = self.cells.filter(pl.col("rank").is_not_null(), ~pl.col("baseline"))
-        #: The knobs that vary among those.
-        self.axes = [knob for knob in self.knobs if self.ranked[knob].n_unique() > 1]
+        #: Those of them that come from the grid, and so are named by their assignments.
+        self.grid = self.ranked.filter(pl.col("cell").str.contains("=", literal=True))
+        #: The knobs that vary in the grid.
+        self.axes = [knob for knob in self.knobs if self.grid[knob].n_unique() > 1]
 
     def table(self, name: str) -> pl.LazyFrame | None:
         """One of the larger tables, if the folder has it."""

@@ -32,10 +32,10 @@ def execute(name: str, results: Path) -> tuple[str, int]:
 
 def test_the_overview_names_the_fastest_cell(native: Path) -> None:
     with (native / "cells.csv").open() as file:
-        best = next(cell for cell in csv.DictReader(file) if cell["baseline"] == "false")
+        best = next(cell for cell in csv.DictReader(file) if "=" in cell["cell"])
     conclusion, plots = execute("overview", native)
     assert f"` {best['cell']} `: time {float(best['time_ratio']) - 1:+.1%}" in conclusion
-    assert "5 benchmarks in 7 cells" in conclusion
+    assert "5 benchmarks in 8 cells" in conclusion
     assert plots == 4
 
 
@@ -44,6 +44,7 @@ def test_accuracy_finds_that_more_candidates_reach_more_sites(native: Path) -> N
     assert "with the most in ` max_candidates=5," in conclusion
     assert "hits most often" in conclusion
     assert "guarded sites that ran" in conclusion
+    assert "and a measured profile by" in conclusion
     assert plots == 3
 
 

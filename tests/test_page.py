@@ -34,6 +34,7 @@ def test_it_opens_with_the_recommendation_and_shows_the_tables_numbers(page: Pag
     page.goto((native / "report.html").as_uri())
     expect(page.locator("#recommendation")).to_be_in_viewport()
     expect(page.locator("#recommendation")).to_contain_text("As a control")
+    expect(page.locator("h1")).not_to_contain_text("truth")
     with (native / "cells.csv").open() as file:
         cells = list(csv.DictReader(file))
     expect(page.locator("#frontier .point")).to_have_count(len(cells))
@@ -76,4 +77,4 @@ def test_names_and_errors_stay_text(page: Page, folder: str, text: str, request:
 def test_the_exported_plot_stands_alone(page: Page, exported: Path) -> None:
     page.goto((exported / "frontier.svg").as_uri())
     expect(page.locator("parsererror")).to_have_count(0)
-    expect(page.locator(".point")).to_have_count(7)
+    expect(page.locator(".point")).to_have_count(8)

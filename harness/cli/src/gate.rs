@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
+use pgolab_engine::experiment::Experiment;
 use pgolab_engine::gate::{Base, Baseline, Gate, Metric, Outcome, Recipe, Verdict, revision};
 use pgolab_engine::{Cache, Compiler, Progress};
 use pgolab_report::gate as forms;
@@ -72,7 +73,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<Exit> {
     let experiment = &options.selection.load()?;
-    options.check_destinations()?;
+    options.check_destinations(experiment)?;
     // Building another revision takes minutes, so a mistyped knob is refused first.
     experiment.assignments(&options.base_set)?;
     let (sdk, progress) = (&Sdk::find()?, StderrProgress::new());
@@ -111,12 +112,13 @@ impl Options {
         [&self.markdown, &self.json, &self.junit].map(Option::as_deref)
     }
 
-    fn check_destinations(&self) -> Result<()> {
+    fn check_destinations(&self, experiment: &Experiment) -> Result<()> {
         let mut paths = self.destinations().into_iter().flatten();
         ensure!(paths.clone().all_unique(), "each of --markdown, --json and --junit needs a place of its own");
         paths.try_for_each(|path| {
             ensure!(!path.is_dir(), "{} is a folder", path.display());
-            output::ensure_is_not_input(path, &self.selection.experiment)
+            let mut inputs = experiment.corpus.iter().map(|file| &file.path).chain([&self.selection.experiment]);
+            inputs.try_for_each(|input| output::ensure_is_not_input(path, input))
         })
     }
 

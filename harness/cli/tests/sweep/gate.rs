@@ -196,6 +196,7 @@ fn mistakes_are_refused_before_any_work() {
         r#"{ "format_version": 1, "description": "", "dotnet_runtime": "", "has_binaries": false, "programs": [] }"#;
     let lab = shop("")
         .with_file("mine/notes.txt", "precious")
+        .with_file("theirs/baseline.json", "{}")
         .with_file("sizes/baseline.json", sizes_only)
         .with_file("future/baseline.json", r#"{ "format_version": 2 }"#);
     for (arguments, complaint) in [
@@ -207,6 +208,8 @@ fn mistakes_are_refused_before_any_work() {
         ("--baseline sizes", "saved without binaries"),
         ("--baseline sizes --base-set seed=1", "cannot be used with"),
         ("--save-baseline mine", "mine is neither empty nor a baseline"),
+        ("--save-baseline theirs", "theirs is neither empty nor a baseline"),
+        ("--junit S.cs", "S.cs is the input"),
         ("--json experiment.toml", "experiment.toml is the input"),
         ("--backend ryujit --instructions", "need the native back end"),
     ] {

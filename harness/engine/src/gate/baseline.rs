@@ -60,7 +60,8 @@ impl Baseline {
 
     /// Only an empty folder, or an earlier baseline, is ever saved into.
     pub fn ensure_can_save(root: &Path) -> Result<()> {
-        if root.exists() && !root.join(INDEX).is_file() {
+        let index = read_text(&root.join(INDEX)).ok().and_then(|text| text.parse::<serde_json::Value>().ok());
+        if root.exists() && !index.is_some_and(|index| index["format_version"].is_u64()) {
             let mut entries = fs::read_dir(root).with_context(|| format!("cannot read {}", root.display()))?.flatten();
             let is_ours = |name: &str| name == BINARIES || name.starts_with(SCRATCH);
             let is_free = entries.all(|entry| is_ours(&entry.file_name().to_string_lossy()));

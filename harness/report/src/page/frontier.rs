@@ -16,6 +16,8 @@ const VERTICAL: (f64, f64) = (372.0, 40.0);
 /// Okabe and Ito's, which colour-blind readers can tell apart.
 const COLOURS: [&str; 7] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999933"];
 
+const GREY: &str = "#777";
+
 #[derive(Serialize)]
 pub(super) struct FrontierPlot<'a> {
     over: String,
@@ -54,7 +56,7 @@ impl<'a> FrontierPlot<'a> {
 
         let point = |&(index, Standing { time_ratio, size_ratio, .. }): &(usize, Standing)| {
             let cell = &report.experiment.cells[index];
-            let value = colour_by.map(|axis| grid::value(cell, axis.knob));
+            let value = colour_by.filter(|_| grid::is_in_grid(cell)).map(|axis| grid::value(cell, axis.knob));
             Point {
                 name: &cell.name,
                 time: time_ratio.estimate,
@@ -63,7 +65,7 @@ impl<'a> FrontierPlot<'a> {
                 y: y.place(time_ratio.estimate),
                 y_low: y.place(time_ratio.low),
                 y_high: y.place(time_ratio.high),
-                colour: legend.iter().find(|(own, _)| Some(*own) == value).map_or(COLOURS[0], |&(_, colour)| colour),
+                colour: legend.iter().find(|(own, _)| Some(*own) == value).map_or(GREY, |&(_, colour)| colour),
                 baseline: index == 0,
                 reference: is_reference(cell),
                 recommended: Some(index) == recommended,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{Report, Standing};
 
 pub(super) struct Grid<'a> {
-    /// The ranked cells of the grid, which leaves out the baseline.
+    /// The ranked cells of the grid, which leaves out the baseline and the named cells.
     cells: Vec<(&'a Cell, Standing)>,
     axes: Vec<Axis<'a>>,
 }
@@ -51,7 +51,11 @@ struct Tile {
 
 impl<'a> Grid<'a> {
     pub fn new(report: &'a Report) -> Self {
-        let ranked = report.cells.iter().filter(|row| row.cell != 0).sorted_by_key(|row| row.cell);
+        let ranked = report
+            .cells
+            .iter()
+            .filter(|row| is_in_grid(&report.experiment.cells[row.cell]))
+            .sorted_by_key(|row| row.cell);
         let cells = ranked.filter_map(|row| Some((&report.experiment.cells[row.cell], row.standing?))).collect_vec();
         let axis = |knob| Axis { knob, values: cells.iter().map(|&(cell, _)| value(cell, knob)).unique().collect() };
         let axes = report.experiment.varying_knobs().into_iter().map(axis).filter(|axis| axis.values.len() > 1);
@@ -92,6 +96,11 @@ impl<'a> Grid<'a> {
         let is_there = |cell| place.iter().all(|&(knob, wanted)| value(cell, knob) == wanted);
         self.cells.iter().filter(|(cell, _)| is_there(cell)).map(|&(_, standing)| standing).collect()
     }
+}
+
+/// Only the grid's cells are named by their assignments. Any other would weigh on one value of each axis.
+pub(super) fn is_in_grid(cell: &Cell) -> bool {
+    cell.name.split_once('=').is_some_and(|(knob, _)| cell.knobs.contains_key(knob))
 }
 
 pub(super) fn value<'a>(cell: &'a Cell, knob: &str) -> &'a str {
