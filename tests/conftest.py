@@ -35,8 +35,8 @@ def sweep(folder: Path, source: str, experiment: str, exits_with: int = 0) -> Pa
 @pytest.fixture(scope="session")
 def native(tmp_path_factory: pytest.TempPathFactory) -> Path:
     source = (ROOT / "corpora/delegates/target_counts.cs").read_text()
-    grid = "[grid]\nmax_candidates = [1, 2, 5]\ninline_policy = ['default', 'extended']\n[cells.truth]\nprofile = 'measured'"
-    return sweep(tmp_path_factory.mktemp("native"), source, grid)
+    grid = "[grid]\nmax_candidates = [1, 2, 5]\ninline_policy = ['default', 'extended']"
+    return sweep(tmp_path_factory.mktemp("native"), source, f"{grid}\n[cells.truth]\nprofile = 'measured'")
 
 
 @pytest.fixture(scope="session")

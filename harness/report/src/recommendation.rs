@@ -122,3 +122,58 @@ fn quotient(rows: &[&SummaryRow], others: &[&SummaryRow]) -> Option<Ratio> {
     };
     Ratio::geometric_mean(&rows.iter().zip(others).filter_map(of_benchmark).collect_vec())
 }
+
+#[cfg(test)]
+mod tests {
+    use pgoc_contract::Knobs;
+    use pgolab_engine::experiment::Experiment;
+    use pgolab_engine::journal::BuildRow;
+
+    use super::*;
+    use crate::Comparison;
+
+    /// Each cell is its settings, its time, which is known to within 2%, and its size. There is one benchmark.
+    fn advice(grid: &[(&str, f64, f64)]) -> (String, Confidence) {
+        let all = [&[("profile=none", 1.0, 1.0)], grid].concat();
+        let cell = |&(name, ..): &(&str, f64, f64)| {
+            Cell::new(name, &Knobs::from_assignments(name.split_whitespace()).unwrap())
+        };
+        let row = |(cell, &(name, time, size_ratio)): (usize, &(&str, f64, f64))| {
+            let measured = Ratio { estimate: time, low: time / 1.02, high: time * 1.02 };
+            let time_ratio = if cell == 0 { Ratio::ONE } else { measured };
+            SummaryRow {
+                cell,
+                build: Some(BuildRow { binary: name.into(), ..BuildRow::default() }),
+                comparison: Some(Comparison { size_ratio, time_ns: time, time_ratio, alloc_bytes: None }),
+                ..SummaryRow::default()
+            }
+        };
+        let experiment = Experiment { cells: all.iter().map(cell).collect(), ..Experiment::default() };
+        let summary = all.iter().enumerate().map(row).collect_vec();
+        let report = Report { cells: crate::cells::rank(&experiment, &summary), experiment, summary, controls: vec![] };
+        let Recommendation { cell, confidence, .. } = Recommendation::of(&report).unwrap();
+        (all[cell].0.into(), confidence)
+    }
+
+    #[test]
+    fn a_tie_goes_to_the_defaults_and_then_to_the_least_code() {
+        let mut grid = vec![("seed=1", 0.80, 1.05), ("seed=2", 0.81, 1.02), ("seed=3", 0.9, 1.0)];
+        assert_eq!(advice(&grid), ("seed=2".into(), Confidence::Clear));
+        grid.push(("", 0.815, 1.1));
+        assert_eq!(advice(&grid).0, "");
+    }
+
+    #[test]
+    fn a_yardstick_is_never_recommended() {
+        assert_eq!(
+            advice(&[("profile=measured", 0.5, 1.0), ("seed=1", 0.99, 1.0)]),
+            ("profile=none".into(), Confidence::None)
+        );
+    }
+
+    #[test]
+    fn a_small_gain_is_less_sure_among_more_rivals() {
+        let grid = [("seed=1", 0.977, 1.0), ("seed=2", 1.0, 1.0), ("seed=3", 1.0, 1.0)];
+        assert_eq!([advice(&grid[..1]).1, advice(&grid).1], [Confidence::Clear, Confidence::Tentative]);
+    }
+}
