@@ -18,8 +18,9 @@ use crate::process::{self, Finished};
 use crate::program::Program;
 use crate::{Failure, Status};
 
-/// Enough for a benchmark to outweigh its set-up. A fixed number keeps trained builds and counts reproducible.
-const UNTIMED_CALLS: u64 = 16;
+/// Enough that what a benchmark does once passes the default of `min_measured_runs`. A fixed number keeps trained builds
+/// and counts reproducible.
+const UNTIMED_CALLS: u64 = 32;
 
 #[derive(Clone)]
 pub(crate) struct Benchmark {
