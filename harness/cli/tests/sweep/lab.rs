@@ -113,7 +113,7 @@ pub fn wait_until(mut is_done: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(300);
     while !is_done() {
         assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(Duration::from_millis(2));
+        thread::sleep(Duration::from_millis(10));
     }
 }
 
