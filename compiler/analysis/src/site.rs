@@ -82,7 +82,7 @@ pub struct GuessedSite {
     pub profile: SiteProfile,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Guess {
     pub entry: Method,
     pub class: Option<Type>,

@@ -17,7 +17,7 @@ struct Slot(u32);
 entity_impl!(Slot);
 
 /// How to tell whether an object is an instance of some type.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum TypeTest {
     Never,
     Exactly(Type),
@@ -40,30 +40,33 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn new(reach: &Reach) -> Self {
+    /// Slots and bits are placed by what the scan found, so that they do not move with the knobs. The tables hold only
+    /// what is `kept` after optimization.
+    pub fn new(scanned: &Reach, kept: &Reach) -> Self {
         let mut dispatch = Self::default();
         let mut taken = FxHashMap::<Type, EntitySet<Slot>>::default();
         // Selectors that many classes answer are the hardest to place.
-        for selector in reach.selectors().sorted_by_key(|&selector| Reverse(reach.targets(selector).len())) {
-            let targets = reach.targets(selector);
-            let is_free =
-                |&slot: &Slot| targets.iter().all(|(class, _)| taken.get(class).is_none_or(|it| !it.contains(slot)));
+        for selector in scanned.selectors().sorted_by_key(|&selector| Reverse(scanned.targets(selector).len())) {
+            let classes = || scanned.targets(selector).iter().map(|&(class, _)| class);
+            let is_free = |&slot: &Slot| classes().all(|class| taken.get(&class).is_none_or(|it| !it.contains(slot)));
             let slot = (0..).map(Slot).find(is_free).expect("slots do not run out");
+            classes().for_each(|class| _ = taken.entry(class).or_default().insert(slot));
             let offset = size_of::<Descriptor>() as u32 + 8 * slot.0;
             dispatch.offsets.insert(selector, offset);
-            for &(class, target) in targets {
-                taken.entry(class).or_default().insert(slot);
+            for &(class, target) in kept.targets(selector) {
                 dispatch.classes.entry(class).or_default().slots.push((offset, target));
             }
         }
 
-        for &tested in &reach.type_tests {
-            let test = match reach.instances_of(tested)[..] {
+        for &tested in &scanned.type_tests {
+            let bit = dispatch.cast_bit_count;
+            dispatch.cast_bit_count += u32::from(scanned.instances_of(tested).len() > 1);
+            let classes =
+                kept.instances_of(tested).into_iter().filter(|class| scanned.instances.contains(class)).collect_vec();
+            let test = match classes[..] {
                 [] => TypeTest::Never,
                 [only] => TypeTest::Exactly(only),
-                ref classes => {
-                    let bit = dispatch.cast_bit_count;
-                    dispatch.cast_bit_count += 1;
+                _ => {
                     classes.iter().for_each(|&class| dispatch.classes.entry(class).or_default().cast_bits.push(bit));
                     TypeTest::Bit(bit)
                 }

@@ -8,6 +8,7 @@ mod dispatch;
 mod image;
 pub mod listing;
 mod lower;
+mod reuse;
 
 /// The parts, for a program that is linked piece by piece as it runs in this process.
 pub mod resident {
@@ -24,6 +25,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::dispatch::Dispatch;
+pub use crate::reuse::EarlierMachineCode;
 
 pub struct Input<'a> {
     /// What the runtime calls to run the program.
@@ -31,6 +33,8 @@ pub struct Input<'a> {
     pub throw_null_reference: Method,
     /// What the runtime calls before `entry`.
     pub initializers: &'a [Method],
+    /// What the program can reach before it is optimized, and after.
+    pub scanned: &'a Reach,
     pub reach: &'a Reach,
     /// Every reachable method, in the order in which they are laid out.
     pub methods: Vec<(Method, &'a Body)>,
@@ -55,11 +59,11 @@ pub enum Error {
 }
 
 /// `verify` turns on Cranelift's own verifier.
-pub fn generate(input: &Input<'_>, verify: bool) -> Result<Executable, Error> {
-    let dispatch = Dispatch::new(input.reach);
+pub fn generate(input: &Input<'_>, earlier: &EarlierMachineCode, verify: bool) -> Result<Executable, Error> {
+    let dispatch = Dispatch::new(input.scanned, input.reach);
     let isa = lower::isa(verify);
     let compile = |workspace: &mut _, &(method, body): &(Method, &Body)| {
-        lower::compile(&*isa, workspace, &dispatch, method, body)
+        earlier.get_or_compile(method, body, &dispatch, || lower::compile(&*isa, workspace, &dispatch, method, body))
     };
     let compiled = input.methods.par_iter().map_init(lower::Workspace::default, compile).collect::<Vec<_>>();
     let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;

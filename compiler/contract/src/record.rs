@@ -1,5 +1,7 @@
 //! The record of one build, which `pgoc build --record FILE` writes as JSON.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::names::InlinePath;
@@ -125,4 +127,25 @@ pub struct TieringRecord {
     pub guards: u64,
     pub inlines: u64,
     pub compile_us: u64,
+}
+
+/// One entry of the plan that `pgoc batch` follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BatchJob {
+    /// As `KNOB=VALUE`.
+    pub settings: Vec<String>,
+    /// Where its files go.
+    pub folder: PathBuf,
+    /// Without these, it builds. With them, it counts a run with each list of arguments.
+    #[serde(default)]
+    pub runs: Option<Vec<Vec<String>>>,
+}
+
+impl BatchJob {
+    pub const BINARY: &str = "binary";
+    pub const RECORD: &str = "record.json";
+    pub const INLINE_XML: &str = "inlines.xml";
+    pub const COUNTS: &str = "counts.json";
+    /// Written last: the milliseconds that the job would have taken on its own.
+    pub const DONE: &str = "compile_ms";
 }

@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use pgoc_codegen::Executable;
+use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile};
-use pgoc_opt::{Counters, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
+use pgoc_opt::{Counters, EarlierCode, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml};
 use pgoc_sdk::Sdk;
 
@@ -23,6 +25,10 @@ pub struct Compiler {
     scan: Scan,
     verify: bool,
     training_arguments: Vec<OsString>,
+    plain: EarlierCode,
+    /// For builds that count sites.
+    counting: (Arc<Counters>, EarlierCode),
+    machine_code: EarlierMachineCode,
 }
 
 /// A program that has been scanned for another runtime's sake, so that it may use whatever pgoc cannot compile.
@@ -70,7 +76,16 @@ impl Analysis {
 impl Compiler {
     /// `verify` checks the IR after every pass.
     pub fn new(sdk: &Sdk, input: &Input, verify: bool) -> Result<Self> {
-        Ok(Self { scan: scan(sdk, input, Purpose::Compilation, verify)?, verify, training_arguments: Vec::new() })
+        let (training_arguments, plain, machine_code) = Default::default();
+        let counting = (Counters::new(Instrumentation::Sites).into(), EarlierCode::default());
+        Ok(Self {
+            scan: scan(sdk, input, Purpose::Compilation, verify)?,
+            verify,
+            training_arguments,
+            plain,
+            counting,
+            machine_code,
+        })
     }
 
     /// Sets the arguments of the run that `profile=measured` counts.
@@ -78,9 +93,19 @@ impl Compiler {
         Self { training_arguments, ..self }
     }
 
+    /// Keeps each method's machine code, for later builds in which its IR is the same.
+    pub fn for_many_builds(self) -> Self {
+        Self { machine_code: EarlierMachineCode::keeping(), ..self }
+    }
+
+    /// How much longer the builds since the last call would have taken, had they reused nothing.
+    pub fn take_saved_time(&self) -> Duration {
+        self.plain.take_saved_time() + self.counting.1.take_saved_time() + self.machine_code.take_saved_time()
+    }
+
     /// Makes every decision, and generates no code.
     pub fn optimize(&self, knobs: &Knobs) -> Result<Program> {
-        self.optimize_with(knobs, None)
+        self.optimize_with(knobs, None, &self.plain)
     }
 
     pub fn build(&self, knobs: &Knobs) -> Result<Build> {
@@ -89,7 +114,7 @@ impl Compiler {
 
     /// The same decisions, with a counter on each path through each indirect call.
     pub fn build_counting(&self, knobs: &Knobs) -> Result<Instrumented> {
-        self.instrument(knobs, Instrumentation::Sites)
+        self.instrument(knobs, self.counting.0.clone(), &self.counting.1)
     }
 
     /// Runs the program in this process, which then ends with it. Returns only if it cannot start.
@@ -97,23 +122,23 @@ impl Compiler {
         Ok(pgoc_tiering::run(&self.scan, knobs, Policy::new(knobs)?, options)?)
     }
 
-    fn instrument(&self, knobs: &Knobs, instrumentation: Instrumentation) -> Result<Instrumented> {
-        let counters = Counters::new(instrumentation);
-        Ok(Instrumented { build: self.generate(self.optimize_with(knobs, Some(&counters))?)?, counters })
+    fn instrument(&self, knobs: &Knobs, counters: Arc<Counters>, earlier: &EarlierCode) -> Result<Instrumented> {
+        Ok(Instrumented { build: self.generate(self.optimize_with(knobs, Some(&counters), earlier)?)?, counters })
     }
 
-    fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>) -> Result<Program> {
+    fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>, earlier: &EarlierCode) -> Result<Program> {
         ensure!(knobs.mode == Mode::Aot, "mode={} makes no binary; it is for `pgoc run`", knobs.mode);
         let policy = Policy::new(knobs)?;
         let training = (knobs.profile == Profile::Measured).then(|| self.train()).transpose()?;
         let counts = training.as_ref().map(|(instrumented, run)| instrumented.counts(run));
-        Ok(self.scan.optimize(self.scan.inliner(knobs, policy, counts.as_ref().map(|it| it as _)), counters))
+        Ok(self.scan.optimize(self.scan.inliner(knobs, policy, counts.as_ref().map(|it| it as _)), counters, earlier))
     }
 
     /// What is counted does not depend on the knobs, so these are just quick to build with.
     fn train(&self) -> Result<(Instrumented, CountedRun)> {
         let knobs = Knobs::from_assignments(["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
-        let instrumented = self.instrument(&knobs, Instrumentation::Profile)?;
+        let instrumented =
+            self.instrument(&knobs, Counters::new(Instrumentation::Profile).into(), &EarlierCode::default())?;
         let run = instrumented.run(&self.training_arguments).context("cannot make the training run")?;
         if run.status.code().is_none() {
             eprintln!("pgoc: the training run ended with {}; the profile covers what ran until then", run.status);
@@ -126,10 +151,11 @@ impl Compiler {
             entry: program.entry,
             throw_null_reference: program.throw_null_reference,
             initializers: &program.initializers,
+            scanned: self.scan.reach(),
             reach: &program.reach,
-            methods: program.methods.iter().map(|optimized| (optimized.method, &optimized.body)).collect(),
+            methods: program.methods.iter().map(|optimized| (optimized.method, &*optimized.body)).collect(),
         };
-        let executable = pgoc_codegen::generate(&input, self.verify)?;
+        let executable = pgoc_codegen::generate(&input, &self.machine_code, self.verify)?;
         Ok(Build { program, executable })
     }
 }

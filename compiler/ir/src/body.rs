@@ -22,7 +22,7 @@ entity_impl!(Block, "block");
 pub struct Slot(u32);
 entity_impl!(Slot, "slot");
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SlotData {
     pub size: u32,
     /// A struct with references. If it stays in the frame, the prolog zeroes it.
@@ -148,7 +148,7 @@ impl Terminator {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct BlockData {
     pub parameters: Vec<Value>,
     pub operations: Vec<Value>,
@@ -158,7 +158,7 @@ pub struct BlockData {
 }
 
 /// Blocks and values that nothing reaches may linger. Walk a [`Cfg`] to see only the live ones.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Body {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,

@@ -19,7 +19,7 @@ mod summary;
 pub use bodies::Purpose;
 pub use counters::{Counter, Counters, Counts, Instrumentation, SiteEvent};
 pub use import::Imported;
-pub use inline::{IndirectCall, Inliner, Optimized, Variant};
+pub use inline::{EarlierCode, IndirectCall, Inliner, Optimized, Variant};
 pub use loop_entry::LoopEntry;
 pub use passes::Verify;
 pub use pgoc_analysis::GuessedSite;

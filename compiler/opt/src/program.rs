@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use crate::bodies::{Bodies, Purpose};
 use crate::counters::Counters;
 use crate::import::Imported;
-use crate::inline::{Inliner, Optimized, Variant};
+use crate::inline::{EarlierCode, Inliner, Optimized, Variant};
 use crate::needs::needs;
 use crate::passes::Verify;
 use crate::prepared::Prepared;
@@ -114,11 +114,14 @@ impl Scan {
         }
     }
 
-    pub fn optimize(&self, inliner: Inliner<'_>, counters: Option<&Counters>) -> Program {
+    pub fn optimize(&self, inliner: Inliner<'_>, counters: Option<&Counters>, earlier: &EarlierCode) -> Program {
+        earlier.prepare_for(&inliner);
         let main = self.prepared.bodies.entry_point;
         let (methods, initializers) = (DashMap::new(), DashMap::new());
         let scan = |method| {
-            let optimized = inliner.optimize(method, Variant { counters, ..Variant::default() });
+            let optimized = earlier.get_or_optimize(&inliner, method, || {
+                inliner.optimize(method, Variant { counters, ..Variant::default() })
+            });
             let mut needs = needs(&optimized.body, main.universe());
             for initializer in self.initializers_for(&optimized.body) {
                 initializers.insert(initializer, ());

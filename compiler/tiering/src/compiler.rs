@@ -1,6 +1,7 @@
 //! The thread that compiles hot methods, with the same optimizer as a build.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread::{Builder, Scope};
 use std::time::{Duration, Instant};
@@ -54,7 +55,11 @@ impl Compiler {
                 let mut optimized =
                     inliner.optimize(method, Variant { counters, loop_entry, kept_whole: Some(&shared.traced) });
                 if shared.traced.contains(&method) {
-                    trace::mark(&mut optimized.body, method, loop_entry.map_or(Tier::Compiled, |_| Tier::Replacing));
+                    trace::mark(
+                        Arc::make_mut(&mut optimized.body),
+                        method,
+                        loop_entry.map_or(Tier::Compiled, |_| Tier::Replacing),
+                    );
                 }
                 match compile(&*isa, &mut workspace, &shared.dispatch, method, &optimized.body) {
                     Ok(compiled) => {

@@ -45,7 +45,8 @@ impl Image {
         let ([entry, throw_null_reference], reach) = (scan.roots(), scan.reach());
         let bodies = reach.methods().map(|method| scan.body(method)).collect_vec();
         let methods = reach.methods().zip(bodies.iter().map(|it| &it.body)).collect();
-        let input = Input { entry, throw_null_reference, initializers: &scan.initializers(), reach, methods };
+        let input =
+            Input { entry, throw_null_reference, initializers: &scan.initializers(), scanned: reach, reach, methods };
         let Layout { sections, addresses, symbols, imports } = lay_out_resident(&input, dispatch, ENTRY_SIZE)?;
 
         let end = sections.iter().map(|section| section.end()).max().unwrap_or(0).next_multiple_of(AREA_SIZE.into());

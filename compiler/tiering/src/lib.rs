@@ -73,8 +73,12 @@ pub fn run(scan: &Scan, knobs: &Knobs, policy: Policy, options: Options<'_>) -> 
         && (knobs.profile == Profile::Measured || (knobs.profile == Profile::Synthesized && knobs.tier_pgo));
     let counters = Counters::new(Instrumentation::Profile);
     let traced = scan.reach().methods().filter(|&method| (options.is_traced)(method)).collect();
-    let shared =
-        Shared { scan, dispatch: Dispatch::new(scan.reach()), traced, counters: is_counting.then_some(&counters) };
+    let shared = Shared {
+        scan,
+        dispatch: Dispatch::new(scan.reach(), scan.reach()),
+        traced,
+        counters: is_counting.then_some(&counters),
+    };
     let image = Image::load(scan, &shared.dispatch)?;
 
     let counts =

@@ -32,6 +32,15 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Makes the builds of these cells quicker, if it can.
+    pub fn build_ahead(&self, workload: &Workload<'_>, cells: &[&Cell]) -> Result<()> {
+        if let Self::Native(compiler, limits) = self {
+            compiler.build_ahead(workload, cells, limits.build_timeout())
+        } else {
+            Ok(())
+        }
+    }
+
     /// Stores what is new of the outcome.
     pub fn build(&self, workload: &Workload<'_>, cell: &Cell, folder: &ResultsFolder) -> Result<Built> {
         match self {

@@ -97,6 +97,11 @@ impl Cache {
         Ok(())
     }
 
+    /// Whether there is an entry, damaged or not.
+    pub(crate) fn has(&self, key: &Key) -> bool {
+        self.entry(key).is_file()
+    }
+
     fn entry(&self, key: &Key) -> PathBuf {
         self.root.join(ENTRIES).join(key.hex())
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use pgoc_contract::record::{BuildRecord, SiteCount};
+use pgoc_contract::record::{BatchJob, BuildRecord, SiteCount};
 use pgoc_sdk::Sdk;
 
 use crate::benchmark::Workload;
@@ -19,12 +19,12 @@ use crate::{Cache, Failure, ResultsFolder, Status, inline_xml, process, short_ha
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
-const BINARY: &str = "binary";
-const COUNTS: &str = "counts.json";
+const BINARY: &str = BatchJob::BINARY;
+const COUNTS: &str = BatchJob::COUNTS;
+const INLINE_XML: &str = BatchJob::INLINE_XML;
+const RECORD: &str = BatchJob::RECORD;
 const PROFILE: &str = "profile.txt";
-const RECORD: &str = "record.json";
 const ROW: &str = "row.json";
-const INLINE_XML: &str = "inlines.xml";
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -86,8 +86,7 @@ impl Compiler {
                 .arg(file(INLINE_XML));
             let elapsed = compile(&mut command, timeout)?;
             self.ensure_unchanged()?;
-            let row = BuildRow { compile_ms: elapsed.as_millis() as u64, ..describe(scratch.path())? };
-            fs::write(file(ROW), serde_json::to_vec(&row)?).context("cannot write to a scratch folder")
+            write_row(scratch.path(), elapsed.as_millis() as u64)
         };
         // A measured profile comes from a run, and no key can hold all that a run might read.
         if cell.is_measured() {
@@ -102,6 +101,76 @@ impl Compiler {
         Ok(row)
     }
 
+    /// Fills the cache for these cells with one process, which scans once and recompiles only what differs. Whatever it
+    /// fails to make is built on its own later, where the failure gets its status.
+    pub(crate) fn build_ahead(&self, workload: &Workload<'_>, cells: &[&Cell], timeout: Duration) -> Result<()> {
+        let keyed = cells
+            .iter()
+            .filter(|cell| !cell.is_measured())
+            .map(|&cell| anyhow::Ok((cell, self.key(workload.program, cell)?)));
+        let mut missing = keyed.collect::<Result<Vec<_>>>()?;
+        missing.retain(|(_, key)| !self.cache.has(key));
+        let jobs = missing.iter().map(|&(cell, _)| (cell, None)).collect();
+        self.batch(workload, jobs, timeout, |position, folder, compile_ms| {
+            Failure::contain(self.cache.fill(&missing[position].1, folder, || write_row(folder, compile_ms))).map(drop)
+        })
+    }
+
+    /// Likewise, what [`Self::count`] gives for each cell and its runs.
+    pub(crate) fn count_ahead(
+        &self,
+        workload: &Workload<'_>,
+        jobs: &[(&Cell, Vec<Vec<String>>)],
+        timeout: Duration,
+    ) -> Result<Vec<Option<Vec<Vec<SiteCount>>>>> {
+        let mut counts = vec![None; jobs.len()];
+        self.batch(
+            workload,
+            jobs.iter().map(|(cell, runs)| (*cell, Some(runs.clone()))).collect(),
+            timeout,
+            |position, folder, _| {
+                counts[position] =
+                    fs::read(folder.join(COUNTS)).ok().and_then(|json| serde_json::from_slice(&json).ok());
+                Ok(())
+            },
+        )?;
+        Ok(counts)
+    }
+
+    /// Gives `take` the position, folder and compile time of each job that was finished. `timeout` is for one.
+    fn batch(
+        &self,
+        workload: &Workload<'_>,
+        jobs: Vec<(&Cell, Option<Vec<Vec<String>>>)>,
+        timeout: Duration,
+        mut take: impl FnMut(usize, &Path, u64) -> Result<()>,
+    ) -> Result<()> {
+        if jobs.len() < 2 {
+            return Ok(());
+        }
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let job = |(position, (cell, runs)): (usize, (&Cell, _))| BatchJob {
+            settings: settings(cell).collect(),
+            folder: scratch.path().join(position.to_string()),
+            runs,
+        };
+        let (jobs, plan) =
+            (jobs.into_iter().enumerate().map(job).collect::<Vec<_>>(), scratch.path().join("plan.json"));
+        fs::write(&plan, serde_json::to_vec(&jobs)?).context("cannot write to a scratch folder")?;
+        let mut command = self.plain_command("batch", workload.program, &workload.arguments);
+        // It finishes most jobs in a fraction of their time. One that hangs must not cost the time of them all.
+        _ = Failure::contain(compile(command.arg("--plan").arg(plan), timeout * 2))?;
+        self.ensure_unchanged()?;
+        for (position, job) in jobs.iter().enumerate() {
+            if let Some(compile_ms) =
+                fs::read_to_string(job.folder.join(BatchJob::DONE)).ok().and_then(|text| text.parse().ok())
+            {
+                take(position, &job.folder, compile_ms)?;
+            }
+        }
+        Ok(())
+    }
+
     fn key(&self, program: &Program, cell: &Cell) -> Result<Key> {
         let sdk = Key::new("pgoc").with(self.sdk_root.as_os_str().as_encoded_bytes()).with(&self.sdk_versions);
         Ok(sdk.with(&self.hash).with(&program.inputs).with(cell.hash()?))
@@ -112,7 +181,7 @@ impl Compiler {
         &self,
         workload: &Workload<'_>,
         cell: &Cell,
-        runs: &[&Vec<String>],
+        runs: &[Vec<String>],
         timeout: Duration,
     ) -> Result<Vec<Vec<SiteCount>>> {
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
@@ -138,18 +207,29 @@ impl Compiler {
         Self { sdk_root: root.into(), ..self.clone() }
     }
 
-    /// pgoc may run the program, to train or to count, so it starts where the program does.
     fn command(&self, verb: &str, program: &Program, cell: &Cell, training: &[String]) -> Command {
+        let mut command = self.plain_command(verb, program, if cell.is_measured() { training } else { &[] });
+        command.args(settings(cell).flat_map(|setting| ["--set".into(), setting]));
+        command
+    }
+
+    /// pgoc may run the program, to train or to count, so it starts where the program does.
+    fn plain_command(&self, verb: &str, program: &Program, training: &[String]) -> Command {
         let mut command = Command::new(&self.path);
         command.env("DOTNET_ROOT", &self.sdk_root).current_dir(&program.folder).arg(verb).arg(&program.assembly);
         // The sweep already runs a build on every core.
-        command.args(["--jobs", "1"]);
-        for (knob, value) in cell.compiler_knobs() {
-            command.arg("--set").arg(format!("{knob}={value}"));
-        }
-        command.args(training.iter().filter(|_| cell.is_measured()).flat_map(|argument| ["--train", argument]));
+        command.args(["--jobs", "1"]).args(training.iter().flat_map(|argument| ["--train", argument]));
         command
     }
+}
+
+fn settings(cell: &Cell) -> impl Iterator<Item = String> {
+    cell.compiler_knobs().map(|(knob, value)| format!("{knob}={value}"))
+}
+
+fn write_row(outputs: &Path, compile_ms: u64) -> Result<()> {
+    let row = BuildRow { compile_ms, ..describe(outputs)? };
+    fs::write(outputs.join(ROW), serde_json::to_vec(&row)?).context("cannot write to a scratch folder")
 }
 
 /// Gives how long it took.

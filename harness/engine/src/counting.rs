@@ -6,33 +6,43 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use pgoc_contract::record::SiteCount;
 
-use crate::Compiler;
 use crate::benchmark::{Benchmark, Workload};
 use crate::experiment::{Cell, Measurement};
+use crate::{Compiler, Failure};
 
-/// The counts of each benchmark, in the binary that `cell` gives.
+/// Each benchmark's counts.
+type Outcome = Result<Vec<Vec<SiteCount>>, Failure>;
+
+/// Counts some of a program's benchmarks, in the binary that each cell gives.
 pub(crate) fn count(
     compiler: &Compiler,
     training: &Workload<'_>,
-    cell: &Cell,
-    benchmarks: &[&Benchmark],
+    jobs: &[(&Cell, Vec<&Benchmark>)],
     limits: &Measurement,
-) -> Result<Vec<Vec<SiteCount>>> {
-    let runs = benchmarks
-        .iter()
-        .map(|&it| (Workload::of(training.program, [it]).arguments, it.idle_arguments()))
-        .collect_vec();
-    let arguments = runs.iter().flat_map(|(busy, idle)| [busy].into_iter().chain(idle)).collect_vec();
-    let timeout = limits.build_timeout() + limits.run_timeout() * arguments.len() as u32;
-    let mut counts = compiler.count(training, cell, &arguments, timeout)?.into_iter();
-    let own_work = |(_, idle): &(_, Option<_>)| {
-        let busy = counts.next().unwrap_or_default();
-        difference(busy, &idle.as_ref().and_then(|_| counts.next()).unwrap_or_default())
+) -> Result<Vec<Outcome>> {
+    let runs_of = |benchmark: &&Benchmark| {
+        [Workload::of(training.program, [*benchmark]).arguments].into_iter().chain(benchmark.idle_arguments())
     };
-    Ok(runs.iter().map(own_work).collect())
+    let runs =
+        jobs.iter().map(|(cell, benchmarks)| (*cell, benchmarks.iter().flat_map(runs_of).collect_vec())).collect_vec();
+    let timeout = limits.build_timeout()
+        + limits.run_timeout() * runs.iter().map(|(_, runs)| runs.len() as u32).max().unwrap_or(0);
+    let ahead = compiler.count_ahead(training, &runs, timeout)?;
+
+    let outcomes = izip!(jobs, &runs, ahead).map(|((cell, benchmarks), (_, runs), ahead)| {
+        Ok(Failure::contain(ahead.map_or_else(|| compiler.count(training, cell, runs, timeout), Ok))?.map(|counts| {
+            let mut counts = counts.into_iter();
+            let own_work = |benchmark: &&Benchmark| {
+                let busy = counts.next().unwrap_or_default();
+                difference(busy, &benchmark.idle_arguments().and_then(|_| counts.next()).unwrap_or_default())
+            };
+            benchmarks.iter().map(own_work).collect()
+        }))
+    });
+    outcomes.collect()
 }
 
 fn difference(mut busy: Vec<SiteCount>, idle: &[SiteCount]) -> Vec<SiteCount> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use itertools::{Itertools, iproduct};
+use itertools::{Itertools, iproduct, izip};
 use pgoc_contract::Backend;
 use pgoc_sdk::Sdk;
 use rayon::prelude::*;
@@ -108,7 +108,7 @@ impl ReadySweep<'_> {
     }
 }
 
-impl Run<'_> {
+impl<'r> Run<'r> {
     fn run_on_coreclr<'a>(&self, programs: &'a [Program], recorder: &Recorder<'_>) -> Result<Vec<Subject<'a>>> {
         let timeout = self.experiment.measurement.run_timeout();
         let subjects = in_parallel("Running CoreCLR", programs, recorder.progress, |program| {
@@ -128,27 +128,33 @@ impl Run<'_> {
         builder: &Builder<'_>,
         subjects: &[Subject<'_>],
         recorder: &Recorder<'_>,
-    ) -> Result<Vec<Binaries<'_>>> {
+    ) -> Result<Vec<Binaries<'r>>> {
         // The baseline is built first. Cells that differ in nothing that matters are built once.
         let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
         self.experiment.cells.iter().for_each(|cell| alike.entry(cell.effective_knobs()).or_default().push(cell));
 
         // Programs alternate, which keeps the estimate of the time remaining steady.
-        let jobs = iproduct!(alike.values(), subjects).collect_vec();
-        let built = in_parallel("Building", &jobs, recorder.progress, |(cells, subject)| {
-            let earlier = recorder.earlier.build(&subject.program.name, &cells[0].name);
-            let outcome = match earlier.and_then(|row| builder.recall(row, self.folder)) {
-                Some(built) => Ok(built),
-                None => Failure::contain(builder.build(&subject.workload(), cells[0], self.folder))?,
+        let alike = alike.into_values().collect_vec();
+        let jobs = iproduct!(batches(&alike), subjects).collect_vec();
+        let built = in_parallel("Building", &jobs, recorder.progress, |&(batch, subject)| {
+            let earlier =
+                |cell: &Cell| builder.recall(recorder.earlier.build(&subject.program.name, &cell.name)?, self.folder);
+            let new = batch.iter().map(|cells| cells[0]).filter(|cell| earlier(cell).is_none()).collect_vec();
+            builder.build_ahead(&subject.workload(), &new)?;
+            let build = |cells: &Vec<&'r Cell>| {
+                let outcome = Failure::contain(
+                    earlier(cells[0]).map_or_else(|| builder.build(&subject.workload(), cells[0], self.folder), Ok),
+                )?;
+                let row = outcome.as_ref().map(|built| built.row.clone()).map_err(Failure::clone);
+                cells.iter().try_for_each(|cell| recorder.build(&subject.program.name, &cell.name, &row))?;
+                Ok(outcome.ok().map(|Built { row, launcher }| Binary { id: row.binary, launcher, cell: cells[0] }))
             };
-            let row = outcome.as_ref().map(|built| built.row.clone()).map_err(Failure::clone);
-            cells.iter().try_for_each(|cell| recorder.build(&subject.program.name, &cell.name, &row))?;
-            Ok(outcome.ok().map(|Built { row, launcher }| Binary { id: row.binary, launcher, cell: cells[0] }))
+            batch.iter().map(build).collect::<Result<Vec<_>>>()
         })?;
         self.compiler.ensure_unchanged()?;
 
         let of_subject = |index| {
-            let mut all = built.iter().skip(index).step_by(subjects.len()).peekable();
+            let mut all = built.iter().skip(index).step_by(subjects.len()).flatten().peekable();
             let baseline = all.peek().and_then(|first| Some(first.as_ref()?.id.clone()));
             Binaries { baseline, distinct: all.flatten().unique_by(|binary| &binary.id).cloned().collect() }
         };
@@ -191,32 +197,39 @@ impl Run<'_> {
     ) -> Result<()> {
         let verified = contests.iter().flat_map(|contest| &contest.binaries);
         let verified: HashSet<_> = verified.map(|it| (it.benchmark().name.as_str(), it.binary)).collect();
-        let jobs = subjects.iter().zip(binaries).flat_map(|(subject, built)| iproduct!([subject], &built.distinct));
-        in_parallel("Counting", &jobs.collect_vec(), recorder.progress, |&(subject, binary)| {
-            let benchmarks = subject.references.iter().map(|reference| reference.benchmark);
-            let benchmarks = benchmarks.filter(|it| !recorder.earlier.has_counts(&it.name, &binary.id));
-            let benchmarks = benchmarks.filter(|it| verified.contains(&(&it.name, &binary.id))).collect_vec();
-            if benchmarks.is_empty() {
-                return Ok(());
-            }
-            let limits = &self.experiment.measurement;
-            match Failure::contain(counting::count(
-                self.compiler,
-                &subject.workload(),
-                binary.cell,
-                &benchmarks,
-                limits,
-            ))? {
-                Ok(all) => benchmarks.iter().zip(all).try_for_each(|(benchmark, counts)| {
-                    let (benchmark, counts) = (benchmark.name.clone(), self.folder.store_counts(&counts)?);
-                    recorder.journal.counts.append(&[CountRow { benchmark, binary: binary.id.clone(), counts }])
-                })?,
-                Err(failure) => recorder.warn_once(&format!("counting {}", subject.program.name), &failure),
+        let jobs = subjects
+            .iter()
+            .zip(binaries)
+            .flat_map(|(subject, built)| batches(&built.distinct).map(move |batch| (subject, batch)));
+        in_parallel("Counting", &jobs.collect_vec(), recorder.progress, |&(subject, batch)| {
+            let uncounted = |binary: &Binary<'_>| {
+                let benchmarks = subject.references.iter().map(|reference| reference.benchmark);
+                let benchmarks = benchmarks.filter(|it| !recorder.earlier.has_counts(&it.name, &binary.id));
+                benchmarks.filter(|it| verified.contains(&(&it.name, &binary.id))).collect_vec()
+            };
+            let wanted = batch.iter().map(|binary| (binary, (binary.cell, uncounted(binary))));
+            let (binaries, jobs): (Vec<_>, Vec<_>) =
+                wanted.filter(|(_, (_, benchmarks))| !benchmarks.is_empty()).unzip();
+            let outcomes = counting::count(self.compiler, &subject.workload(), &jobs, &self.experiment.measurement)?;
+            for (binary, (_, benchmarks), outcome) in izip!(binaries, jobs, outcomes) {
+                match outcome {
+                    Ok(all) => benchmarks.iter().zip(all).try_for_each(|(benchmark, counts)| {
+                        let (benchmark, counts) = (benchmark.name.clone(), self.folder.store_counts(&counts)?);
+                        recorder.journal.counts.append(&[CountRow { benchmark, binary: binary.id.clone(), counts }])
+                    })?,
+                    Err(failure) => recorder.warn_once(&format!("counting {}", subject.program.name), &failure),
+                }
             }
             Ok(())
         })?;
         self.compiler.ensure_unchanged()
     }
+}
+
+/// Runs of nearly equal length, each for one pgoc. Longer ones would reuse more, but their inline XML waits on disk.
+fn batches<T>(builds: &[T]) -> std::slice::Chunks<'_, T> {
+    const MAX_LENGTH: usize = 18;
+    builds.chunks(builds.len().div_ceil(builds.len().div_ceil(MAX_LENGTH).max(1)).max(1))
 }
 
 /// Runs one phase on every core. Jobs start in order, and their results keep it.

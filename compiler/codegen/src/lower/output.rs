@@ -20,6 +20,7 @@ const PRESERVED: [u8; PRESERVED_COUNT] = [3, 12, 13, 14, 15];
 const CALL_AND_JUMP: [u8; 2] = [0xe8, 0xe9];
 
 /// The fields are those of `pgoc_abi::Frame`.
+#[derive(Clone)]
 pub struct Compiled {
     pub method: Method,
     pub code: Atom,
@@ -29,6 +30,7 @@ pub struct Compiled {
 }
 
 /// Offsets are from the start of the method.
+#[derive(Clone)]
 pub struct CompiledCall {
     pub return_offset: u32,
     pub landing: u32,

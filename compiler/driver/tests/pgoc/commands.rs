@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use pgoc_contract::record::BatchJob;
+
 use crate::program::{Program, in_repository, pgoc, scratch, stdout, text};
 
 const ECHO: &str = "Console.WriteLine(string.Join('|', args)); return args.Length;";
@@ -48,4 +50,33 @@ fn the_input_is_never_overwritten() {
     fs::write(&source, ECHO).unwrap();
     let output = pgoc(["build", "echo.cs", "-o", "./echo.cs"]).current_dir(&folder).output().unwrap();
     assert_eq!((output.status.code(), fs::read_to_string(source).unwrap().as_str()), (Some(2), ECHO));
+}
+
+#[test]
+fn a_batch_gives_what_separate_builds_give() {
+    let (program, folder) = (Program::named("flow.cs"), scratch());
+    let cells = [
+        "profile=none",
+        "matching=flow",
+        "matching=flow clone_budget=0",
+        "matching=erased max_candidates=9 min_likelihood=0",
+        "matching=flow inline_weight_loop=9",
+        "profile=none",
+    ];
+    let job = |(number, cell): (usize, &&str)| BatchJob {
+        settings: cell.split(' ').map(Into::into).collect(),
+        folder: folder.path().join(number.to_string()),
+        runs: None,
+    };
+    let jobs: Vec<_> = cells.iter().enumerate().map(job).collect();
+    fs::write(folder.path().join("plan"), serde_json::to_vec(&jobs).unwrap()).unwrap();
+    stdout(pgoc(["batch", "--plan", "plan"]).arg(&program.assembly).current_dir(&folder));
+
+    let decisions = |xml: &str| xml.lines().filter(|line| !line.contains("<JitTime>")).collect::<String>();
+    for (cell, job) in cells.iter().zip(jobs).skip(1) {
+        let (alone, read) = (program.build(cell), |name| fs::read(job.folder.join(name)).unwrap());
+        assert!(read(BatchJob::BINARY) == alone.bytes(), "{cell}");
+        assert!(read(BatchJob::RECORD) == fs::read(alone.file("record.json")).unwrap(), "{cell}");
+        assert!(decisions(&text(&read(BatchJob::INLINE_XML))) == decisions(&alone.inline_xml()), "{cell}");
+    }
 }

@@ -1,5 +1,6 @@
 //! What the inliner leaves behind: a method's code, and the decisions that shaped it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -10,24 +11,30 @@ use pgoc_ir::Body;
 use pgoc_policy::InlineLog;
 use pgoc_types::Method;
 
+use super::reuse::Question;
 use crate::counters::SiteKey;
 
 /// A method that is ready for code generation.
+#[derive(Clone)]
 pub struct Optimized {
     pub method: Method,
-    pub body: Body,
-    pub log: InlineLog,
+    pub body: Arc<Body>,
+    pub log: Arc<InlineLog>,
     pub sites: Vec<IndirectCall>,
     pub guards: u32,
     pub elapsed: Duration,
+    pub(crate) questions: Arc<[Question]>,
 }
 
 /// A call that is indirect in the IL, and what became of it.
+#[derive(Clone)]
 pub struct IndirectCall {
     pub key: SiteKey,
     /// A slot, or an `Invoke`.
     pub callee: Method,
     pub profile: SiteProfile,
+    /// The position of the question that the profile answered, if it was asked.
+    pub(crate) question: Option<usize>,
 }
 
 impl IndirectCall {

@@ -10,8 +10,9 @@ use pgoc_policy::{Judgement, Reason};
 use pgoc_types::Method;
 
 use super::chain::Link;
+use super::reuse::{Effect, Question, Subject};
 use super::{IndirectCall, Location, Root, guard};
-use crate::convention::are_alike;
+
 use crate::counters::{SiteEvent, insert_before};
 
 /// The least likelihood, in percent, of a guard that a loop is cloned for.
@@ -21,20 +22,13 @@ impl Root<'_> {
     /// Gives the block that holds what followed the call, if the call has changed.
     pub(super) fn consider_indirect(&mut self, location: &Location, call: &Call, dispatch: Dispatch) -> Option<Block> {
         let (named, site) = (dispatch.callee(), call.site);
-        let context = Context { path: &self.call_path(site), root: self.log.root };
-        let question = IndirectSite {
-            dispatch,
-            context,
-            is_cold: location.is_cold,
-            has_spilled_receiver: site.has_spilled_receiver,
-        };
-        let mut profile = self.inliner.profile.site(question);
-        // Only IL that lies about a signature can get here.
-        if !profile.applied().iter().all(|guess| are_alike(guess.entry, named)) {
-            (profile.guesses, profile.outcome) = (Vec::new(), SiteOutcome::NoCandidates);
-        }
-        let (guesses, outcome) = (profile.applied().to_vec(), profile.outcome);
-        self.record(site, named, profile);
+        let (path, is_cold, has_spilled_receiver) = (self.call_path(site), location.is_cold, site.has_spilled_receiver);
+        let context = Context { path: &path, root: self.log.root };
+        let profile = self.inliner.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver });
+        let (guesses, outcome, effect) = (profile.applied().to_vec(), profile.outcome, Effect::of(&profile));
+        self.record(site, named, profile, Some(self.questions.len()));
+        self.questions
+            .push(Question { path, subject: Subject::Indirect { dispatch, is_cold, has_spilled_receiver, effect } });
 
         if outcome == SiteOutcome::Direct {
             let site = Site { devirtualized_from: Some(named), is_settled: false, ..site };
@@ -81,7 +75,7 @@ impl Root<'_> {
     pub(super) fn note_if_devirtualized(&mut self, location: &Location, site: Site, entry: Method) {
         let Some(named) = site.devirtualized_from.filter(|_| !site.is_guarded) else { return };
         let candidates = Arc::new([Candidate { target: Target { entry, class: None }, frequency: 0.0 }]);
-        self.record(site, named, SiteProfile { candidates, guesses: Vec::new(), outcome: SiteOutcome::Direct });
+        self.record(site, named, SiteProfile { candidates, guesses: Vec::new(), outcome: SiteOutcome::Direct }, None);
         if let Some(count) = self.counter(site, SiteEvent::Direct) {
             insert_before(
                 &mut self.body,
@@ -94,10 +88,10 @@ impl Root<'_> {
 
     /// A call can be met more than once: a `finally` is copied, and a fallback may become direct. Neither must hide
     /// the guards that it got.
-    fn record(&mut self, site: Site, callee: Method, profile: SiteProfile) {
+    fn record(&mut self, site: Site, callee: Method, profile: SiteProfile, question: Option<usize>) {
         let key = (site.inline, site.il_offset);
         if self.sites.get(&key).is_none_or(|known| known.profile.applied().is_empty()) {
-            self.sites.insert(key, IndirectCall { key, callee, profile });
+            self.sites.insert(key, IndirectCall { key, callee, profile, question });
         }
     }
 }

@@ -8,6 +8,7 @@ mod decisions;
 mod guard;
 mod hoist;
 mod indirect;
+mod reuse;
 mod splice;
 
 use std::borrow::Cow;
@@ -20,10 +21,12 @@ use pgoc_analysis::{CallPoint, Context, Measurements, Profile};
 use pgoc_contract::Knobs;
 use pgoc_ir::{Block, Body, Call, Callee, Cfg, Handler, Op, Site, Symbol, Terminator, Value, Weight};
 use pgoc_policy::{ArgumentFacts, Attempt, CallSite, InlineLog, Judgement, Policy, Reason};
-use pgoc_types::{Method, MethodKind, Stub};
+use pgoc_types::{Method, MethodKind, Stub, Type};
 use rustc_hash::FxHashSet;
 
 pub use self::decisions::{IndirectCall, Optimized};
+pub use self::reuse::EarlierCode;
+use self::reuse::{Question, Subject};
 use crate::convention::Shape;
 use crate::counters::{
     Counter, Counters, Instrumentation, SiteEvent, SiteKey, apply_block_counts, insert_before, unprotected,
@@ -66,6 +69,7 @@ struct Root<'a> {
     /// The fallback of the last guard, if the next may be chained to it.
     chainable_fallback: Option<Block>,
     links: Vec<chain::Link>,
+    questions: Vec<Question>,
     /// Whether the body needs simplifying.
     is_changed: bool,
 }
@@ -98,7 +102,7 @@ impl Inliner<'_> {
             entry.apply(&mut body);
         }
         let log = InlineLog { root: method, attempts: Vec::new(), budget: self.policy.budget(original) };
-        let (sites, likely, links) = Default::default();
+        let (sites, likely, links, questions) = Default::default();
         let mut root = Root {
             inliner: self,
             variant,
@@ -109,6 +113,7 @@ impl Inliner<'_> {
             likely,
             chainable_fallback: None,
             links,
+            questions,
             is_changed: variant.loop_entry.is_some(),
         };
         root.settle_calls();
@@ -119,9 +124,10 @@ impl Inliner<'_> {
             root.settle_calls();
         }
         root.count_misses();
-        let Root { mut body, log, sites, guards, .. } = root;
+        let Root { mut body, log, sites, guards, questions, .. } = root;
         zeroing::run(&mut body);
-        Optimized { method, body, log, sites: sites.into_values().collect(), guards, elapsed: start.elapsed() }
+        let (sites, questions) = (sites.into_values().collect(), questions.into());
+        Optimized { method, body: body.into(), log: log.into(), sites, guards, elapsed: start.elapsed(), questions }
     }
 
     /// A prepared body with the counts of a profile, and the counters that take one.
@@ -217,10 +223,8 @@ impl Root<'_> {
         }
         if !judgement.is_accepted() {
             self.log_attempt(call.site, callee, judgement);
-            let clone =
-                inliner.profile.clone_for(callee, Context { path: &self.call_path(call.site), root: self.log.root });
-            if let (Some(clone), Op::Call(call), false) = (clone, self.body.op_mut(location.call), location.is_cold) {
-                call.callee = Callee::Direct(clone);
+            if !location.is_cold && callee.argument_types().any(Type::is_delegate) {
+                self.call_clone(location, call.site, callee);
             }
             return (!prepared.can_return()).then(|| splice::end_after(&mut self.body, location)).flatten();
         }
@@ -237,6 +241,16 @@ impl Root<'_> {
             inliner.measurements.filter(|_| call.site.weight.is_some()),
         );
         Some(splice::inline(&mut self.body, location, call, &body, inline))
+    }
+
+    /// Sends a call that stays a call to a clone of its callee, if the profile has one for it.
+    fn call_clone(&mut self, location: &Location, site: Site, callee: Method) {
+        let path = self.call_path(site);
+        let clone = self.inliner.profile.clone_for(callee, Context { path: &path, root: self.log.root });
+        self.questions.push(Question { path, subject: Subject::Clone { callee, clone } });
+        if let (Some(clone), Op::Call(call)) = (clone, self.body.op_mut(location.call)) {
+            call.callee = Callee::Direct(clone);
+        }
     }
 
     /// A new operation that counts the event, if sites are being counted.

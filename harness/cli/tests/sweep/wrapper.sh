@@ -1,4 +1,6 @@
 #!/bin/bash
+# Without batches, as with a compiler that is too old for them, each cell gets a `build`.
+[ "$1" != batch ] || exit 2
 [ "$1" = build ] || exec 'PGOC' "$@"
 arguments=("$@")
 [[ "$*" =~ " seed="([0-9]+) ]] && seed=${BASH_REMATCH[1]}

@@ -9,7 +9,7 @@ use pgoc::{Compiler, Instrumented};
 use pgoc_contract::record::SiteCount;
 
 use crate::options::CompileOptions;
-use crate::output::{Output, TEXT, ensure_distinct};
+use crate::output::{TEXT, ensure_distinct, write_whole};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,9 +35,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         Some(runs) => serde_json::to_vec(&runs.iter().map(|run| count(&build, run)).collect::<Result<Vec<_>>>()?)?,
         None => serde_json::to_vec(&count(&build, &arguments.program_arguments)?)?,
     };
-    let mut output = Output::create(&arguments.output, TEXT)?;
-    output.write(|out| out.write_all(&json))?;
-    output.commit()
+    write_whole(&arguments.output, TEXT, |out| out.write_all(&json))
 }
 
 fn read_runs(path: &Path) -> Result<Vec<Vec<OsString>>> {
@@ -45,7 +43,7 @@ fn read_runs(path: &Path) -> Result<Vec<Vec<OsString>>> {
     Ok(runs.into_iter().map(|run| run.into_iter().map(OsString::from).collect()).collect())
 }
 
-fn count(build: &Instrumented, arguments: &[OsString]) -> Result<Vec<SiteCount>> {
+pub fn count(build: &Instrumented, arguments: &[OsString]) -> Result<Vec<SiteCount>> {
     let run = build.run(arguments)?;
     ensure!(run.status.code().is_some(), "the program ended with {}", run.status);
     Ok(build.sites(&run))

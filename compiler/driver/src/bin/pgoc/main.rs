@@ -1,5 +1,6 @@
 //! The `pgoc` command.
 
+mod batch;
 mod build;
 mod count;
 mod disasm;
@@ -27,6 +28,8 @@ const REFUSED: u8 = 2;
 enum Command {
     /// Compile a program to an executable
     Build(build::Arguments),
+    /// Compile a program under many settings, scanning it once and compiling only the methods that change
+    Batch(batch::Arguments),
     /// Compile a program and run it
     Run(run::Arguments),
     /// List the machine code of an executable's methods
@@ -45,6 +48,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Build(arguments) => build::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Batch(arguments) => batch::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::execute(&arguments),
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),

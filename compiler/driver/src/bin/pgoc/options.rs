@@ -18,10 +18,10 @@ pub struct CompileOptions {
     pub input: PathBuf,
     /// Set a knob; `pgoc knobs` lists them
     #[arg(long = "set", value_name = "KNOB=VALUE")]
-    settings: Vec<String>,
+    pub settings: Vec<String>,
     /// An argument for the run that `profile=measured` counts; give it once for each
     #[arg(long = "train", value_name = "ARG", allow_hyphen_values = true)]
-    training_arguments: Vec<OsString>,
+    pub training_arguments: Vec<OsString>,
     /// Threads to compile with [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,

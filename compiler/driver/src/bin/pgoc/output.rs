@@ -32,7 +32,7 @@ impl Output {
     }
 
     pub fn write(&mut self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let mut writer = BufWriter::new(self.draft.as_file_mut());
+        let mut writer = BufWriter::with_capacity(1 << 20, self.draft.as_file_mut());
         let written = contents(&mut writer).and_then(|()| writer.flush());
         written.with_context(|| format!("cannot write {}", self.destination.display()))
     }
@@ -63,4 +63,10 @@ pub fn ensure_distinct<'a>(input: &Path, outputs: impl IntoIterator<Item = &'a P
         files.push(identity(path));
     }
     Ok(())
+}
+
+pub fn write_whole(path: &Path, mode: u32, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut output = Output::create(path, mode)?;
+    output.write(contents)?;
+    output.commit()
 }

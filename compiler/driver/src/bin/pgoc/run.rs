@@ -12,7 +12,7 @@ use pgoc_contract::Mode;
 use pgoc_contract::record::TieringRecord;
 
 use crate::options::CompileOptions;
-use crate::output::{EXECUTABLE, Output, TEXT, ensure_distinct};
+use crate::output::{EXECUTABLE, TEXT, ensure_distinct, write_whole};
 use crate::pattern::MethodPattern;
 
 #[derive(clap::Args)]
@@ -53,9 +53,7 @@ fn build_and_run(arguments: &Arguments) -> Result<ExitCode> {
     let build = arguments.options.compile(&arguments.program_arguments, Compiler::build)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let binary = scratch.path().join(arguments.options.input.file_stem().unwrap_or("program".as_ref()));
-    let mut output = Output::create(&binary, EXECUTABLE)?;
-    output.write(|out| out.write_all(&build.executable.bytes))?;
-    output.commit()?;
+    write_whole(&binary, EXECUTABLE, |out| out.write_all(&build.executable.bytes))?;
     let compile_time = start.elapsed();
 
     let mut child =
@@ -88,11 +86,7 @@ fn interpret(arguments: &Arguments) -> Result<ExitCode> {
         if arguments.stats {
             print_statistics(record);
         }
-        let write = |path| {
-            let mut output = Output::create(path, TEXT)?;
-            output.write(|out| Ok(serde_json::to_writer(out, record)?))?;
-            output.commit()
-        };
+        let write = |path| write_whole(path, TEXT, |out| Ok(serde_json::to_writer(out, record)?));
         if let Some(Err(error)) = record_path.as_deref().map(write) {
             eprintln!("pgoc: {error:#}");
         }
