@@ -1,17 +1,32 @@
 //! Static frequency estimates: each method's weights, propagated down the call graph.
 //!
-//! An indirect call shares its weight evenly among the targets that can flow to it. Recursion counts as a loop.
+//! An indirect call shares its weight evenly among the targets that can flow to it. Recursion counts as a short loop.
 
 use itertools::Itertools;
-use pgoc_types::{Method, Type};
+use pgoc_types::{Method, Origin, Repr, Scalar, Type};
 use rustc_hash::FxHashMap;
 
 use crate::{CallPoint, Called, Context, Dispatch, FxIndexMap, Survey, Target};
 
-/// How many times a loop's body is taken to run, as in RyuJIT's block weights.
-pub const LOOP_WEIGHT: f64 = 8.0;
+/// How many times a recursive method is taken to run for each call from outside.
+const RECURSION_WEIGHT: f64 = 4.0;
 /// Deep nests of loops and calls would otherwise overflow.
 const MAX_FREQUENCY: f64 = 1e100;
+
+/// How many times a loop in that method is taken to run.
+///
+/// The program's own loops go over its data. The core library's, unless they work on the program's types, mostly go over
+/// the digits of a number or the characters of a format, and they nest deeply enough to outweigh all else.
+pub fn loop_weight(method: Method) -> f64 {
+    let is_core =
+        method.assembly() == method.universe().core_library() || method.assembly().origin() == Origin::Support;
+    let is_text = |ty: &Type| matches!(ty.repr(), Repr::Scalar(Scalar::Primitive(_)));
+    match method.assembly().origin() {
+        Origin::Program => 32.0,
+        _ if is_core && method.owner().arguments().iter().chain(method.arguments()).all(is_text) => 1.5,
+        _ => 4.0,
+    }
+}
 
 pub(crate) struct Frequencies {
     methods: FxHashMap<Method, f64>,
@@ -33,7 +48,8 @@ impl Frequencies {
         }
         for (method, binding) in &survey.reach.bindings {
             let bound = survey.reach.entries_of(binding.target);
-            let frequency = methods[method] * LOOP_WEIGHT.powi(binding.loop_depth.min(16).into()) / bound.len() as f64;
+            let frequency =
+                methods[method] * loop_weight(*method).powi(binding.loop_depth.min(16).into()) / bound.len() as f64;
             bound.into_iter().for_each(|entry| *entries.entry(entry).or_default() += frequency);
         }
         Self { methods, instances, entries }
@@ -112,7 +128,7 @@ fn propagate(graph: &[&[Edge]]) -> Vec<f64> {
     for node in postorder.into_iter().rev() {
         is_done[node] = true;
         frequencies[node] =
-            f64::min(frequencies[node] * if is_recursive[node] { LOOP_WEIGHT } else { 1.0 }, MAX_FREQUENCY);
+            f64::min(frequencies[node] * if is_recursive[node] { RECURSION_WEIGHT } else { 1.0 }, MAX_FREQUENCY);
         for &(callee, weight) in graph[node].iter().filter(|&&(callee, _)| !is_done[callee]) {
             frequencies[callee] += frequencies[node] * weight;
         }
@@ -130,8 +146,8 @@ mod tests {
     }
 
     #[test]
-    fn recursion_counts_as_one_loop() {
-        assert_eq!(propagate(&[&[(1, 1.0)], &[(2, 0.5)], &[(1, 100.0)]]), [1.0, 8.0, 4.0]);
+    fn recursion_counts_once() {
+        assert_eq!(propagate(&[&[(1, 1.0)], &[(2, 0.5)], &[(1, 100.0)]]), [1.0, 4.0, 2.0]);
     }
 
     #[test]

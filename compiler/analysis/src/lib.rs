@@ -22,7 +22,7 @@ mod unsupported;
 
 pub use dispatch::{multicast_selector, virtual_target};
 pub use expansion::endless_expansion;
-pub use frequency::LOOP_WEIGHT;
+pub use frequency::loop_weight;
 pub use measured::Measurements;
 pub use profile::Profile;
 pub use reach::{Binding, BoundTarget, Need, Reach};

@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use itertools::Itertools;
 use pgoc_contract::record::SiteOutcome;
 use pgoc_contract::{Knobs, LikelihoodSplit, Matching, Profile as Source};
-use pgoc_types::{Method, MethodKind, Stub};
+use pgoc_types::{Method, MethodKind, Origin, Stub};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
@@ -133,14 +133,31 @@ impl<'a> Profile<'a> {
         })
     }
 
+    /// Whether [`Self::hot_weight`] ever gives one.
+    pub fn weighs_hot_calls(&self) -> bool {
+        matches!(self.knobs.profile, Source::Synthesized | Source::Wrong) && self.knobs.hot_frequency.get() > 0.0
+    }
+
+    /// A hot call's runs for each entry to the root. Within the library, too much that never runs is estimated to be hot.
+    pub fn hot_weight(&self, context: Context<'_>) -> Option<f64> {
+        let is_own = context.root.assembly().origin() == Origin::Program;
+        (self.weighs_hot_calls() && is_own && self.frequency(context) >= self.knobs.hot_frequency.get())
+            .then(|| self.weight(context))
+    }
+
     /// How often this copy of a call is estimated to run.
-    pub fn frequency(&self, context: Context<'_>) -> f64 {
+    fn frequency(&self, context: Context<'_>) -> f64 {
+        self.survey.frequency(context.root.original()) * self.weight(context)
+    }
+
+    /// Likewise, for each entry to the root.
+    fn weight(&self, context: Context<'_>) -> f64 {
         let weight = |point: &CallPoint| {
             let calls =
                 self.survey.summaries.get(&point.method).into_iter().flat_map(|it| it.calls_at(point.il_offset));
             calls.map(|call| call.weight).fold(0.0, f64::max)
         };
-        self.survey.frequency(context.root.original()) * context.path.iter().map(weight).product::<f64>()
+        context.path.iter().map(weight).product()
     }
 
     fn by_signature(&self, dispatch: Dispatch) -> Arc<[Candidate]> {

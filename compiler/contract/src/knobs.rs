@@ -40,6 +40,13 @@ knobs! {
     /// the profile enough to inline larger targets, and to clone loops.
     profile_entry_count: Bounded<0, { i32::MAX as u32 }> = "1000", [RyuJit];
 
+    /// A synthesized profile gives the inliner a weight for each call in the program's own methods that is estimated
+    /// to run this often. 0 is for none.
+    hot_frequency: Real<0, 1_000_000_000> = "0", [Native];
+
+    /// Whether the inliner takes a guess's likelihood as a trusted profile, even at a site that is not hot.
+    trust_guesses: bool = "true", [Native];
+
     /// With `profile=measured`, the fewest runs that make a method's block counts, or a site's targets, worth acting on.
     /// CoreCLR recompiles a method after as many calls.
     min_measured_runs: Limit = "30", [Native];

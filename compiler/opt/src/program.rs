@@ -65,8 +65,12 @@ impl Scan {
         let reach = Reach::compute(main.universe(), roots(main), scan, |reach| Refusal::check(reach, purpose))?;
         let startup_statics = StartupStatics::find(&bodies, reach.methods());
         let prepared = Prepared::new(bodies, startup_statics);
-        let summaries =
-            reach.methods().collect_vec().into_par_iter().map(|method| summarize(&prepared.get(method))).collect();
+        let summaries = reach
+            .methods()
+            .collect_vec()
+            .into_par_iter()
+            .map(|method| summarize(method, &prepared.get(method)))
+            .collect();
         Ok(Self { prepared, survey: Survey::new(reach, summaries) })
     }
 

@@ -1,8 +1,9 @@
 //! Reports a body's calls and allocations to the analysis, with static estimates of how often each runs.
 
 use cranelift_entity::SecondaryMap;
-use pgoc_analysis::{CallSummary, Called, Dispatch, LOOP_WEIGHT, Summary};
+use pgoc_analysis::{CallSummary, Called, Dispatch, Summary, loop_weight};
 use pgoc_ir::{Block, Body, Call, Callee, Cfg, Op, Terminator};
+use pgoc_types::Method;
 
 use crate::import::Imported;
 
@@ -15,9 +16,9 @@ pub fn dispatch(call: &Call) -> Option<Dispatch> {
     }
 }
 
-pub fn summarize(imported: &Imported) -> Summary {
+pub fn summarize(method: Method, imported: &Imported) -> Summary {
     let (body, cfg) = (&imported.body, Cfg::new(&imported.body));
-    let weights = block_weights(body, &cfg);
+    let weights = block_weights(body, &cfg, loop_weight(method));
     let (mut calls, mut allocations) = (Vec::new(), Vec::new());
     for &block in &cfg.order {
         let weight = weights[block];
@@ -40,8 +41,8 @@ pub fn summarize(imported: &Imported) -> Summary {
     Summary { calls, allocations, is_reached: imported.is_reached.clone() }
 }
 
-/// A loop runs [`LOOP_WEIGHT`] times, other branches go each way equally often, and nothing leads to a throw.
-fn block_weights(body: &Body, cfg: &Cfg) -> SecondaryMap<Block, f64> {
+/// A loop runs `turns` times, other branches go each way equally often, and nothing leads to a throw.
+fn block_weights(body: &Body, cfg: &Cfg, turns: f64) -> SecondaryMap<Block, f64> {
     let (mut depths, mut is_header) = (SecondaryMap::<Block, i32>::new(), SecondaryMap::<Block, bool>::new());
     for found in cfg.loops() {
         is_header[found.header()] = true;
@@ -53,15 +54,13 @@ fn block_weights(body: &Body, cfg: &Cfg) -> SecondaryMap<Block, f64> {
     let mut weights = SecondaryMap::<Block, f64>::new();
     weights[Body::ENTRY] = 1.0;
     for &block in &cfg.order {
-        weights[block] = f64::min(
-            weights[block] * if is_header[block] { LOOP_WEIGHT } else { 1.0 },
-            LOOP_WEIGHT.powi(depths[block].min(16)),
-        );
+        weights[block] =
+            f64::min(weights[block] * if is_header[block] { turns } else { 1.0 }, turns.powi(depths[block].min(16)));
         let end = &body.blocks[block].end;
         let odds = |next: Block| match end {
             Terminator::Try { protected, .. } if protected.to != next => 0.0,
             _ if cold.contains(next) => 0.0,
-            _ if depths[next] < depths[block] => 1.0 / (LOOP_WEIGHT - 1.0),
+            _ if depths[next] < depths[block] => 1.0 / (turns - 1.0),
             _ => 1.0,
         };
         let total: f64 = end.successors().map(odds).sum();

@@ -50,7 +50,7 @@ impl Root<'_> {
         let knobs = self.inliner.knobs;
         // Exact classes come from the closed world. A guess comes from a profile, which then vouches for its call.
         let is_guessed = guesses.iter().all(|guess| guess.verdict == Verdict::Guarded);
-        let weight = call.site.weight.or(is_guessed.then(|| Weight::new(1.0)));
+        let weight = call.site.weight.or((is_guessed && knobs.trust_guesses).then(|| Weight::new(1.0)));
         let expansion = guard::expand(&mut self.body, location, call, named, guesses, weight);
         self.guards += guesses.iter().filter(|guess| guess.verdict == Verdict::Guarded).count() as u32;
         for (position, &hit) in (0..).zip(&expansion.hits) {

@@ -296,6 +296,8 @@ impl Root<'_> {
     fn describe(&self, location: &Location, call: &Call, callee: Method) -> CallSite {
         let (root, site) = (self.log.root.original(), call.site);
         let parent = site.inline.map(|index| index as usize);
+        let profile = Some(&self.inliner.profile).filter(|it| it.weighs_hot_calls() && !location.is_cold);
+        let estimated = || profile?.hot_weight(Context { path: &self.call_path(site), root });
         let mut scalars = call.arguments.iter().copied();
         let facts = |ty| match Shape::of(ty) {
             Ok(Shape::Scalar(_)) => scalars.next().map(|value| self.argument_facts(value)).unwrap_or_default(),
@@ -319,7 +321,7 @@ impl Root<'_> {
             is_in_catch: site.is_in_catch,
             is_in_filter: matches!(root.kind(), MethodKind::Stub(Stub::Filter(..))),
             is_replayed: self.inliner.policy.replays(&self.log, parent, callee, site.il_offset),
-            profile_frequency: site.weight.map(Weight::get),
+            profile_frequency: site.weight.map(Weight::get).or_else(estimated),
         }
     }
 

@@ -40,8 +40,8 @@ impl Effect {
 /// The code that earlier builds of one program made, all with the same counters.
 #[derive(Default)]
 pub struct EarlierCode {
-    /// Without those that make a profile.
-    knobs: Mutex<Option<Knobs>>,
+    /// Without those that make a profile, and with whether that weighs hot calls.
+    knobs: Mutex<Option<(Knobs, bool)>>,
     versions: DashMap<Method, Vec<Optimized>, FxBuildHasher>,
     saved: Mutex<Duration>,
 }
@@ -75,7 +75,7 @@ impl EarlierCode {
             ..inliner.knobs.clone()
         };
         // Block counts reach the inliner directly.
-        let rest = inliner.measurements.is_none().then_some(rest);
+        let rest = inliner.measurements.is_none().then_some((rest, inliner.profile.weighs_hot_calls()));
         let mut known = self.knobs.lock().expect("nothing panics while it is held");
         if rest.is_none() || *known != rest {
             self.versions.clear();
