@@ -21,8 +21,8 @@ pub fn loop_weight(method: Method) -> f64 {
     let is_core =
         method.assembly() == method.universe().core_library() || method.assembly().origin() == Origin::Support;
     let is_text = |ty: &Type| matches!(ty.repr(), Repr::Scalar(Scalar::Primitive(_)));
-    match method.assembly().origin() {
-        Origin::Program => 32.0,
+    match () {
+        _ if method.assembly().is_application() => 32.0,
         _ if is_core && method.owner().arguments().iter().chain(method.arguments()).all(is_text) => 1.5,
         _ => 4.0,
     }
@@ -37,7 +37,10 @@ pub(crate) struct Frequencies {
 impl Frequencies {
     pub fn estimate(survey: &Survey) -> Self {
         let graph = call_graph(survey);
-        let by_node = propagate(&graph.values().map(Vec::as_slice).collect_vec());
+        // An override that no receiver flows to is in the program only because its class and its slot both are.
+        let can_start =
+            |node| survey.summaries.get_index(node).is_some_and(|(method, _)| !method.behind_stub().is_virtual());
+        let by_node = propagate(&graph.values().map(Vec::as_slice).collect_vec(), can_start);
         let methods: FxHashMap<_, _> = survey.summaries.keys().copied().zip(by_node).collect();
 
         let (mut instances, mut entries) = (FxHashMap::default(), FxHashMap::default());
@@ -97,9 +100,9 @@ fn call_graph(survey: &Survey) -> FxIndexMap<Called, Vec<Edge>> {
     graph
 }
 
-/// The first node runs once, and so does any other that nothing calls, such as a static constructor.
-fn propagate(graph: &[&[Edge]]) -> Vec<f64> {
-    let mut frequencies = vec![1.0; graph.len()];
+/// The first node runs once, and so does any other that nothing calls if it `can_start`, as a static constructor can.
+fn propagate(graph: &[&[Edge]], can_start: impl Fn(usize) -> bool) -> Vec<f64> {
+    let mut frequencies = (0..graph.len()).map(|node| f64::from(can_start(node))).collect_vec();
     graph
         .iter()
         .copied()
@@ -142,16 +145,16 @@ mod tests {
 
     #[test]
     fn weights_multiply_along_calls_and_add_across_callers() {
-        assert_eq!(propagate(&[&[(1, 8.0), (2, 0.5)], &[(2, 2.0)], &[]]), [1.0, 8.0, 16.5]);
+        assert_eq!(propagate(&[&[(1, 8.0), (2, 0.5)], &[(2, 2.0)], &[]], |_| true), [1.0, 8.0, 16.5]);
     }
 
     #[test]
     fn recursion_counts_once() {
-        assert_eq!(propagate(&[&[(1, 1.0)], &[(2, 0.5)], &[(1, 100.0)]]), [1.0, 4.0, 2.0]);
+        assert_eq!(propagate(&[&[(1, 1.0)], &[(2, 0.5)], &[(1, 100.0)]], |_| true), [1.0, 4.0, 2.0]);
     }
 
     #[test]
     fn what_only_cold_code_calls_is_cold_and_what_nothing_calls_runs_once() {
-        assert_eq!(propagate(&[&[(1, 0.0)], &[(2, 8.0)], &[], &[]]), [1.0, 0.0, 0.0, 1.0]);
+        assert_eq!(propagate(&[&[(1, 0.0)], &[(2, 8.0)], &[], &[]], |_| true), [1.0, 0.0, 0.0, 1.0]);
     }
 }

@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use itertools::Itertools;
 use pgoc_contract::record::SiteOutcome;
 use pgoc_contract::{Knobs, LikelihoodSplit, Matching, Profile as Source};
-use pgoc_types::{Method, MethodKind, Origin, Stub};
+use pgoc_types::{Method, MethodKind, Stub};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
@@ -121,10 +121,9 @@ impl<'a> Profile<'a> {
         decline_if(candidates.is_empty(), SiteOutcome::NoCandidates)?;
         decline_if(candidates.len() > knobs.max_candidates.get() as usize, SiteOutcome::TooManyCandidates)?;
         let frequency = self.frequency(site.context);
-        decline_if(
-            site.is_cold || frequency == 0.0 || frequency < knobs.min_site_frequency.get(),
-            SiteOutcome::RarelyRun,
-        )?;
+        let is_library = !is_own(site.context.root) && !candidates.iter().any(|it| is_own(it.target.entry));
+        let is_seldom = frequency == 0.0 || (is_library && frequency < knobs.min_site_frequency.get());
+        decline_if(site.is_cold || is_seldom, SiteOutcome::RarelyRun)?;
         let shares = share(&knobs.likelihood_split, &frequencies());
         Ok(if knobs.profile == Source::Wrong {
             weigh(candidates.iter().rev(), shares, knobs)
@@ -140,8 +139,7 @@ impl<'a> Profile<'a> {
 
     /// A hot call's runs for each entry to the root. Within the library, too much that never runs is estimated to be hot.
     pub fn hot_weight(&self, context: Context<'_>) -> Option<f64> {
-        let is_own = context.root.assembly().origin() == Origin::Program;
-        (self.weighs_hot_calls() && is_own && self.frequency(context) >= self.knobs.hot_frequency.get())
+        (self.weighs_hot_calls() && is_own(context.root) && self.frequency(context) >= self.knobs.hot_frequency.get())
             .then(|| self.weight(context))
     }
 
@@ -194,6 +192,10 @@ impl<'a> Profile<'a> {
         let frequency = |target| if is_estimating { self.survey.frequencies().of_target(target) } else { 0.0 };
         ranked(targets.into_iter().map(|target| Candidate { target, frequency: frequency(target) }))
     }
+}
+
+fn is_own(method: Method) -> bool {
+    method.assembly().is_application()
 }
 
 /// Most frequent first, ties by name.

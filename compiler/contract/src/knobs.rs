@@ -32,8 +32,8 @@ knobs! {
     /// The least likelihood, in percent, that earns a guard.
     min_likelihood: Bounded<0, 100> = "20", [Native, RyuJit];
 
-    /// A site that is estimated to run less often than this, in one run of the program, gets no synthesized guess. Nor
-    /// does one that only cold code reaches.
+    /// A site in the library, with no candidate from the program, gets no synthesized guess if it is estimated to run less
+    /// often than this. No site that only cold code reaches gets one.
     min_site_frequency: Real<0, 1_000_000_000> = "0", [Native, RyuJit];
 
     /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts

@@ -58,6 +58,8 @@ impl Sdk {
 
         let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
         let mut options = vec![with_path("--output=", folder)?, with_path("--artifacts-path=", scratch.path())?];
+        // The scratch folder's random name would otherwise end up in the assembly.
+        options.push(format!("--property:PathMap={}=/_", scratch.path().display()).into());
         let mut no_feeds = vec![with_path("--source=", scratch.path())?];
         if targets.len() > 1 {
             options.push(format!("--framework={FRAMEWORK}").into());

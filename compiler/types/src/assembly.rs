@@ -95,6 +95,12 @@ impl Assembly {
         format!("{self}, Version={}, Culture=neutral, PublicKeyToken={token}", version.iter().join("."))
     }
 
+    /// Whether it is the program, or one of its own libraries. Published libraries are told by their strong names.
+    pub fn is_application(self) -> bool {
+        let is_signed = || !self.image().blob(self.image().tables.assembly[0].public_key).is_empty();
+        self.origin() == Origin::Program || (self.origin() == Origin::Dependency && !is_signed())
+    }
+
     /// The major version of the framework that it was built against, if it names one.
     pub fn framework_version(self) -> Option<u16> {
         let image = self.image();

@@ -9,7 +9,6 @@ use pgoc_analysis::{Candidate, Target};
 use pgoc_contract::record::SiteOutcome;
 use pgoc_opt::{IndirectCall, Optimized};
 use pgoc_policy::{Attempt, Frequency};
-use pgoc_types::Origin;
 
 use crate::options::CompileOptions;
 use crate::pattern::MethodPattern;
@@ -29,7 +28,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let program = arguments.options.compile(&[], Compiler::optimize)?;
     let pattern = &arguments.pattern;
     let is_wanted = |optimized: &&Optimized| match pattern.text {
-        None => optimized.method.assembly().origin() == Origin::Program,
+        None => optimized.method.assembly().is_application(),
         // A method that was inlined is explained where its code ended up.
         Some(_) => {
             let inlined = optimized.log.attempts.iter().filter(|it| it.judgement.is_accepted()).map(|it| it.callee);
