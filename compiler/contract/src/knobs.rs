@@ -5,7 +5,7 @@
 use crate::table::knobs;
 use crate::values::{
     Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct, Real,
-    Weight,
+    Trust, Weight,
 };
 
 knobs! {
@@ -15,26 +15,26 @@ knobs! {
     profile: Profile = "synthesized", [Native, RyuJit];
 
     /// A site with more possible targets than this gets no guess.
-    max_candidates: Bounded<1, { u32::MAX }> = "3", [Native, RyuJit];
+    max_candidates: Bounded<1, { u32::MAX }> = "32", [Native, RyuJit];
 
     /// How likelihood is shared among a site's candidates: evenly, halving by rank, by estimated frequency, or as
     /// given. Rank is by estimated frequency, ties by name.
-    likelihood_split: LikelihoodSplit = "ranked", [Native, RyuJit];
+    likelihood_split: LikelihoodSplit = "weighted", [Native, RyuJit];
 
     /// Which address-taken methods are a site's candidates: same shape with all reference types alike, legally
     /// bindable, identical signature, seen bound to that delegate type, or able to flow to that site. At a virtual
     /// call, the first four all take the constructed classes that fit.
-    matching: Matching = "delegate-type", [Native, RyuJit];
+    matching: Matching = "flow", [Native, RyuJit];
 
     /// The most guards emitted at one site.
     max_guards: Bounded<1, 5> = "3", [Native, RyuJit];
 
     /// The least likelihood, in percent, that earns a guard.
-    min_likelihood: Bounded<0, 100> = "20", [Native, RyuJit];
+    min_likelihood: Bounded<0, 100> = "30", [Native, RyuJit];
 
     /// A site in the library, with no candidate from the program, gets no synthesized guess if it is estimated to run less
     /// often than this. No site that only cold code reaches gets one.
-    min_site_frequency: Real<0, 1_000_000_000> = "0", [Native, RyuJit];
+    min_site_frequency: Real<0, 1_000_000_000> = "32768", [Native, RyuJit];
 
     /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts
     /// the profile enough to inline larger targets, and to clone loops.
@@ -42,10 +42,11 @@ knobs! {
 
     /// A synthesized profile gives the inliner a weight for each call in the program's own methods that is estimated
     /// to run this often. 0 is for none.
-    hot_frequency: Real<0, 1_000_000_000> = "0", [Native];
+    hot_frequency: Real<0, 1_000_000_000> = "32768", [Native];
 
-    /// Whether the inliner takes a guess's likelihood as a trusted profile, even at a site that is not hot.
-    trust_guesses: bool = "true", [Native];
+    /// Which guessed calls the inliner judges as if it had a trusted profile, even where they are not hot. `outermost` is
+    /// the application's own targets, unless the call lies within another guessed inline.
+    trust_guesses: Trust = "outermost", [Native];
 
     /// With `profile=measured`, the fewest runs that make a method's block counts, or a site's targets, worth acting on.
     /// CoreCLR recompiles a method after as many calls.

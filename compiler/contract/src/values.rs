@@ -36,6 +36,7 @@ macro_rules! choice {
 choice!(Profile { None, Synthesized, Measured, Wrong });
 choice!(Matching { Erased, Assignable, Exact, DelegateType, Flow });
 choice!(InlinePolicy { None, Default, Extended, Replay, Random });
+choice!(Trust { None, Outermost, All });
 choice!(Mode { Aot, Interp, Tiered });
 choice!(RareGcStruct { Off, AsDescribed, AsShipped });
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use pgoc_analysis::{Candidate, Context, Dispatch, Guess, IndirectSite, SiteProfile, Target, Verdict};
+use pgoc_contract::Trust;
 use pgoc_contract::record::SiteOutcome;
 use pgoc_ir::{Block, Call, Op, Site, Weight};
 use pgoc_policy::{Judgement, Reason};
@@ -50,7 +51,13 @@ impl Root<'_> {
         let knobs = self.inliner.knobs;
         // Exact classes come from the closed world. A guess comes from a profile, which then vouches for its call.
         let is_guessed = guesses.iter().all(|guess| guess.verdict == Verdict::Guarded);
-        let weight = call.site.weight.or((is_guessed && knobs.trust_guesses).then(|| Weight::new(1.0)));
+        let is_nested = || self.log.path(call.site.inline.map(|index| index as usize)).any(|attempt| attempt.guarded);
+        let is_trusted = match knobs.trust_guesses {
+            Trust::None => false,
+            Trust::Outermost => guesses[0].entry.assembly().is_application() && !is_nested(),
+            Trust::All => true,
+        };
+        let weight = call.site.weight.or((is_guessed && is_trusted).then(|| Weight::new(1.0)));
         let expansion = guard::expand(&mut self.body, location, call, named, guesses, weight);
         self.guards += guesses.iter().filter(|guess| guess.verdict == Verdict::Guarded).count() as u32;
         for (position, &hit) in (0..).zip(&expansion.hits) {
