@@ -26,8 +26,8 @@ pub struct CallSite {
     pub is_in_filter: bool,
     /// What [`Policy::replays`](crate::Policy::replays) says.
     pub is_replayed: bool,
-    /// How often the profile expects the call to run for each entry to the root. A synthesized profile speaks only of
-    /// the calls that it guessed.
+    /// How often the profile expects the call to run for each entry to the root. A synthesized profile speaks of
+    /// few calls.
     pub profile_frequency: Option<f64>,
 }
 

@@ -56,12 +56,34 @@ fn frequency_is_propagated_through_calls() {
     assert!(guesses(&binary.only_site("Program:Either")).starts_with("<CallsOften>"));
     assert!(!guesses(&binary.only_site("Program:Either")).contains("Seldom"));
     assert_eq!(binary.only_site("Program:OnlyOnFailure").outcome, SiteOutcome::RarelyRun);
+}
 
-    let binary = build("matching=flow min_site_frequency=4 clone_budget=0");
+#[test]
+fn the_least_frequency_spares_only_the_applications_sites() {
+    let guarded = |least| {
+        let sites = build(&format!("min_site_frequency={least}")).record().sites.into_iter();
+        let guarded = sites.filter(|site| site.outcome == SiteOutcome::Guarded).collect_vec();
+        (guarded.iter().filter(|site| site.method.starts_with("Program")).count(), guarded.len())
+    };
+    let ((own, all), (own_left, left)) = (guarded(0), guarded(1_000_000_000));
+    assert!(own > 0 && own_left == own && left < all, "{own} {all} {own_left} {left}");
+}
+
+#[test]
+fn hot_calls_and_trusted_guesses_are_judged_with_a_profile() {
+    let has_profile = |settings: &str, callee: &str| {
+        let xml = build(settings).inline_xml();
+        let mut attempts =
+            xml.split("<Name>").filter(|it| it.starts_with(callee)).filter_map(|it| it.split("<Inlines").next());
+        attempts.any(|it| it.contains("m_Multiplier") && it.contains("m_HasProfileWeights"))
+    };
+    // Every callee is weighed, however small.
+    let weighed = |settings: &str, callee| has_profile(&format!("inline_always_il=0 {settings}"), callee);
     assert_eq!(
-        ["Program:Either", "Program:ViaField"].map(|it| binary.only_site(it).outcome),
-        [SiteOutcome::Guarded, SiteOutcome::RarelyRun]
+        ["none", "outermost"].map(|trust| weighed(&format!("trust_guesses={trust}"), "Program:ToField")),
+        [false, true]
     );
+    assert_eq!([0, 1].map(|hot| weighed(&format!("hot_frequency={hot}"), "Program:Small(")), [false, true]);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn guards_follow_rank_likelihood_and_limits() {
         ("profile=wrong max_guards=1", &["Once"]),
     ];
     for (settings, targets) in cases {
-        let binary = program.build(settings);
+        let binary = program.build(&format!("likelihood_split=ranked min_likelihood=20 {settings}"));
         assert_eq!(guarded_targets(&binary.only_site("Program:Apply")), targets, "{settings}");
         assert_eq!(binary.output(), expected, "{settings}");
     }
