@@ -127,6 +127,8 @@ impl Scan {
                 inliner.optimize(method, Variant { counters, ..Variant::default() })
             });
             let mut needs = needs(&optimized.body, main.universe());
+            // Folding `GetType` must not add a class, since guesses and dispatch have relied on the scan's being all.
+            needs.retain(|need| !matches!(*need, Need::TypeObject(ty) if ty.is_enum() && !self.reach().instances.contains(&ty.array())));
             for initializer in self.initializers_for(&optimized.body) {
                 initializers.insert(initializer, ());
                 needs.push(Need::Method(initializer));
