@@ -64,7 +64,8 @@ fn the_jit_inlines_each_guess_of_a_text_profile() {
 
 #[test]
 fn a_mibc_file_reads_back() {
-    let export = Export::new("mibc", "max_candidates=4 likelihood_split=50/25 profile_entry_count=1234");
+    let export =
+        Export::new("mibc", "max_candidates=4 likelihood_split=50/25 min_likelihood=25 profile_entry_count=1234");
     let reader = Program::named("read_mibc.cs");
     let printed =
         stdout(reader.on_coreclr().arg(export.file("profile")).arg(&PROGRAM.assembly)).replace("Größe.Shop.", "");

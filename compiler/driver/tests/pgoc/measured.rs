@@ -52,5 +52,5 @@ fn count_tells_hits_from_misses() {
     };
     assert_eq!(counts("--set profile=none"), (1000, vec![], 1000));
     assert_eq!(counts("--set profile=measured --train 1000"), (1000, vec![250], 750));
-    assert_eq!(counts("--set profile=measured"), (1000, vec![750, 250], 0));
+    assert_eq!(counts("--set profile=measured --set min_likelihood=25"), (1000, vec![750, 250], 0));
 }
