@@ -190,4 +190,6 @@ pub struct Program {
     pub resume_interpreting: u32,
     /// `fn()`, or 0. Called before the process exits.
     pub before_exit: u32,
+    /// How many versions of methods have been compiled since the program started.
+    pub compiled_methods: u32,
 }

@@ -127,6 +127,15 @@ pub struct TieringRecord {
     pub guards: u64,
     pub inlines: u64,
     pub compile_us: u64,
+    /// From the program's first instruction to its exit, without the scan before it.
+    #[serde(default)]
+    pub run_us: u64,
+    /// The machine code of the interpreter itself, which has only the instructions that the program used.
+    #[serde(default)]
+    pub interpreter_bytes: u64,
+    /// Each version that was compiled.
+    #[serde(default)]
+    pub versions: Vec<MethodRecord>,
 }
 
 /// One entry of the plan that `pgoc batch` follows.

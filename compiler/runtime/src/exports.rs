@@ -143,6 +143,11 @@ extern "C" fn pgo_literal(index: usize) -> usize {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn pgo_compiled_methods() -> u32 {
+    program::get().compiled_methods
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn pgo_count_address(histogram: &mut Histogram, address: u64) {
     counts::add(histogram, address);
 }

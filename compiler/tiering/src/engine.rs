@@ -11,11 +11,14 @@
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fmt::{self, Display};
+use std::mem::offset_of;
+use std::time::Instant;
 
 use itertools::Itertools;
+use pgoc_abi::Program;
 use pgoc_analysis::Measurements;
 use pgoc_codegen::resident::{Compiled, Form, Target};
-use pgoc_contract::record::TieringRecord;
+use pgoc_contract::record::{MethodRecord, TieringRecord};
 use pgoc_contract::{Knobs, Mode};
 use pgoc_ir::{Op, Symbol};
 use pgoc_opt::{Counts, LoopEntry};
@@ -89,6 +92,7 @@ pub struct Engine<'a> {
     methods: Vec<State>,
     loops: Vec<Loop>,
     record: TieringRecord,
+    started: Instant,
 }
 
 /// Ends the program as a build would have been refused.
@@ -137,6 +141,7 @@ impl<'a> Engine<'a> {
             methods,
             loops,
             record,
+            started: Instant::now(),
         };
         engine.note_virtual_slots();
         Ok(engine)
@@ -144,6 +149,7 @@ impl<'a> Engine<'a> {
 
     pub fn start(mut self, command_line: &[OsString]) -> Result<Infallible, Error> {
         let Stubs { hooks, start, .. } = self.stubs;
+        self.started = Instant::now();
         Err(process::start(&mut self, hooks, start, command_line).into())
     }
 
@@ -246,6 +252,15 @@ impl<'a> Engine<'a> {
         record.guards += u64::from(guards);
         record.inlines += inlines as u64;
         record.compile_us += elapsed.as_micros() as u64;
+        record.versions.push(MethodRecord {
+            method: method.to_string(),
+            assembly: method.assembly().to_string(),
+            il_bytes: method.il_size(),
+            code_bytes: size as u32,
+            guards,
+            inlines: inlines as u32,
+        });
+        self.image.describe(offset_of!(Program, compiled_methods), &[record.versions_compiled as u32]);
         match version {
             Version::FromLoop(header, _) => {
                 self.log(format_args!("compiled {method} from a loop, {size} bytes"));
@@ -339,6 +354,8 @@ impl Hooks for Engine<'_> {
     }
 
     fn exiting(&mut self) {
+        self.record.run_us = self.started.elapsed().as_micros() as u64;
+        self.record.interpreter_bytes = self.image.used(Area::Interpreter).into();
         (self.options.report)(&self.record);
     }
 }

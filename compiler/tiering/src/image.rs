@@ -47,7 +47,7 @@ impl Image {
         let methods = reach.methods().zip(bodies.iter().map(|it| &it.body)).collect();
         let input =
             Input { entry, throw_null_reference, initializers: &scan.initializers(), scanned: reach, reach, methods };
-        let Layout { sections, addresses, symbols, imports } = lay_out_resident(&input, dispatch, ENTRY_SIZE)?;
+        let Layout { sections, addresses, symbols, imports, .. } = lay_out_resident(&input, dispatch, ENTRY_SIZE)?;
 
         let end = sections.iter().map(|section| section.end()).max().unwrap_or(0).next_multiple_of(AREA_SIZE.into());
         if end > u64::from(Memory::IMAGE.end / 2) {
@@ -93,6 +93,10 @@ impl Image {
         let free = &mut self.free[area as usize];
         free.start = free.start.next_multiple_of(alignment);
         free.start
+    }
+
+    pub fn used(&self, area: Area) -> u32 {
+        self.free[area as usize].start - self.starts[area as usize]
     }
 
     pub fn append(&mut self, area: Area, bytes: &[u8]) -> u32 {

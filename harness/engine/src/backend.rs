@@ -1,7 +1,7 @@
 //! The compilers that a sweep can drive, behind one way to build.
 
 use anyhow::Result;
-use pgoc_contract::Backend;
+use pgoc_contract::{Backend, Mode};
 
 use crate::benchmark::Workload;
 use crate::experiment::{Cell, Measurement};
@@ -9,7 +9,7 @@ use crate::journal::BuildRow;
 use crate::launcher::Launcher;
 use crate::program::Workshop;
 use crate::ryujit::RyuJit;
-use crate::{Compiler, ResultsFolder, Sweep};
+use crate::{Compiler, ResultsFolder, Sweep, tiers};
 
 pub(crate) enum Builder<'a> {
     Native(&'a Compiler, &'a Measurement),
@@ -44,6 +44,9 @@ impl<'a> Builder<'a> {
     /// Stores what is new of the outcome.
     pub fn build(&self, workload: &Workload<'_>, cell: &Cell, folder: &ResultsFolder) -> Result<Built> {
         match self {
+            Self::Native(compiler, limits) if cell.mode() != Mode::Aot => {
+                tiers::build(compiler, workload, cell, limits, folder)
+            }
             Self::Native(compiler, limits) => {
                 let row = compiler.build(workload, cell, limits.build_timeout(), folder)?;
                 Ok(Built { launcher: Launcher::native(folder.binary(&row.binary)), row })

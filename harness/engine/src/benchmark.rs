@@ -8,12 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
+use pgoc_contract::record::TieringRecord;
 use pgoc_sdk::Sdk;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use crate::expected::Expected;
-use crate::launcher::Launcher;
+use crate::journal::Side;
+use crate::launcher::{Kind, Launch, Launcher};
 use crate::process::{self, Finished};
 use crate::program::Program;
 use crate::{Failure, Status};
@@ -79,10 +81,29 @@ pub(crate) struct Verified<'a> {
     pub binary: &'a str,
 }
 
+/// Where a sample's stack, heap and code lie.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Placement {
+    /// Moves the stack down by this many bytes, even where addresses are not randomized, and the heap on by as many KiB.
+    pub padding: u32,
+    /// Seeds the order of the methods. Without it they stay as they were linked.
+    pub code_order: Option<u64>,
+}
+
+impl Placement {
+    /// The sides get different orders, as different binaries would, so that a control shows that noise too.
+    pub fn in_pair(layout: u32, side: Side) -> Self {
+        Self { padding: layout, code_order: Some(2 * u64::from(layout) + side as u64) }
+    }
+}
+
 pub(crate) struct Sample {
     pub operations: u64,
     pub elapsed: Duration,
     pub allocated_bytes: Option<u64>,
+    /// From the start of the program until the benchmark first returned.
+    pub first_result: Option<Duration>,
+    pub tiering: Option<TieringRecord>,
     /// The whole life of the process.
     pub cost: Duration,
 }
@@ -129,7 +150,7 @@ impl Benchmark {
 
     /// Runs it on CoreCLR, twice: a result that varies by itself would be blamed on the compiler.
     pub fn reference(&self, sdk: &Sdk, assembly: &Path, timeout: Duration) -> Result<Reference<'_>> {
-        let run = || self.run_for_result(sdk.coreclr(assembly), timeout);
+        let run = || self.run_for_result(&mut sdk.coreclr(assembly), timeout);
         let steady = run().and_then(|first| {
             let Some(exit_code) = first.status.code().filter(|code| self.form.exit_codes().contains(code)) else {
                 bail!(first.crash());
@@ -144,7 +165,7 @@ impl Benchmark {
         Ok(Reference::new(self, expected, timeout))
     }
 
-    fn run_for_result(&self, mut command: Command, timeout: Duration) -> Result<Finished> {
+    fn run_for_result(&self, command: &mut Command, timeout: Duration) -> Result<Finished> {
         if let Form::Case { index, .. } = self.form {
             command.arg("check").arg(index.to_string());
         }
@@ -158,11 +179,11 @@ impl<'a> Reference<'a> {
     }
 
     pub fn check(&'a self, binary: &'a str, launcher: &'a Launcher) -> Result<Verified<'a>> {
-        self.run_and_compare(launcher.command())?;
+        self.run_and_compare(&mut launcher.command())?;
         Ok(Verified { reference: self, launcher, binary })
     }
 
-    fn run_and_compare(&self, command: Command) -> Result<Finished> {
+    fn run_and_compare(&self, command: &mut Command) -> Result<Finished> {
         let finished = self.benchmark.run_for_result(command, self.timeout)?;
         self.expected.compare(&finished)?;
         Ok(finished)
@@ -174,25 +195,30 @@ impl Verified<'_> {
         self.reference.benchmark
     }
 
-    /// Times a fresh process. A driver makes `calls` calls to warm up, and as many on the clock. `layout` moves the
-    /// stack down by that many bytes, even where addresses are not randomized, and the heap on by that many KiB.
-    pub fn sample(&self, calls: u64, layout: u32) -> Result<Sample> {
-        let mut command = self.launcher.command();
-        command.env("PGOLAB_PADDING", "x".repeat(layout as usize));
+    pub fn is_relinkable(&self) -> bool {
+        matches!(self.launcher.kind, Kind::Relinkable)
+    }
+
+    /// Times a fresh process. A driver makes `calls` calls to warm up, and as many on the clock.
+    pub fn sample(&self, calls: u64, Placement { padding, code_order }: Placement) -> Result<Sample> {
+        let mut launch = self.launcher.launch(code_order)?;
+        launch.command.env("PGOLAB_PADDING", "x".repeat(padding as usize));
         let Form::Case { index, operations_per_call, .. } = self.benchmark().form else {
-            return self.sample_whole(command);
+            return self.sample_whole(launch);
         };
 
-        command.arg("time").args([index.to_string(), calls.to_string(), layout.to_string()]);
-        command.current_dir(&self.benchmark().working_folder);
-        let finished = process::run(&mut command, self.reference.timeout)?.successful()?;
-        let (nanoseconds, bytes) = parse_timing(&finished.stdout)
+        launch.command.arg("time").args([index.to_string(), calls.to_string(), padding.to_string()]);
+        launch.command.current_dir(&self.benchmark().working_folder);
+        let finished = process::run(&mut launch.command, self.reference.timeout)?.successful()?;
+        let (nanoseconds, bytes, first_result) = parse_timing(&finished.stdout)
             .ok_or_else(|| Failure::new(Status::WrongOutput, "ended without printing its timing"))?;
         Ok(Sample {
             operations: calls * operations_per_call,
             // A ratio needs both of its times above zero, however coarse the clock.
             elapsed: Duration::from_nanos(nanoseconds.max(1)),
             allocated_bytes: Some(bytes),
+            first_result: first_result.map(Duration::from_nanos),
+            tiering: launch.tiering()?,
             cost: finished.elapsed,
         })
     }
@@ -215,27 +241,29 @@ impl Verified<'_> {
         Ok(busy.saturating_sub(idle) as f64 / (calls * operations_per_call) as f64)
     }
 
-    fn sample_whole(&self, mut command: Command) -> Result<Sample> {
+    fn sample_whole(&self, mut launch: Launch) -> Result<Sample> {
         let mut reading = None;
-        if let Some(clock) = &self.launcher.clock {
+        if let Kind::Jit { clock } = &self.launcher.kind {
             let file = reading.insert(NamedTempFile::new().context("cannot make a scratch file")?);
-            command.env("DOTNET_STARTUP_HOOKS", clock).env("PGOLAB_CLOCK", file.path());
+            launch.command.env("DOTNET_STARTUP_HOOKS", clock).env("PGOLAB_CLOCK", file.path());
         }
-        let cost = self.reference.run_and_compare(command)?.elapsed;
+        let cost = self.reference.run_and_compare(&mut launch.command)?.elapsed;
         let read = |file| {
             let nanoseconds = fs::read_to_string(file).ok().and_then(|text| text.parse::<i64>().ok());
             nanoseconds.map(|it| Duration::from_nanos(it.max(1) as u64))
         };
-        let elapsed = reading.map_or(Some(cost), read);
+        let tiering = launch.tiering()?;
+        let outside = tiering.as_ref().map_or(cost, |record| Duration::from_micros(record.run_us.max(1)));
+        let elapsed = reading.map_or(Some(outside), read);
         let elapsed = elapsed.ok_or_else(|| Failure::new(Status::Crashed, "ended without reading its clock"))?;
-        Ok(Sample { operations: 1, elapsed, allocated_bytes: None, cost })
+        Ok(Sample { operations: 1, elapsed, allocated_bytes: None, first_result: Some(elapsed), tiering, cost })
     }
 }
 
-fn parse_timing(stdout: &[u8]) -> Option<(u64, u64)> {
+fn parse_timing(stdout: &[u8]) -> Option<(u64, u64, Option<u64>)> {
     let text = String::from_utf8_lossy(stdout);
-    let (nanoseconds, bytes) = text.lines().next_back()?.split_once(' ')?;
-    Some((nanoseconds.parse().ok()?, bytes.parse().ok()?))
+    let numbers: Vec<u64> = text.lines().next_back()?.split(' ').map(str::parse).try_collect().ok()?;
+    Some((*numbers.first()?, *numbers.get(1)?, numbers.get(2).copied()))
 }
 
 #[cfg(test)]
@@ -244,7 +272,8 @@ mod tests {
 
     #[test]
     fn the_timing_follows_whatever_the_benchmark_prints() {
-        assert_eq!(parse_timing(b"1 2\nhello\n500 24\n"), Some((500, 24)));
+        assert_eq!(parse_timing(b"1 2\nhello\n500 24\n"), Some((500, 24, None)));
+        assert_eq!(parse_timing(b"500 24 9000\n"), Some((500, 24, Some(9000))));
         assert_eq!(parse_timing(b"hello world\n"), None);
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use pgoc_contract::Mode;
 use pgoc_contract::record::{BatchJob, BuildRecord, SiteCount};
 use pgoc_sdk::Sdk;
 
@@ -29,7 +30,7 @@ const ROW: &str = "row.json";
 #[derive(Clone, Debug)]
 pub struct Compiler {
     pub(crate) path: PathBuf,
-    sdk_root: PathBuf,
+    pub(crate) sdk_root: PathBuf,
     /// Of the SDK and its runtime, whose class library is in every binary.
     sdk_versions: String,
     cache: Cache,
@@ -106,7 +107,7 @@ impl Compiler {
     pub(crate) fn build_ahead(&self, workload: &Workload<'_>, cells: &[&Cell], timeout: Duration) -> Result<()> {
         let keyed = cells
             .iter()
-            .filter(|cell| !cell.is_measured())
+            .filter(|cell| !cell.is_measured() && cell.mode() == Mode::Aot)
             .map(|&cell| anyhow::Ok((cell, self.key(workload.program, cell)?)));
         let mut missing = keyed.collect::<Result<Vec<_>>>()?;
         missing.retain(|(_, key)| !self.cache.has(key));

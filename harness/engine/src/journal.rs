@@ -120,10 +120,17 @@ pub struct SampleRow {
     pub elapsed_ns: u64,
     /// Over all the operations. A plain program does not report it.
     pub allocated_bytes: Option<u64>,
-    /// Perturbs the stack and the heap, alike on both sides of a pair.
+    /// Moves the stack and the heap, alike on both sides of a pair, and seeds the order of each side's methods.
     pub layout: u32,
     /// Since timing began.
     pub started_ms: u64,
+    #[serde(default)]
+    pub first_result_ns: Option<u64>,
+    /// By the end of a process with `mode=interp` or `mode=tiered`.
+    #[serde(default)]
+    pub methods_promoted: Option<u64>,
+    #[serde(default)]
+    pub bytes_compiled: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]

@@ -1,8 +1,18 @@
 //! How to start one build of a program.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::Command;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command};
+
+use anyhow::{Context, Result};
+use pgoc_contract::record::TieringRecord;
+use rustix::fs::{MemfdFlags, memfd_create};
+use tempfile::NamedTempFile;
+
+use crate::{Failure, Status};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Launcher {
@@ -11,18 +21,70 @@ pub(crate) struct Launcher {
     pub arguments: Vec<OsString>,
     /// The variables to set, or with `None` to remove, in order.
     pub environment: Vec<(OsString, Option<OsString>)>,
-    /// The start-up hook with which a plain program times itself under a JIT.
-    pub clock: Option<PathBuf>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Kind {
+    /// The executable is all there is to it.
+    #[default]
+    Plain,
+    /// A binary whose methods can be put in another order.
+    Relinkable,
+    /// .NET, with the start-up hook by which a plain program times itself.
+    Jit { clock: PathBuf },
+    /// `pgoc run`, with `mode=interp` or `mode=tiered`.
+    Tiers,
+}
+
+/// A command, with the files that must last until it has run.
+pub(crate) struct Launch {
+    pub command: Command,
+    _relinked: Option<File>,
+    record: Option<NamedTempFile>,
 }
 
 impl Launcher {
     pub fn native(binary: PathBuf) -> Self {
-        Self { executable: binary, ..Self::default() }
+        let is_relinkable = fs::read(&binary).is_ok_and(|bytes| pgoc_layout::is_relinkable(&bytes));
+        Self { executable: binary, kind: if is_relinkable { Kind::Relinkable } else { Kind::Plain }, ..Self::default() }
+    }
+
+    /// Has csharp/driver/Tiers.cs wait for promotions to end.
+    pub fn tiered_if(mut self, is_tiered: bool) -> Self {
+        self.environment.push(("PGOLAB_TIERED".into(), is_tiered.then(|| "1".into())));
+        self
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.executable);
+        self.command_with(&self.executable, None)
+    }
+
+    /// For a run that is measured. `code_order` is a seed for `pgoc relink`, which not every kind can follow.
+    pub fn launch(&self, code_order: Option<u64>) -> Result<Launch> {
+        let relinked = code_order.filter(|_| matches!(self.kind, Kind::Relinkable)).map(|seed| self.relink(seed));
+        let relinked = relinked.transpose().with_context(|| format!("cannot relink {}", self.executable.display()))?;
+        let in_memory = relinked.as_ref().map(|file| format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd()));
+        let record = matches!(self.kind, Kind::Tiers).then(NamedTempFile::new);
+        let record = record.transpose().context("cannot make a scratch file")?;
+        let executable = in_memory.as_ref().map_or(&*self.executable, Path::new);
+        let command = self.command_with(executable, record.as_ref().map(NamedTempFile::path));
+        Ok(Launch { command, _relinked: relinked, record })
+    }
+
+    /// In memory, so that no write to a disk runs beside the timing, and a killed sweep leaves nothing.
+    fn relink(&self, seed: u64) -> Result<File> {
+        let mut file = File::from(memfd_create("relinked", MemfdFlags::CLOEXEC)?);
+        file.write_all(&pgoc_layout::relink(&fs::read(&self.executable)?, seed)?)?;
+        Ok(file)
+    }
+
+    fn command_with(&self, executable: &Path, record: Option<&Path>) -> Command {
+        let mut command = Command::new(executable);
         command.args(&self.arguments);
+        if let Kind::Tiers = self.kind {
+            command.args(record.into_iter().flat_map(|path| ["--record".as_ref(), path])).arg("--");
+        }
         for (name, value) in &self.environment {
             match value {
                 Some(value) => command.env(name, value),
@@ -30,5 +92,14 @@ impl Launcher {
             };
         }
         command
+    }
+}
+
+impl Launch {
+    /// What the tiers did, once it has run.
+    pub fn tiering(&self) -> Result<Option<TieringRecord>, Failure> {
+        let read = |file| fs::read(file).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let missing = || Failure::new(Status::Crashed, "ended without a record of its tiers");
+        self.record.as_ref().map(|file| read(file).ok_or_else(missing)).transpose()
     }
 }

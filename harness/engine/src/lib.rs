@@ -39,6 +39,7 @@ mod ryujit;
 mod schedule;
 mod status;
 mod sweep;
+mod tiers;
 mod timing;
 
 use std::fs;

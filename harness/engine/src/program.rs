@@ -13,7 +13,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-use pgoc_contract::Backend;
+use pgoc_contract::{Backend, Mode};
 use pgoc_sdk::{Compilation, Sdk, SdkError, Target};
 use serde::Deserialize;
 use tempfile::TempDir;
@@ -83,6 +83,7 @@ pub(crate) struct Workshop<'a> {
     cache: Cache,
     /// Compiled on first use.
     discovery: Mutex<Option<PathBuf>>,
+    /// Whether some cell compiles as it runs.
     is_for_jit: bool,
 }
 
@@ -96,7 +97,7 @@ impl<'a> Workshop<'a> {
             scratch,
             cache: Cache::find()?,
             discovery: Mutex::default(),
-            is_for_jit: experiment.is_for(Backend::RyuJit),
+            is_for_jit: experiment.is_for(Backend::RyuJit) || experiment.cells.iter().any(|it| it.mode() != Mode::Aot),
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::IndexMap;
 use itertools::{Itertools, iproduct, izip};
-use pgoc_contract::Backend;
+use pgoc_contract::{Backend, Mode};
 use pgoc_sdk::Sdk;
 use rayon::prelude::*;
 
@@ -207,7 +207,8 @@ impl<'r> Run<'r> {
                 let benchmarks = benchmarks.filter(|it| !recorder.earlier.has_counts(&it.name, &binary.id));
                 benchmarks.filter(|it| verified.contains(&(&it.name, &binary.id))).collect_vec()
             };
-            let wanted = batch.iter().map(|binary| (binary, (binary.cell, uncounted(binary))));
+            let ahead_of_time = batch.iter().filter(|binary| binary.cell.mode() == Mode::Aot);
+            let wanted = ahead_of_time.map(|binary| (binary, (binary.cell, uncounted(binary))));
             let (binaries, jobs): (Vec<_>, Vec<_>) =
                 wanted.filter(|(_, (_, benchmarks))| !benchmarks.is_empty()).unzip();
             let outcomes = counting::count(self.compiler, &subject.workload(), &jobs, &self.experiment.measurement)?;

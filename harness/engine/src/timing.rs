@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 use crate::Failure;
-use crate::benchmark::{Sample, Verified};
+use crate::benchmark::{Placement, Sample, Verified};
 use crate::experiment::Measurement;
 use crate::journal::{EffortRow, SampleRow, Side};
 use crate::recorder::Recorder;
@@ -103,7 +103,8 @@ pub(crate) fn fill_sample(binary: &Verified<'_>, target: Duration) -> Result<(u6
     let mut calls = 1;
     loop {
         // A run that was disturbed would leave every sample too short.
-        let [first, second] = [binary.sample(calls, 0)?, binary.sample(calls, 0)?];
+        let [first, second] =
+            [binary.sample(calls, Placement::default())?, binary.sample(calls, Placement::default())?];
         let sample = Sample { elapsed: first.elapsed.min(second.elapsed), cost: first.cost.min(second.cost), ..first };
         let shortfall = target.div_duration_f64(sample.elapsed);
         if shortfall < 1.25 || calls >= most_calls || !binary.benchmark().is_repeatable() {
@@ -144,7 +145,7 @@ fn run_pair(
     for (side, index) in sides {
         let runner = treatments[index].head;
         let started_ms = recorder.earlier.timed_ms + start.elapsed().as_millis() as u64;
-        let sample = match Failure::contain(runner.sample(effort.calls, layout))? {
+        let sample = match Failure::contain(runner.sample(effort.calls, Placement::in_pair(layout, side)))? {
             Ok(sample) => sample,
             Err(failure) => {
                 treatments[index].has_failed = true;
@@ -163,6 +164,9 @@ fn run_pair(
             allocated_bytes: sample.allocated_bytes,
             layout,
             started_ms,
+            first_result_ns: sample.first_result.map(|time| time.as_nanos() as u64),
+            methods_promoted: sample.tiering.as_ref().map(|record| record.methods_promoted),
+            bytes_compiled: sample.tiering.as_ref().map(|record| record.bytes_compiled),
         });
     }
     recorder.journal.samples.append(&rows)

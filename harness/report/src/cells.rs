@@ -140,7 +140,7 @@ mod tests {
             status: outcome.err().unwrap_or_default(),
             comparison: outcome.ok().map(|(time, size_ratio)| {
                 let time_ratio = Ratio { estimate: time, low: time, high: time };
-                Comparison { size_ratio, time_ns: time, time_ratio, alloc_bytes: None }
+                Comparison { size_ratio, time_ns: time, time_ratio, alloc_bytes: None, start_up: Default::default() }
             }),
             ..SummaryRow::default()
         };

@@ -29,7 +29,7 @@ use pgolab_engine::{Progress, ResultsFolder, Status};
 use pgolab_stats::Ratio;
 pub use publish::PAGE;
 pub use recommendation::{Confidence, Recommendation};
-pub use summary::{Comparison, SummaryRow};
+pub use summary::{Comparison, StartUp, SummaryRow};
 pub use table::Formats;
 
 use crate::counts::Counts;

@@ -20,7 +20,7 @@ impl Report {
         write(&folder.file(PAGE), page::html(folder, self)?)
     }
 
-    /// Copies the small tables and the main plot, with a note of their origin that names no path or host.
+    /// Copies the small tables and the main plots, with a note of their origin that names no path or host.
     pub fn export(&self, folder: &ResultsFolder, to: &Path) -> Result<()> {
         fs::create_dir_all(to).with_context(|| format!("cannot create {}", to.display()))?;
         let Manifest { format_version, started, tools, host, .. } = Manifest::read(folder)?;
@@ -35,6 +35,7 @@ impl Report {
         });
         let mut files = vec![(ABOUT, serde_json::to_string_pretty(&about)? + "\n")];
         files.push(("frontier.svg", page::frontier_svg(self)?));
+        files.extend(page::start_up_svg(self)?.map(|plot| ("start-up.svg", plot)));
         for table in ["summary.csv", "cells.csv"] {
             files
                 .push((table, fs::read_to_string(folder.file(table)).with_context(|| format!("cannot read {table}"))?));

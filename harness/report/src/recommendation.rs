@@ -144,7 +144,13 @@ mod tests {
             SummaryRow {
                 cell,
                 build: Some(BuildRow { binary: name.into(), ..BuildRow::default() }),
-                comparison: Some(Comparison { size_ratio, time_ns: time, time_ratio, alloc_bytes: None }),
+                comparison: Some(Comparison {
+                    size_ratio,
+                    time_ns: time,
+                    time_ratio,
+                    alloc_bytes: None,
+                    start_up: Default::default(),
+                }),
                 ..SummaryRow::default()
             }
         };

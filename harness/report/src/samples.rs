@@ -40,6 +40,11 @@ impl<'a> Timings<'a> {
         median(self.by_runner.get(&(benchmark, binary))?.iter().map(|sample| time_ns(sample)))
     }
 
+    /// Over a binary's samples that have the count.
+    pub fn median_of(&self, benchmark: &str, binary: &str, count: fn(&SampleRow) -> Option<u64>) -> Option<f64> {
+        median(self.by_runner.get(&(benchmark, binary))?.iter().filter_map(|sample| Some(count(sample)? as f64)))
+    }
+
     pub fn median_alloc_bytes(&self, benchmark: &str, binary: &str) -> Option<f64> {
         let per_operation = |sample: &&SampleRow| Some(sample.allocated_bytes? as f64 / sample.operations as f64);
         median(self.by_runner.get(&(benchmark, binary))?.iter().filter_map(per_operation))
@@ -69,5 +74,8 @@ fn sample_columns(samples: &[SampleRow]) -> Vec<Column> {
         allocated_bytes: sample.allocated_bytes,
         layout: sample.layout,
         started_ms: sample.started_ms,
+        first_result_ns: sample.first_result_ns,
+        methods_promoted: sample.methods_promoted,
+        bytes_compiled: sample.bytes_compiled,
     )
 }

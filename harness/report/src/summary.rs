@@ -39,6 +39,22 @@ pub struct Comparison {
     pub time_ns: f64,
     pub time_ratio: Ratio,
     pub alloc_bytes: Option<f64>,
+    pub start_up: StartUp,
+}
+
+/// The medians of what the samples say about getting up to speed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StartUp {
+    pub first_result_ns: Option<f64>,
+    pub methods_promoted: Option<f64>,
+    pub bytes_compiled: Option<f64>,
+}
+
+impl Comparison {
+    /// A plain program, which is the kind that reports no allocation, runs once and has no steady state.
+    pub fn steady_ns(&self) -> Option<f64> {
+        self.alloc_bytes.map(|_| self.time_ns)
+    }
 }
 
 impl SummaryRow {
@@ -123,12 +139,18 @@ fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Op
     let (base, head) = (baseline.build.as_ref()?, row.build.as_ref()?);
     let time_ratio =
         if head.binary == base.binary { Ratio::ONE } else { timings.ratio(&row.benchmark, &head.binary)? };
+    let median = |count| timings.median_of(&row.benchmark, &head.binary, count);
     Some(Comparison {
         size_ratio: head.code_bytes as f64 / base.code_bytes as f64,
         // Going through the ratio keeps the machine's drift out of any comparison of two cells' times.
         time_ns: timings.median_time_ns(&row.benchmark, &base.binary)? * time_ratio.estimate,
         time_ratio,
         alloc_bytes: timings.median_alloc_bytes(&row.benchmark, &head.binary),
+        start_up: StartUp {
+            first_result_ns: median(|sample| sample.first_result_ns),
+            methods_promoted: median(|sample| sample.methods_promoted),
+            bytes_compiled: median(|sample| sample.bytes_compiled),
+        },
     })
 }
 
@@ -153,6 +175,10 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<Data
         indirect_calls: tally.map(|tally| tally.indirect_calls),
         hit_rate: *hit_rate,
         useless_guards: tally.map(|tally| tally.useless_guards),
+        first_result_ns: comparison.and_then(|measured| measured.start_up.first_result_ns),
+        steady_ns: comparison.and_then(|measured| measured.steady_ns()),
+        methods_promoted: comparison.and_then(|measured| measured.start_up.methods_promoted),
+        bytes_compiled: comparison.and_then(|measured| measured.start_up.bytes_compiled),
         program: program.as_str(),
         build: build.as_ref().map(|build| build.build.as_str()),
         binary: build.as_ref().map(|build| build.binary.as_str()),

@@ -10,8 +10,9 @@ use crate::{Pair, Ratio};
 /// How many pairs a benchmark has at each look.
 pub const LOOKS: [usize; 6] = [10, 20, 40, 80, 160, 320];
 
-/// The most that a whole gate risks calling equal code slower.
-const FALSE_ALARM_RATE: f64 = 0.01;
+/// The most that a whole gate risks calling equal code slower. At 1%, a hundred gates could have two false alarms a
+/// quarter of the time.
+const FALSE_ALARM_RATE: f64 = 0.001;
 
 /// The most that it risks passing a slowdown as large as the margin. Every test must pass for the gate to, so this
 /// needs no correction for their number.

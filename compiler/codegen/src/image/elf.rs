@@ -45,6 +45,8 @@ pub struct Image {
     pub symbols: Vec<ElfSymbol>,
     /// Each function of `libm`, and where its address goes.
     pub imports: Vec<(&'static str, u64)>,
+    /// It is not loaded.
+    pub layout_map: Vec<u8>,
 }
 
 fn segment(p_type: u32, p_flags: u32, offset: usize, address: u64, size: usize) -> ProgramHeader {
@@ -66,7 +68,7 @@ fn header_segment(p_type: u32, offset: usize, size: usize) -> ProgramHeader {
     segment(p_type, elf::PF_R | elf::PF_W, offset, HEADERS_ADDRESS + offset as u64, size)
 }
 
-pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> {
+pub fn write(Image { entry, sections, mut symbols, imports, layout_map }: Image) -> Vec<u8> {
     // A name is stored as a C string.
     symbols.iter_mut().for_each(|symbol| symbol.name.retain(|character| character != '\0'));
     symbols.sort_by_key(|symbol| (symbol.is_method, symbol.address));
@@ -93,6 +95,7 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
         })
         .collect();
     segments.push(segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0, 0, 0));
+    let map_offset = writer.reserve(layout_map.len(), size_of::<u32>());
 
     let headers: Vec<_> = sections
         .iter()
@@ -109,6 +112,8 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
             Sym { name, section, st_info, st_other: 0, st_shndx: 0, st_value: symbol.address, st_size: symbol.size }
         })
         .collect();
+    let map_name = writer.add_section_name(pgoc_layout::SECTION.as_bytes());
+    writer.reserve_section_index();
     writer.reserve_symtab_section_index();
     writer.reserve_strtab_section_index();
     writer.reserve_shstrtab_section_index();
@@ -134,6 +139,8 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
         writer.pad_until(offset);
         writer.write(&section.bytes);
     }
+    writer.pad_until(map_offset);
+    writer.write(&layout_map);
     writer.write_null_symbol();
     entries.iter().for_each(|symbol| writer.write_symbol(symbol));
     writer.write_strtab();
@@ -143,6 +150,7 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
     for ((section, offset), (name, _)) in sections.iter().zip(offsets).zip(headers) {
         writer.write_section_header(&section_header(section, name, offset));
     }
+    writer.write_section_header(&unloaded_header(map_name, map_offset, layout_map.len()));
     writer.write_symtab_section_header(1 + symbols.partition_point(|symbol| !symbol.is_method) as u32);
     writer.write_strtab_section_header();
     writer.write_shstrtab_section_header();
@@ -152,12 +160,20 @@ pub fn write(Image { entry, sections, mut symbols, imports }: Image) -> Vec<u8> 
 fn section_header(section: &Section, name: object::write::StringId, offset: usize) -> SectionHeader {
     let flag = |segment_flag, section_flag| if section.flags & segment_flag == 0 { 0 } else { section_flag };
     SectionHeader {
-        name: Some(name),
-        sh_type: elf::SHT_PROGBITS,
         sh_flags: (elf::SHF_ALLOC | flag(elf::PF_W, elf::SHF_WRITE) | flag(elf::PF_X, elf::SHF_EXECINSTR)).into(),
         sh_addr: section.address,
+        ..unloaded_header(name, offset, section.bytes.len())
+    }
+}
+
+fn unloaded_header(name: object::write::StringId, offset: usize, size: usize) -> SectionHeader {
+    SectionHeader {
+        name: Some(name),
+        sh_type: elf::SHT_PROGBITS,
+        sh_flags: 0,
+        sh_addr: 0,
         sh_offset: offset as u64,
-        sh_size: section.bytes.len() as u64,
+        sh_size: size as u64,
         sh_link: 0,
         sh_info: 0,
         sh_addralign: 1,

@@ -4,9 +4,10 @@ use std::mem::offset_of;
 
 use pgoc_abi::{Catcher, Frame, Program, ProtectedCall, Table};
 use pgoc_ir::Symbol;
+use pgoc_layout::SortedTable;
 use rustc_hash::FxHashMap;
 
-use super::Atoms;
+use super::{Atoms, Section};
 use crate::Input;
 use crate::atom::{Atom, Target};
 use crate::lower::{Compiled, CompiledCatcher};
@@ -63,6 +64,21 @@ fn append_catchers(atom: &mut Atom, catchers: &[CompiledCatcher]) -> usize {
         atom.put(row + offset_of!(Catcher, shared_locals), catcher.shared_locals as u32);
     }
     start
+}
+
+/// The tables that the runtime searches by address, of the linked `Program` at `address`.
+pub fn sorted_tables(data: &Section, address: u64) -> Vec<SortedTable> {
+    let program = &data.bytes[(address - data.address) as usize..];
+    let word = |offset: usize| u32::from_le_bytes(*program[offset..].first_chunk().expect("it is a field"));
+    let table = |field: usize, row_size: usize| SortedTable {
+        address: word(field + offset_of!(Table, start)),
+        row_size: row_size as u32,
+        rows: word(field + offset_of!(Table, count)),
+    };
+    vec![
+        table(offset_of!(Program, frames), size_of::<Frame>()),
+        table(offset_of!(Program, protected_calls), size_of::<ProtectedCall>()),
+    ]
 }
 
 /// Tells the runtime where the roots are. They must be next to each other in `data`.

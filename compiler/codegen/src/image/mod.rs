@@ -13,20 +13,20 @@ mod stubs;
 use indexmap::IndexMap;
 use object::elf::{PF_R, PF_W, PF_X};
 use pgoc_ir::{Helper, Symbol};
+use pgoc_layout::{Map, slot_size};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::descriptors::Descriptors;
 use self::elf::Image;
 pub use self::elf::{ElfSymbol, Section};
 use self::runtime::Runtime;
-use crate::atom::{Atom, Stub, Target};
+use crate::atom::{Atom, Form, Stub, Target};
 use crate::dispatch::Dispatch;
 use crate::lower::Compiled;
 use crate::{Error, Executable, Input};
 
 const DATA_ADDRESS: u64 = 0x100_0000;
 const ADDRESS_LIMIT: u64 = 1 << 31;
-const CODE_ALIGNMENT: usize = 16;
 const INT3: u8 = 0xcc;
 
 type Atoms = IndexMap<Target, Atom, FxBuildHasher>;
@@ -35,6 +35,7 @@ struct Linker {
     runtime: Runtime,
     addresses: FxHashMap<Target, u64>,
     symbols: Vec<ElfSymbol>,
+    map: Map,
 }
 
 /// Everything has its address, and its references are filled in.
@@ -46,14 +47,16 @@ pub struct Layout {
     pub symbols: Vec<ElfSymbol>,
     /// Each function of `libm`, and where its address goes.
     pub imports: Vec<(&'static str, u64)>,
+    pub map: Map,
 }
 
 pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> Result<Executable, Error> {
     let code_sizes = methods.iter().map(|method| method.code.bytes.len() as u32).collect();
     let program = frames::program(input, &methods);
     let code = methods.into_iter().map(|it| (Symbol::Code(it.method).into(), it.code)).collect();
-    let Layout { sections, addresses, symbols, imports } = lay_out(input, dispatch, program, &code, Vec::new())?;
-    let bytes = elf::write(Image { entry: addresses[&Target::Stub(Stub::Start)], sections, symbols, imports });
+    let Layout { sections, addresses, symbols, imports, map } = lay_out(input, dispatch, program, &code, Vec::new())?;
+    let entry = addresses[&Target::Stub(Stub::Start)];
+    let bytes = elf::write(Image { entry, sections, symbols, imports, layout_map: map.to_bytes() });
     Ok(Executable { bytes, code_sizes, symbols: symbols_by_address(&addresses) })
 }
 
@@ -91,35 +94,37 @@ fn lay_out(
 ) -> Result<Layout, Error> {
     let (mut data, stubs) = gather(input, dispatch, code, program, wanted)?;
 
-    let mut linker = Linker { runtime: Runtime::read(), addresses: FxHashMap::default(), symbols: Vec::new() };
+    let (addresses, symbols, map) = Default::default();
+    let mut linker = Linker { runtime: Runtime::read(), addresses, symbols, map };
     let mut data_section = Section::new(".data", DATA_ADDRESS, PF_R | PF_W);
     data.sort_by_key(|_, atom| atom.is_root);
     frames::set_roots(&mut data);
     frames::set_literals(&mut data);
-    data.iter().for_each(|(target, atom)| linker.place(&mut data_section, target, atom, 8, 0));
+    data.iter().for_each(|(target, atom)| linker.place_data(&mut data_section, target, atom));
 
     let mut text = Section::new(".text", data_section.end().next_multiple_of(elf::PAGE_SIZE), PF_R | PF_X);
-    code.iter().for_each(|(target, atom)| linker.place(&mut text, target, atom, CODE_ALIGNMENT, INT3));
+    code.iter().for_each(|(target, atom)| linker.place_code(&mut text, target, atom));
     if text.end() > ADDRESS_LIMIT {
         return Err(Error::TooLarge);
     }
     let no_room = Symbol::Code(Helper::ThrowNoRoomForArray.method(input.entry.universe()));
-    for &stub in &stubs {
-        let address = text.end().next_multiple_of(CODE_ALIGNMENT as u64);
-        let bytes = stubs::assemble(stub, address, &no_room, |target| linker.address(target));
-        linker.place(&mut text, &Target::Stub(stub), &Atom { bytes, ..Atom::default() }, CODE_ALIGNMENT, INT3);
+    for stub in stubs {
+        let atom = stubs::assemble(stub, text.end(), &no_room, |target| linker.address(target));
+        linker.place_code(&mut text, &Target::Stub(stub), &atom);
+        linker.fill(&mut text, &Target::Stub(stub), &atom);
     }
-    linker.fill(&mut data_section, &data);
-    linker.fill(&mut text, code);
+    data.iter().for_each(|(target, atom)| linker.fill(&mut data_section, target, atom));
+    code.iter().for_each(|(target, atom)| linker.fill(&mut text, target, atom));
+    linker.map.tables = frames::sorted_tables(&data_section, linker.address(&Target::Program));
 
     let imports = data
         .keys()
         .filter_map(|it| if let Target::Import(name) = it { Some((*name, linker.address(it))) } else { None });
     let imports = imports.collect();
-    let Linker { runtime, mut symbols, addresses } = linker;
+    let Linker { runtime, mut symbols, addresses, map } = linker;
     symbols.extend(runtime.symbols);
     let sections = runtime.sections.into_iter().chain([data_section, text]).collect();
-    Ok(Layout { sections, addresses, symbols, imports })
+    Ok(Layout { sections, addresses, symbols, imports, map })
 }
 
 /// The data and stubs that are `wanted` or that the code refers to, directly or not.
@@ -154,8 +159,18 @@ fn gather(
 }
 
 impl Linker {
-    fn place(&mut self, section: &mut Section, target: &Target, atom: &Atom, alignment: usize, padding: u8) {
-        section.bytes.resize(section.bytes.len().next_multiple_of(alignment), padding);
+    fn place_data(&mut self, section: &mut Section, target: &Target, atom: &Atom) {
+        section.bytes.resize(section.bytes.len().next_multiple_of(8), 0);
+        self.place(section, target, atom);
+    }
+
+    fn place_code(&mut self, section: &mut Section, target: &Target, atom: &Atom) {
+        let slot_end = section.bytes.len() + slot_size(atom.bytes.len());
+        self.place(section, target, atom);
+        section.bytes.resize(slot_end, INT3);
+    }
+
+    fn place(&mut self, section: &mut Section, target: &Target, atom: &Atom) {
         let start = section.end();
         section.bytes.extend(&atom.bytes);
         let address = start + u64::from(atom.origin);
@@ -178,12 +193,19 @@ impl Linker {
         }
     }
 
-    /// Resolves the references of atoms that have been placed.
-    fn fill(&self, section: &mut Section, atoms: &Atoms) {
-        for (target, atom) in atoms {
-            let start = self.address(target) - u64::from(atom.origin);
-            let bytes = &mut section.bytes[(start - section.address) as usize..][..atom.bytes.len()];
-            atom.fixups.iter().for_each(|fixup| fixup.apply(bytes, start, self.address(&fixup.target)));
+    /// Resolves the references of an atom that has been placed.
+    fn fill(&mut self, section: &mut Section, target: &Target, atom: &Atom) {
+        let start = self.address(target) - u64::from(atom.origin);
+        let bytes = &mut section.bytes[(start - section.address) as usize..][..atom.bytes.len()];
+        for fixup in &atom.fixups {
+            fixup.apply(bytes, start, self.address(&fixup.target));
+            match (fixup.form, &fixup.target) {
+                (Form::Absolute, Target::Symbol(Symbol::Code(_))) => {
+                    self.map.absolute.push(start as u32 + fixup.offset)
+                }
+                (Form::Absolute, _) => {}
+                (Form::Relative | Form::Call, _) => self.map.relative.push(start as u32 + fixup.offset),
+            }
         }
     }
 }

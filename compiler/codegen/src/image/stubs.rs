@@ -7,7 +7,7 @@ use iced_x86::code_asm::*;
 use pgoc_abi::{PRESERVED_COUNT, Registers};
 use pgoc_ir::Symbol;
 
-use crate::atom::{Stub, Target};
+use crate::atom::{Atom, Fixup, Form, Stub, Target};
 
 const PRESERVED: [AsmRegister64; PRESERVED_COUNT] = [rbx, r12, r13, r14, r15];
 const VOLATILE: [AsmRegister64; 9] = [rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11];
@@ -17,22 +17,23 @@ const VECTORS: [AsmRegisterXmm; 16] =
 type Assembled = Result<(), IcedError>;
 
 /// `no_room` is the helper that throws when an array cannot be made.
-pub fn assemble(stub: Stub, address: u64, no_room: &Symbol, address_of: impl Fn(&Target) -> u64) -> Vec<u8> {
+pub fn assemble(stub: Stub, address: u64, no_room: &Symbol, address_of: impl Fn(&Target) -> u64) -> Atom {
     let runtime = |name| address_of(&Target::Runtime(name));
     let assembled = CodeAssembler::new(64).and_then(|mut code| {
         match stub {
             Stub::Start => start(&mut code, runtime("pgo_main"), address_of(&Target::Program)),
             Stub::Refill => preserving_all(&mut code, runtime("pgo_refill")),
-            Stub::AllocateArray => {
-                allocate_array(&mut code, runtime("pgo_new_array"), address_of(&no_room.clone().into()))
-            }
+            Stub::AllocateArray => allocate_array(&mut code, runtime("pgo_new_array")),
             Stub::Throw => unwind(&mut code, runtime("pgo_throw")),
             Stub::Resume => unwind(&mut code, runtime("pgo_resume")),
             Stub::Math(name) => code.jmp(qword_ptr(address_of(&Target::Import(name)))),
         }?;
         code.assemble(address)
     });
-    assembled.unwrap_or_else(|error| panic!("{stub} does not assemble: {error}"))
+    let bytes = assembled.unwrap_or_else(|error| panic!("{stub} does not assemble: {error}"));
+    let offset = bytes.len() as u32 - 4;
+    let last_jump = Fixup { offset, target: no_room.clone().into(), addend: -4, form: Form::Call };
+    Atom { bytes, fixups: (stub == Stub::AllocateArray).then_some(last_jump).into_iter().collect(), ..Atom::default() }
 }
 
 fn start(code: &mut CodeAssembler, main: u64, program: u64) -> Assembled {
@@ -61,13 +62,17 @@ fn preserving_all(code: &mut CodeAssembler, function: u64) -> Assembled {
 }
 
 /// Nothing can unwind through the runtime, so on failure the helper is entered as if the caller had called it.
-fn allocate_array(code: &mut CodeAssembler, allocate: u64, no_room: u64) -> Assembled {
+fn allocate_array(code: &mut CodeAssembler, allocate: u64) -> Assembled {
+    const UNLINKED_JUMP: &[u8] = &[0xe9, 0, 0, 0, 0];
+    let mut no_room = code.create_label();
     code.push(rsi)?;
     code.call(allocate)?;
     code.pop(rdi)?;
     code.test(rax, rax)?;
     code.jz(no_room)?;
-    code.ret()
+    code.ret()?;
+    code.set_label(&mut no_room)?;
+    code.db(UNLINKED_JUMP)
 }
 
 /// Hands the caller's registers to the runtime, and continues with those that it leaves, the exception in `rax`.

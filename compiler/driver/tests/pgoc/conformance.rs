@@ -49,9 +49,10 @@ fn programs_print_what_coreclr_prints() {
         for settings in settings_for(name) {
             let binary = program.build(settings);
             assert_eq!(binary.output(), expected(source), "{name} with `{settings}`");
+            let binary = binary.relinked(1);
             // Memory that is freed too early can as well send a program round in circles.
             let stressed = stdout(Command::new("timeout").arg("300").arg(binary.path()).env("PGOC_GC_STRESS", stress));
-            assert_eq!(stressed, expected(source), "{name} with `{settings}`, collecting often");
+            assert_eq!(stressed, expected(source), "{name} with `{settings}`, relinked and collecting often");
         }
         for settings in MODES {
             let mut command = program.interpreted(settings);

@@ -7,6 +7,7 @@ mod corruption;
 mod export;
 mod flow;
 mod inlining;
+mod layout;
 mod libraries;
 mod measured;
 mod process;

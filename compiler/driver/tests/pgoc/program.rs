@@ -117,6 +117,13 @@ impl Binary {
         self.file("program")
     }
 
+    /// A copy with its methods in another order.
+    pub fn relinked(&self, layout: u64) -> Self {
+        let copy = Self { folder: scratch() };
+        stdout(pgoc(["relink", "--layout", &layout.to_string(), "-o"]).arg(copy.path()).arg(self.path()));
+        copy
+    }
+
     pub fn command(&self) -> Command {
         Command::new(self.path())
     }

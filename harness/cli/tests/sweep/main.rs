@@ -10,4 +10,5 @@ mod reports;
 mod results;
 mod resume;
 mod ryujit;
+mod tiers;
 mod usage;

@@ -2,6 +2,7 @@
 //
 //     driver check CASE                calls the benchmark and prints what it returns
 //     driver time CASE CALLS LAYOUT    warms up, times CALLS calls, and ends by printing "NANOSECONDS ALLOCATED_BYTES"
+//                                      and, if it has Tiers.cs, the nanoseconds to its first result
 //     driver run [CASE CALLS]...       for each benchmark, makes one call and then CALLS more, with no clock or check
 //
 // The driver is compiled with the benchmarks, so any delegate of its own would be a candidate at their call sites.
@@ -22,6 +23,7 @@ static partial class Driver
 
     static void Main(string[] args)
     {
+        NoteStart();
         int step = args[0] == "run" ? 2 : args.Length;
         for (int i = 1; i < args.Length; i += step)
         {
@@ -45,7 +47,9 @@ static partial class Driver
         benchmark.GlobalCleanup();
     }
 
-    /// <summary>Calls the benchmark until a tiered JIT has finished with it. Only Tiers.cs gives this a body.</summary>
+    // Only Tiers.cs gives these bodies.
+    static partial void NoteStart();
+    static partial void TimeFirstResult(Case benchmark, ref string report);
     static partial void AwaitFinalCode(Case benchmark);
 
     // The second call sees whatever state the first one left.
@@ -63,16 +67,19 @@ static partial class Driver
 
     static void Time(Case benchmark, long calls, int layout)
     {
+        string firstResult = "";
+        TimeFirstResult(benchmark, ref firstResult);
         AwaitFinalCode(benchmark);
         WearHeap(kibibytes: LeastCollectionBudgetKiB + layout);
         Measure(benchmark, calls); // The warm-up.
         (long ticks, long bytes) = Measure(benchmark, calls);
         benchmark.GlobalCleanup();
 
-        long nanoseconds = (long)(ticks * (1e9 / Stopwatch.Frequency));
         Console.WriteLine();
-        Console.WriteLine(nanoseconds.ToString() + " " + bytes.ToString());
+        Console.WriteLine(Nanoseconds(ticks) + " " + bytes.ToString() + firstResult);
     }
+
+    static string Nanoseconds(long ticks) => ((long)(ticks * (1e9 / Stopwatch.Frequency))).ToString();
 
     // In a new process an allocation costs a page fault and never a collection, which is not what it costs later.
     // The amount varies, so that samples start at every point of the collector's cycle.

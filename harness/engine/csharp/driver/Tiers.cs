@@ -1,4 +1,4 @@
-// The part of a driver that only the ryujit back end has.
+// The part of a driver that it has only if some cell compiles as it runs: on the ryujit back end, or by `mode`.
 
 namespace Pgolab;
 
@@ -8,12 +8,23 @@ using System.Runtime;
 
 static partial class Driver
 {
-    // The runtime starts to count calls after 100 ms without new code, and promotes a method on its thirtieth call.
+    // .NET starts to count calls after 100 ms without new code, and promotes a method on its thirtieth call.
     const int QuietMilliseconds = 250, QuietCalls = 64, MostSeconds = 5;
 
+    static long started;
+
+    static partial void NoteStart() => started = Stopwatch.GetTimestamp();
+
+    static partial void TimeFirstResult(Case benchmark, ref string report)
+    {
+        Measure(benchmark, 1);
+        report = " " + Nanoseconds(Stopwatch.GetTimestamp() - started);
+    }
+
+    /// <summary>Calls the benchmark until nothing more is being compiled.</summary>
     static partial void AwaitFinalCode(Case benchmark)
     {
-        if (Environment.GetEnvironmentVariable("DOTNET_TieredCompilation") == "0")
+        if (Environment.GetEnvironmentVariable("PGOLAB_TIERED") == null)
             return;
         Stopwatch total = Stopwatch.StartNew(), quiet = Stopwatch.StartNew();
         long compiled = 0, calls = 0;

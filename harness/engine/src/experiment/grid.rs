@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use pgoc_contract::{Backend, KNOBS, Knobs, Profile};
+use pgoc_contract::{Backend, KNOBS, Knobs, Mode, Profile};
 use serde::{Deserialize, Serialize};
 
 use super::axis::{Axis, SETTING_PREFIX};
@@ -36,9 +36,16 @@ impl Cell {
         self.knobs.get("profile").is_some_and(|profile| profile == "measured")
     }
 
-    /// Its values, without those that its profile ignores. Cells that agree on these give the same build.
+    pub fn mode(&self) -> Mode {
+        self.knobs.get("mode").and_then(|mode| mode.parse().ok()).unwrap_or(Mode::Aot)
+    }
+
+    /// Its values, without those that its profile or the interpreter ignores. Cells that agree on these give the same build.
     pub fn effective_knobs(&self) -> Vec<(&str, &str)> {
         let knobs = self.knobs.iter().map(|(knob, value)| (knob.as_str(), value.as_str()));
+        if self.mode() == Mode::Interp {
+            return knobs.filter(|&(knob, _)| knob == "mode").collect();
+        }
         knobs.filter(|(knob, _)| !self.is_measured() || !SYNTHESIS_AXES.contains(knob)).collect()
     }
 

@@ -1,5 +1,6 @@
 //! Measures how often the gate is wrong on this machine, by gating code against itself.
 
+use std::slice;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -43,7 +44,7 @@ impl Gate<'_> {
         calibration: &mut Calibration,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let stage = self.set_stage(progress)?;
+        let stage = self.set_stage(slice::from_ref(&self.head.cell), progress)?;
         // Two builds give two files, which the kernel places in memory apart, as it does a real gate's.
         let (base, head) = (stage.build("base", self.head, progress)?, stage.build("head", self.head, progress)?);
 

@@ -21,7 +21,7 @@ pub use baseline::Baseline;
 pub use calibration::{Calibration, Tally};
 use itertools::Itertools;
 pub use outcome::{Check, Metric, Outcome, Verdict};
-use pgoc_contract::Backend;
+use pgoc_contract::{Backend, Mode};
 use pgoc_sdk::Sdk;
 pub use settings::Settings;
 use tempfile::TempDir;
@@ -80,6 +80,14 @@ impl Recipe {
     }
 }
 
+impl Base<'_> {
+    /// Of the sides that are to be built.
+    fn cells(&self, head: &Recipe) -> Vec<Cell> {
+        let base = if let Self::Built(recipe) = self { Some(&recipe.cell) } else { None };
+        base.into_iter().chain([&head.cell]).cloned().collect()
+    }
+}
+
 /// What both sides are built from.
 struct Stage<'a> {
     gate: &'a Gate<'a>,
@@ -120,7 +128,7 @@ impl Gate<'_> {
         let counter = self.metrics.contains(&Metric::Instructions).then(InstructionCounter::find).transpose()?;
         let mut outcome = Outcome::default();
 
-        let stage = self.set_stage(progress)?;
+        let stage = self.set_stage(&base.cells(self.head), progress)?;
         let (base, _base_backing) = match base {
             Base::Built(recipe) => stage.build("base", recipe, progress)?,
             Base::Stored(baseline) => {
@@ -154,6 +162,10 @@ impl Gate<'_> {
             "stored baselines and instruction counts need the native back end"
         );
         ensure!(
+            !needs_native || base.cells(self.head).iter().all(|cell| cell.mode() == Mode::Aot),
+            "stored baselines and instruction counts need mode=aot"
+        );
+        ensure!(
             !self.needs_binaries() || !matches!(base, Base::Stored(baseline) if !baseline.has_binaries()),
             "that baseline was saved without binaries, so it serves only for --metrics result,code-size"
         );
@@ -164,8 +176,10 @@ impl Gate<'_> {
         self.metrics.iter().any(|metric| ![Metric::Result, Metric::CodeSize].contains(metric))
     }
 
-    fn set_stage(&self, progress: &dyn Progress) -> Result<Stage<'_>> {
-        let programs = Programs::prepare(self.experiment, self.sdk, progress)?;
+    /// `cells` are those that will be built, which decide what the drivers need.
+    fn set_stage(&self, cells: &[Cell], progress: &dyn Progress) -> Result<Stage<'_>> {
+        let experiment = Experiment { cells: cells.into(), ..self.experiment.clone() };
+        let programs = Programs::prepare(&experiment, self.sdk, progress)?;
         let timeout = self.experiment.measurement.run_timeout();
         let cases = in_parallel("Running CoreCLR", &programs.compiled, progress, |program| {
             let mut cases = Vec::new();

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use pgolab_stats::Pair;
 use pgolab_stats::gate::{Assessment, LOOKS, Series, assess};
 
-use crate::benchmark::Verified;
+use crate::benchmark::{Placement, Verified};
+use crate::journal::Side;
 use crate::schedule::{self, PlannedPair};
 use crate::timing::{self, Pinned};
 use crate::{Failure, Progress};
@@ -61,7 +62,7 @@ impl<'a> Duel<'a> {
         let Some((calls, base)) = self.attempt(0, |base| timing::fill_sample(base, sample_time))? else {
             return Ok(());
         };
-        let Some(head) = self.attempt(1, |head| head.sample(calls, 0))? else { return Ok(()) };
+        let Some(head) = self.attempt(1, |head| head.sample(calls, Placement::default()))? else { return Ok(()) };
         let excess = head.elapsed.div_duration_f64(base.elapsed) / MUCH_SLOWER;
         self.calls = (calls as f64 / excess.max(1.0)).ceil() as u64;
         for (side, sample) in [base, head].iter().enumerate() {
@@ -88,7 +89,10 @@ impl<'a> Duel<'a> {
             let factor = [1.0, self.slowdown][side];
             let is_repeatable = self.sides[side].benchmark().is_repeatable();
             let calls = if is_repeatable { (self.calls as f64 * factor).round() as u64 } else { 1 };
-            let Some(sample) = self.attempt(side, |binary| binary.sample(calls, layout))? else { return Ok(()) };
+            let mut placement = Placement::in_pair(layout, [Side::Base, Side::Head][side]);
+            // If one side is from a pgoc that cannot relink, both keep the order that they were built in.
+            placement.code_order.take_if(|_| self.sides[0].is_relinkable() != self.sides[1].is_relinkable());
+            let Some(sample) = self.attempt(side, |binary| binary.sample(calls, placement))? else { return Ok(()) };
             times[side] = factor * sample.nanoseconds_per_operation();
             self.allocation[side].extend(sample.bytes_per_operation());
         }

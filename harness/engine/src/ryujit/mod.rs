@@ -27,7 +27,7 @@ use crate::backend::Built;
 use crate::benchmark::Workload;
 use crate::experiment::{Cell, Experiment, Measurement};
 use crate::journal::BuildRow;
-use crate::launcher::Launcher;
+use crate::launcher::{Kind, Launcher};
 use crate::program::{Program, Workshop};
 use crate::{Compiler, ResultsFolder, short_hash};
 
@@ -117,7 +117,8 @@ impl<'a> RyuJit<'a> {
 
     fn launcher(&self, program: &Program, settings: &Settings, profile: Option<&Path>) -> Result<Launcher> {
         let launcher = self.runtime.launcher(&program.assembly, settings, profile)?;
-        Ok(Launcher { clock: Some(self.tools.assembly.clone()), ..launcher })
+        let launcher = launcher.tiered_if(settings.get("DOTNET_TieredCompilation").is_none_or(|value| value != "0"));
+        Ok(Launcher { kind: Kind::Jit { clock: self.tools.assembly.clone() }, ..launcher })
     }
 
     fn trace(&self, launcher: &Launcher, workload: &Workload<'_>) -> Result<Trace> {

@@ -75,7 +75,7 @@ impl Runtime {
         settings.iter().for_each(|(name, value)| set(name, value.into()));
         let arguments =
             vec!["exec".into(), "--runtimeconfig".into(), self.configure(assembly)?.into(), assembly.into()];
-        Ok(Launcher { executable: self.root.join("dotnet"), arguments, environment, clock: None })
+        Ok(Launcher { executable: self.root.join("dotnet"), arguments, environment, ..Launcher::default() })
     }
 
     /// The program's own configuration, with managed event sources off, as under NativeAOT. Tracing would wake them, and

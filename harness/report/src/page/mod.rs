@@ -6,6 +6,7 @@ mod cells;
 mod frontier;
 mod grid;
 mod scale;
+mod start_up;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -18,15 +19,17 @@ use self::builds::Builds;
 use self::cells::CellEntry;
 use self::frontier::FrontierPlot;
 use self::grid::Grid;
+use self::start_up::StartUpPlot;
 use crate::{Recommendation, Report, format};
 
 /// Bounds the page, whatever the size of the grid.
 const MOST_CELLS_LISTED: usize = 200;
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 5] = [
     ("page.html", include_str!("../../templates/page.html")),
     ("parts.html", include_str!("../../templates/parts.html")),
     ("frontier.svg", include_str!("../../templates/frontier.svg")),
+    ("start-up.svg", include_str!("../../templates/start-up.svg")),
     ("style.css", include_str!("../../templates/style.css")),
 ];
 
@@ -57,6 +60,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
         control => control(&report.controls),
         failures => failures(report),
         plot => frontier_plot(report),
+        start_up => StartUpPlot::new(report),
         importance => grid.importance(),
         heat_maps => grid.heat_maps(),
         featured => entries.iter().find(|entry| Some(&entry.index) == compared.last()),
@@ -75,6 +79,11 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
 
 pub(crate) fn frontier_svg(report: &Report) -> Result<String> {
     render("frontier.svg", context! { plot => frontier_plot(report) })
+}
+
+/// `None` unless the sweep timed first results.
+pub(crate) fn start_up_svg(report: &Report) -> Result<Option<String>> {
+    StartUpPlot::new(report).map(|start_up| render("start-up.svg", context! { start_up })).transpose()
 }
 
 fn frontier_plot(report: &Report) -> FrontierPlot<'_> {

@@ -45,6 +45,31 @@ impl Scale {
     }
 }
 
+/// For ratios that differ many times over.
+pub(super) struct LogScale(Scale);
+
+impl LogScale {
+    pub fn new(ratios: impl IntoIterator<Item = f64>, pixels: (f64, f64)) -> Self {
+        Self(Scale::new(ratios.into_iter().map(|ratio| 1.0 + ratio.log10()), pixels))
+    }
+
+    pub fn place(&self, ratio: f64) -> f64 {
+        self.0.place(1.0 + ratio.log10())
+    }
+
+    /// At 1, 2 and 5 times each power of ten.
+    pub fn ticks(&self) -> Vec<Tick> {
+        let span = self.0.ratios.0 - 1.0..=self.0.ratios.1 - 1.0;
+        let powers = span.start().floor() as i32..=span.end().floor() as i32;
+        let round = powers.flat_map(|power| [1, 2, 5].map(|digit| (f64::from(digit) * 10f64.powi(power), power)));
+        let tick = |(ratio, power): (f64, i32)| {
+            let decimals = (-power).max(0) as usize;
+            Tick { at: self.place(ratio), label: format!("{ratio:.decimals$}×") }
+        };
+        round.filter(|(ratio, _)| span.contains(&ratio.log10())).map(tick).collect()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
@@ -58,5 +83,7 @@ mod tests {
         assert_eq!(labels(&[0.8, 1.03]), "-20% -15% -10% -5% 0");
         assert_eq!(labels(&[1.009]), "0 +0.2% +0.4% +0.6% +0.8%");
         assert!(labels(&[]).contains("-0.005% 0 +0.005%"));
+        let logarithmic = LogScale::new([0.45, 30.0], (0.0, 1.0)).ticks();
+        assert_eq!(logarithmic.iter().map(|it| &it.label).join(" "), "0.5× 1× 2× 5× 10× 20×");
     }
 }

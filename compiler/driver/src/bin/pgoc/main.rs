@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod pattern;
 mod profile;
+mod relink;
 mod run;
 
 use std::io;
@@ -32,6 +33,8 @@ enum Command {
     Batch(batch::Arguments),
     /// Compile a program and run it
     Run(run::Arguments),
+    /// Put the methods of an executable in another order
+    Relink(relink::Arguments),
     /// List the machine code of an executable's methods
     Disasm(disasm::Arguments),
     /// Show a method's indirect calls, with their candidates and guards, and its inline tree [default: the program's own
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Build(arguments) => build::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Batch(arguments) => batch::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::execute(&arguments),
+        Command::Relink(arguments) => relink::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),

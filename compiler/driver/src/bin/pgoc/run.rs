@@ -112,4 +112,5 @@ fn print_statistics(record: &TieringRecord) {
     ];
     rows.iter().for_each(|(name, count)| eprintln!("{name:36}: {count}"));
     eprintln!("{:36}: {:.1} ms", "Time spent compiling", record.compile_us as f64 / 1000.0);
+    eprintln!("{:36}: {:.1} ms", "Run time", record.run_us as f64 / 1000.0);
 }
