@@ -2,17 +2,11 @@
 # Prints the path of a Chromium for the report's tests, and makes sure of Valgrind for the gate's. What is missing comes
 # from apt if we are root. Anyone else gets Playwright's build of the browser, and is told to install Valgrind.
 set -eu
+. "$(dirname "$0")/apt.sh"
 
 fail() {
     echo "pgolab: $1." >&2
     exit 2
-}
-
-install_with_apt() {
-    [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || return 1
-    echo "pgolab: installing $* with apt-get" >&2
-    apt-get update -qq >&2
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
 find_browser() {

@@ -15,8 +15,8 @@ use semver::Version;
 #[derive(Debug, thiserror::Error)]
 pub enum SdkError {
     #[error(
-        "no .NET 10 SDK in {searched}. Install one (`make build` does, or see https://dot.net/download) and, \
-         unless `dotnet` is on PATH, set DOTNET_ROOT to its folder"
+        "no .NET 10 SDK in {searched}. Install it from https://dot.net/download, or as your distribution's package \
+         dotnet-sdk-10.0; a runtime alone is not enough. Then put `dotnet` on PATH, or set DOTNET_ROOT to its folder"
     )]
     NotFound { searched: String },
     /// Holds Roslyn's own messages.

@@ -3,10 +3,14 @@
 mod agreement;
 mod cache;
 mod calibrate;
+mod completions;
 mod diff;
 mod directions;
+mod executor;
 mod gate;
+mod init;
 mod inlines;
+mod merge;
 mod output;
 mod progress;
 mod ranking;
@@ -14,6 +18,7 @@ mod report;
 mod selection;
 mod sweep;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -29,7 +34,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Options),
     Sweep(sweep::Options),
+    Merge(merge::Options),
     Report(report::Options),
     Diff(diff::Options),
     Gate(gate::Options),
@@ -38,6 +45,9 @@ enum Command {
     Inlines(inlines::Options),
     Agreement(agreement::Options),
     Directions(directions::Options),
+    Completions(completions::Options),
+    #[command(name = executor::TASK_COMMAND, hide = true)]
+    SlurmTask(executor::Task),
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +62,8 @@ enum Exit {
 
 fn main() -> ExitCode {
     let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
-        eprintln!("pgolab: {}", format!("{error:#}").trim_end());
+        // After a hang-up there is no stderr to write to.
+        writeln!(io::stderr(), "pgolab: {}", format!("{error:#}").trim_end()).ok();
         if error.is::<Interrupted>() { Exit::Interrupted } else { Exit::UsageOrSetUp }
     });
     ExitCode::from(exit as u8)
@@ -61,7 +72,9 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<Exit> {
     ctrlc::set_handler(interrupt::request)?;
     match command {
+        Command::Init(options) => init::run(&options),
         Command::Sweep(options) => sweep::run(&options),
+        Command::Merge(options) => merge::run(&options),
         Command::Report(options) => report::run(&options),
         Command::Diff(options) => diff::run(&options),
         Command::Gate(options) => gate::run(&options),
@@ -70,5 +83,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Inlines(options) => inlines::run(&options),
         Command::Agreement(options) => agreement::run(&options),
         Command::Directions(options) => directions::run(&options),
+        Command::Completions(options) => completions::run(&options),
+        Command::SlurmTask(task) => executor::run_task(&task),
     }
 }

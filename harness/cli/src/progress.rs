@@ -1,13 +1,16 @@
-//! Progress on stderr: a bar on a terminal, and an occasional plain line anywhere else.
+//! Progress on stderr: a bar on a terminal, and an occasional plain line anywhere else or with NO_COLOR.
 
+use std::env;
 use std::io::{self, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use pgolab_engine::Progress;
 
-const TEMPLATE: &str = "{msg:<18} {wide_bar} {pos:>5}/{len:<5} {elapsed_precise} elapsed, {eta_precise} left";
+const TEMPLATE: &str = "{prefix:<18} {wide_bar} {pos:>5}/{len:<5} {elapsed_precise} elapsed, {eta_precise} left";
+/// For a phase with a few long steps, from which no time left can be told.
+const DESCRIBED_TEMPLATE: &str = "{prefix:<18} {pos}/{len} done, {elapsed_precise} elapsed: {wide_msg}";
 const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(15);
 
 pub struct StderrProgress {
@@ -18,8 +21,10 @@ pub struct StderrProgress {
 
 impl StderrProgress {
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
-        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::no_length().with_style(style(TEMPLATE)).with_finish(ProgressFinish::AndClear);
+        if env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+            bar.set_draw_target(ProgressDrawTarget::hidden());
+        }
         Self { bar, last_plain_line: Mutex::new(Instant::now()) }
     }
 
@@ -29,18 +34,23 @@ impl StderrProgress {
     }
 }
 
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}
+
 // The bar is redrawn only between steps. A ticking thread would compete with the timed processes.
 impl Progress for StderrProgress {
     fn begin(&self, phase: &str, steps: usize) {
+        self.bar.set_style(style(TEMPLATE));
         self.bar.reset();
         self.bar.set_length(steps as u64);
-        self.bar.set_message(phase.to_owned());
+        self.bar.set_prefix(phase.to_owned());
     }
 
     fn step(&self) {
         let mut last_plain_line = self.last_plain_line.lock().expect("printing does not panic");
         self.bar.inc(1);
-        let (phase, done, steps) = (self.bar.message(), self.bar.position(), self.bar.length().unwrap_or_default());
+        let (phase, done, steps) = (self.bar.prefix(), self.bar.position(), self.bar.length().unwrap_or_default());
         if done == steps {
             self.print(&format!("{phase}: {steps} done in {}", FormattedDuration(self.bar.elapsed())));
             *last_plain_line = Instant::now();
@@ -48,6 +58,24 @@ impl Progress for StderrProgress {
             self.print(&format!("{phase}: {done} of {steps}, {} left", FormattedDuration(self.bar.eta())));
             *last_plain_line = Instant::now();
         }
+    }
+
+    fn describe(&self, activity: &str) {
+        let mut last_plain_line = self.last_plain_line.lock().expect("printing does not panic");
+        let is_news = self.bar.message() != activity;
+        if !self.bar.is_hidden() {
+            self.bar.set_style(style(DESCRIBED_TEMPLATE));
+            self.bar.set_message(activity.to_owned());
+        } else if is_news && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
+            self.bar.set_message(activity.to_owned());
+            let (phase, done, steps) = (self.bar.prefix(), self.bar.position(), self.bar.length().unwrap_or_default());
+            self.print(&format!("{phase}: {done} of {steps} done, {activity}"));
+            *last_plain_line = Instant::now();
+        }
+    }
+
+    fn tell(&self, news: &str) {
+        self.print(news);
     }
 
     fn warn(&self, message: &str) {

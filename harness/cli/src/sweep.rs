@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::HumanDuration;
 use pgoc_sdk::Sdk;
+use pgolab_engine::shard::Shard;
 use pgolab_engine::{Claim, Compiler, Estimate, Occupied, ReadySweep, Sweep};
 use pgolab_report::format::plural;
+use pgolab_report::{Formats, Report};
 
+use crate::executor::Placement;
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
 use crate::{Exit, cache, output, report};
@@ -36,9 +39,13 @@ pub struct Options {
     /// Write the Parquet tables as CSV too
     #[arg(long)]
     csv: bool,
+
+    #[command(flatten)]
+    placement: Placement,
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
+    options.placement.validate()?;
     let experiment = &options.selection.load()?;
     let sdk = &Sdk::find()?;
     let compiler = &Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
@@ -56,6 +63,7 @@ pub fn run(options: &Options) -> Result<Exit> {
     if options.dry_run {
         return output::print(describe(sweep.estimate()?)).map(|()| Exit::Pass);
     }
+    let sweep = options.placement.split(sweep);
     let (out, claim) = match &options.out {
         Some(out) => (out.clone(), sweep.claim(out)?.map_err(|reason| refusal(out, reason))?),
         None => claim_by_name(&sweep, options)?,
@@ -67,21 +75,40 @@ pub fn run(options: &Options) -> Result<Exit> {
     }
 
     let stopped = || format!("the sweep in {} stopped, and the same command resumes it", out.display());
-    sweep.run(&claim, &progress).with_context(stopped)?;
+    options.placement.run(&sweep, &claim, &progress).with_context(stopped)?;
     drop(progress);
     cache::keep_within_limit();
-    let report = report::publish(&claim.folder, &out, options.csv).with_context(stopped)?;
-    Ok(if report.failures().next().is_some() { Exit::WrongOutputOrFailedBuild } else { Exit::Pass })
+    let report = match options.placement.shard.filter(|shard| shard.count > 1) {
+        Some(shard) => summarize_shard(shard, &claim, &out),
+        None => report::publish(&claim.folder, &out, options.csv),
+    };
+    Ok(exit_for(&report.with_context(stopped)?))
 }
 
-fn refusal(out: &Path, reason: Occupied) -> anyhow::Error {
+fn summarize_shard(shard: Shard, claim: &Claim, out: &Path) -> Result<Report> {
+    let report = Report::write(&claim.folder, Formats::Parquet, &StderrProgress::new())?;
+    let (rows, failures) = (plural(report.summary.len(), "row"), report.failures().count());
+    output::print(format!(
+        "{} holds {shard}: {rows}, of which {failures} failed.\n`pgolab merge` joins it to the others.\n",
+        out.display()
+    ))?;
+    Ok(report)
+}
+
+pub fn exit_for(report: &Report) -> Exit {
+    if report.failures().next().is_some() { Exit::WrongOutputOrFailedBuild } else { Exit::Pass }
+}
+
+pub fn refusal(out: &Path, reason: Occupied) -> anyhow::Error {
     anyhow!("{} {reason}; choose another folder with --out", out.display())
 }
 
 /// Of several runs of one sweep, the latest is the one to resume.
 fn claim_by_name(sweep: &ReadySweep<'_>, options: &Options) -> Result<(PathBuf, Claim)> {
     let name = options.selection.experiment.file_stem().unwrap_or_default().to_string_lossy();
-    let names = [name.to_string()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
+    let part = options.placement.shard.map(|Shard { number, count }| format!("-shard-{number}-of-{count}"));
+    let name = format!("{name}{}", part.unwrap_or_default());
+    let names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
     let folders = names.map(|name| Path::new("results").join(name));
     let is_taken = |folder: &PathBuf| folder.symlink_metadata().is_ok();
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::ResultsFolder;
-use crate::manifest::Manifest;
+use crate::manifest::{Extent, Manifest};
 
 /// A results folder that is one sweep's alone, for as long as this lives.
 pub struct Claim {
@@ -23,6 +23,10 @@ pub enum Occupied {
     NotEmpty,
     #[error("holds another sweep's results: the experiment, its programs, the compiler or the SDK differ")]
     OtherSweep,
+    #[error("holds this sweep, {0}")]
+    OtherExtent(Extent),
+    #[error("holds the results of another run of this sweep")]
+    OtherRun,
     #[error("is in use by a sweep that is still running")]
     InUse,
 }
@@ -43,11 +47,17 @@ impl Claim {
         }
         let folder = ResultsFolder::at(path)?;
         let is_resumed = Manifest::exists(&folder);
-        if is_resumed && !Manifest::read(&folder).is_ok_and(|earlier| earlier.identity == manifest.identity) {
-            return Ok(Err(Occupied::OtherSweep));
+        if is_resumed {
+            match Manifest::read(&folder).ok().filter(|earlier| earlier.identity == manifest.identity) {
+                None => return Ok(Err(Occupied::OtherSweep)),
+                Some(Manifest { extent, .. }) if extent != manifest.extent => {
+                    return Ok(Err(Occupied::OtherExtent(extent)));
+                }
+                Some(_) => {}
+            }
         } else if Self::is_plainly_occupied(path)? {
             return Ok(Err(Occupied::NotEmpty));
-        } else if !is_resumed {
+        } else {
             // It comes first, so that a sweep killed at any moment leaves a folder that is empty or known for its own.
             manifest.write(&folder)?;
         }

@@ -47,7 +47,7 @@ impl Compiler {
                 .filter(|beside| beside.is_file())
                 .or_else(|| which::which("pgoc").ok())
                 .context(
-                    "there is no pgoc beside pgolab or on PATH; `make build` builds it, or name one with --pgoc",
+                    "there is no pgoc beside pgolab or on PATH; install the two together, or name one with --pgoc",
                 )?,
         };
         let hash = hash_of(&path)?;

@@ -1,15 +1,15 @@
 //! The layout of a results folder.
 
 use std::fs::{self, Permissions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use pgoc_contract::record::{BuildRecord, SiteCount};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
-use crate::manifest::Manifest;
+use crate::manifest::{Extent, Manifest};
 
 /// Starts the name of whatever is not yet whole.
 pub(crate) const SCRATCH: &str = ".scratch-";
@@ -38,7 +38,11 @@ impl ResultsFolder {
     pub fn open(path: &Path) -> Result<Self> {
         let folder = Self::at(path)?;
         ensure!(Manifest::exists(&folder), "{} is no results folder; `pgolab sweep` makes one", path.display());
-        let is_whole = folder.is_finished() || Manifest::read(&folder)?.identity.is_none();
+        let Manifest { identity, extent, .. } = Manifest::read(&folder)?;
+        if let Extent::Shard { shard, .. } = extent {
+            ensure!(shard.count == 1, "{} is only {shard}; `pgolab merge` joins it to the others", path.display());
+        }
+        let is_whole = folder.is_finished() || identity.is_none();
         ensure!(is_whole, "the sweep in {} has not finished; the same command resumes it", path.display());
         Ok(folder)
     }
@@ -107,6 +111,23 @@ impl ResultsFolder {
         }
     }
 
+    /// Adds the binaries, builds and counts that only `other` has. Equal names mean equal content.
+    pub(crate) fn take_stored_from(&self, other: &Self) -> Result<()> {
+        let scratch = self.scratch()?;
+        let draft = scratch.path().join("draft");
+        // An archive may have left out a folder that was empty.
+        for part in [BINARIES, BUILDS].into_iter().filter(|part| other.root.join(part).exists()) {
+            for from in entries(&other.root.join(part))?.iter().filter(|path| !is_scratch(path)) {
+                let to = self.root.join(part).join(from.file_name().expect("an entry has a name"));
+                if !to.exists() {
+                    let copied = link_or_copy(from, &draft).and_then(|()| fs::rename(&draft, to));
+                    copied.with_context(|| format!("cannot copy {}", from.display()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Gives their id.
     pub(crate) fn store_counts(&self, counts: &[SiteCount]) -> Result<String> {
         let json = serde_json::to_vec(counts)?;
@@ -152,14 +173,28 @@ impl ResultsFolder {
 
 /// The file is never seen with only part of its content.
 pub(crate) fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder = path.parent().expect("a file is in a folder");
-        let mut file =
-            tempfile::Builder::new().prefix(SCRATCH).permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let write = || -> io::Result<()> {
+        let mut file = draft_in(path.parent().expect("a file is in a folder"))?;
         file.as_file_mut().write_all(content)?;
         Ok(file.persist(path).map(drop)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file that vanishes unless it is given its real name.
+pub(crate) fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(SCRATCH).permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+}
+
+/// Stored files never change, so within one file system two folders can share them.
+fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_dir() {
+        fs::create_dir(to)?;
+        fs::read_dir(from)?
+            .try_for_each(|entry| entry.and_then(|it| link_or_copy(&it.path(), &to.join(it.file_name()))))
+    } else {
+        fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
+    }
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -12,7 +12,9 @@ use indexmap::IndexMap;
 use pgoc_contract::record::BuildRecord;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
+use crate::folder::draft_in;
 use crate::{ResultsFolder, Status};
 
 /// A kind of row, which has a file to itself.
@@ -131,6 +133,9 @@ pub struct SampleRow {
     pub methods_promoted: Option<u64>,
     #[serde(default)]
     pub bytes_compiled: Option<u64>,
+    /// Where it ran, as did the other side of its pair.
+    #[serde(default)]
+    pub host: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -203,10 +208,17 @@ pub(crate) struct Appender<R> {
 impl<R: Row> Appender<R> {
     fn open(folder: &ResultsFolder) -> Result<Self> {
         let path = folder.journal_file(R::TABLE);
-        let open = || -> std::io::Result<File> {
-            let (mut file, mut text) = (File::options().create(true).read(true).append(true).open(&path)?, Vec::new());
+        let open = || -> Result<File> {
+            let mut options = File::options();
+            let (mut file, mut text) = (options.create(true).read(true).append(true).open(&path)?, Vec::new());
             file.read_to_end(&mut text)?;
-            file.set_len(whole_length(&text, R::GROUP) as u64).map(|()| file)
+            text.truncate(whole_length(&text, R::GROUP));
+            file.set_len(text.len() as u64)?;
+            if has_todays_columns::<R>(&text)? {
+                return Ok(file);
+            }
+            Table::replace(folder, &R::read_all(folder)?)?;
+            Ok(options.open(&path)?)
         };
         let file = Mutex::new(open().with_context(|| format!("cannot open {}", path.display()))?);
         Ok(Self { path, file, rows: PhantomData })
@@ -221,6 +233,46 @@ impl<R: Row> Appender<R> {
         let written = file.write_all(&text.into_inner()?).inspect_err(|_| _ = file.set_len(length));
         written.with_context(|| format!("cannot write {}", self.path.display()))
     }
+}
+
+/// A file of the journal that is written anew, and appears whole or not at all.
+pub(crate) struct Table<R> {
+    path: PathBuf,
+    draft: csv::Writer<NamedTempFile>,
+    rows: PhantomData<R>,
+}
+
+impl<R: Row> Table<R> {
+    pub fn replace(folder: &ResultsFolder, rows: &[R]) -> Result<()> {
+        let mut table = Self::new(folder)?;
+        table.extend(rows)?;
+        table.commit()
+    }
+
+    pub fn new(folder: &ResultsFolder) -> Result<Self> {
+        let path = folder.journal_file(R::TABLE);
+        let draft = draft_in(&folder.file("")).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { path, draft: csv::Writer::from_writer(draft), rows: PhantomData })
+    }
+
+    pub fn extend(&mut self, rows: &[R]) -> Result<()> {
+        let written = rows.iter().try_for_each(|row| self.draft.serialize(row));
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let file = self.draft.into_inner().map_err(csv::IntoInnerError::into_error);
+        let committed = file.and_then(|file| Ok(file.persist(&self.path).map(drop)?));
+        committed.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// An earlier version of pgolab may have begun the file with fewer.
+fn has_todays_columns<R: Row>(text: &[u8]) -> Result<bool> {
+    let Some(first) = csv::Reader::from_reader(text).into_deserialize::<R>().next() else { return Ok(text.is_empty()) };
+    let mut today = csv::Writer::from_writer(Vec::new());
+    today.serialize(first?)?;
+    Ok(today.into_inner()?.split_inclusive(|&byte| byte == b'\n').next().is_some_and(|header| text.starts_with(header)))
 }
 
 /// How much of a file is its header and whole groups of rows. A line break within quotes ends no row.
@@ -242,12 +294,23 @@ mod tests {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Half {
         pair: usize,
+        #[serde(default)]
         detail: String,
     }
 
     impl Row for Half {
         const TABLE: &str = "halves";
         const GROUP: usize = 2;
+    }
+
+    #[test]
+    fn a_file_that_lacks_a_column_gains_it() {
+        let home = tempfile::tempdir().unwrap();
+        let folder = ResultsFolder::create(home.path()).unwrap();
+        fs::write(folder.journal_file(Half::TABLE), "pair\n0\n0\n").unwrap();
+        Appender::open(&folder).unwrap().append(&vec![Half { pair: 1, detail: "new".into() }; 2]).unwrap();
+        let text = fs::read_to_string(folder.journal_file(Half::TABLE)).unwrap();
+        assert_eq!(text, "pair,detail\n0,\n0,\n1,new\n1,new\n");
     }
 
     #[test]

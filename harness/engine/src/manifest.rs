@@ -1,7 +1,8 @@
 //! `manifest.json`: what was run, with what, and where.
 
+use std::sync::LazyLock;
 use std::time::SystemTime;
-use std::{fs, thread};
+use std::{env, fmt, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::experiment::Experiment;
 use crate::folder::write_whole;
 use crate::programs::Programs;
+use crate::shard::{Shard, Work};
 use crate::{ResultsFolder, Sweep, short_hash};
 
 const FILE: &str = "manifest.json";
@@ -26,7 +28,33 @@ pub struct Manifest {
     pub started: String,
     pub tools: Tools,
     pub host: Host,
+    #[serde(default)]
+    pub extent: Extent,
+    /// Of each shard that was merged. `host` is then the first one's.
+    #[serde(default)]
+    pub origins: Vec<Origin>,
     pub experiment: Experiment,
+}
+
+/// How much of the sweep a folder holds, and how that was run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Extent {
+    #[default]
+    Whole,
+    Shard {
+        shard: Shard,
+        work: Work,
+    },
+    Merged {
+        shards: u32,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub started: String,
+    pub host: Host,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +70,7 @@ pub struct Tools {
     pub jit_hash: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Host {
     pub name: String,
     pub kernel: String,
@@ -71,8 +99,39 @@ impl Manifest {
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             tools,
             host: Host::current(),
+            extent: Extent::Whole,
+            origins: Vec::new(),
             experiment: experiment.clone(),
         })
+    }
+
+    /// How two sweeps differ, if they do, in words that follow "they are of".
+    pub(crate) fn difference(&self, other: &Self) -> Option<String> {
+        let tools = |Self { tools, .. }: &Self| {
+            [
+                ("compilers", format!("pgoc {} ({})", tools.pgoc, tools.pgoc_hash)),
+                ("versions of pgolab", tools.pgolab.clone()),
+                ("SDKs", format!("{} with runtime {}", tools.dotnet_sdk, tools.dotnet_runtime)),
+            ]
+        };
+        if self.identity == other.identity {
+            return None;
+        }
+        if let Some(((what, one), (_, other))) = tools(self).into_iter().zip(tools(other)).find(|(a, b)| a != b) {
+            return Some(format!("different {what}: {one}, and {other}"));
+        }
+        let (one, another) = (&self.experiment, &other.experiment);
+        let programs = |it: &Experiment| it.corpus.iter().map(|file| file.program.clone()).collect::<Vec<_>>();
+        let parts = [
+            (one.backend != another.backend, "back ends"),
+            (self.tools.jit_hash != other.tools.jit_hash, "JITs"),
+            (programs(one) != programs(another), "corpora"),
+            (one.filter != another.filter, "filters"),
+            (one.measurement != another.measurement, "[measurement] tables"),
+            (one.cells != another.cells, "cells"),
+        ];
+        let part = parts.into_iter().find_map(|(differs, part)| differs.then_some(part));
+        Some(format!("different experiments: their {} differ", part.unwrap_or("compiled programs or replay files")))
     }
 
     pub(crate) fn exists(folder: &ResultsFolder) -> bool {
@@ -94,13 +153,31 @@ impl Manifest {
     }
 }
 
+impl fmt::Display for Extent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Whole => write!(f, "run in one piece"),
+            Self::Shard { shard, .. } => write!(f, "but only {shard}"),
+            Self::Merged { shards } => write!(f, "split {shards} ways"),
+        }
+    }
+}
+
 impl Host {
+    /// Within a Slurm job it is the node's name, which is the one that Slurm's commands take.
+    pub(crate) fn current_name() -> &'static str {
+        static NAME: LazyLock<String> = LazyLock::new(|| {
+            env::var("SLURMD_NODENAME").unwrap_or_else(|_| rustix::system::uname().nodename().to_string_lossy().into())
+        });
+        &NAME
+    }
+
     fn current() -> Self {
         let system = rustix::system::uname();
         let cpus = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
         let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
         Self {
-            name: system.nodename().to_string_lossy().into(),
+            name: Self::current_name().into(),
             kernel: system.release().to_string_lossy().into(),
             cpu: model.map(|(_, name)| name.trim().into()),
             cores: thread::available_parallelism().map_or(1, usize::from),

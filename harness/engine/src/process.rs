@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -24,6 +24,8 @@ const KEPT_STDERR_BYTES: usize = 4096;
 const WATCH_PERIOD: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 const BETWEEN_WEIGHINGS: Duration = Duration::from_millis(40);
+
+const GRACE_FOR_OUR_OWN_SIGNAL: Duration = Duration::from_millis(500);
 
 /// In MiB. One process runs one experiment, so one cap serves for all its children.
 static MEMORY_CAP: AtomicU64 = AtomicU64::new(u64::MAX);
@@ -96,7 +98,19 @@ pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Finished> 
         thread::sleep(Duration::from_micros(100));
     }
     let stderr = String::from_utf8_lossy(&stderr.bytes).into();
-    Ok(Finished { status: group.finish()?, stdout: stdout.bytes, stderr, elapsed })
+    let status = group.finish()?;
+    if was_told_to_stop(status) {
+        // A scheduler signals all of a job's processes, in any order. If our turn is next, the child is not to blame.
+        thread::sleep(GRACE_FOR_OUR_OWN_SIGNAL);
+        interrupt::check()?;
+    }
+    Ok(Finished { status, stdout: stdout.bytes, stderr, elapsed })
+}
+
+/// CoreCLR answers SIGTERM with the exit code that a shell gives for it.
+fn was_told_to_stop(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::TERM, Signal::KILL].iter().any(|stop| signal == Some(stop.as_raw()))
 }
 
 /// Of a process and its descendants. A limit on address space would be no use: both runtimes reserve far more than

@@ -8,6 +8,12 @@ pub trait Progress: Sync {
 
     /// Tells of a failure that the sweep goes on from.
     fn warn(&self, message: &str);
+
+    /// Tells of something that is worth a line, and is no failure.
+    fn tell(&self, _news: &str) {}
+
+    /// Says what is going on within a phase whose steps are long, in place of what was said before.
+    fn describe(&self, _activity: &str) {}
 }
 
 /// For work that is itself one step of something longer.

@@ -11,14 +11,15 @@ use pgoc_sdk::Sdk;
 use rayon::prelude::*;
 
 use crate::backend::{Builder, Built};
-use crate::benchmark::{Reference, Workload};
+use crate::benchmark::{Benchmark, Reference, Workload};
 use crate::experiment::{Cell, Experiment};
 use crate::journal::CountRow;
 use crate::launcher::Launcher;
-use crate::manifest::Manifest;
+use crate::manifest::{Extent, Manifest};
 use crate::program::Program;
 use crate::programs::Programs;
 use crate::recorder::Recorder;
+use crate::shard::{self, Shard, Share};
 use crate::timing::{self, Contest};
 use crate::{Claim, Compiler, Failure, Occupied, Progress, ResultsFolder, counting, interrupt};
 
@@ -34,7 +35,7 @@ pub struct ReadySweep<'a> {
     pub(crate) sweep: Sweep<'a>,
     pub(crate) programs: Programs<'a>,
     pub(crate) builder: Builder<'a>,
-    manifest: Manifest,
+    pub(crate) manifest: Manifest,
 }
 
 /// One run of a sweep, which may be taking up an earlier one.
@@ -43,17 +44,20 @@ struct Run<'a> {
     sdk: &'a Sdk,
     compiler: &'a Compiler,
     folder: &'a ResultsFolder,
+    share: Share<'a>,
 }
 
 /// A program with those of its benchmarks that CoreCLR can run, of which there is at least one.
 struct Subject<'a> {
     program: &'a Program,
+    /// With those of other shards, since a build must not depend on how the sweep is split.
+    runnable: Vec<&'a Benchmark>,
     references: Vec<Reference<'a>>,
 }
 
 impl<'a> Subject<'a> {
     fn workload(&self) -> Workload<'a> {
-        Workload::of(self.program, self.references.iter().map(|reference| reference.benchmark))
+        Workload::of(self.program, self.runnable.iter().copied())
     }
 }
 
@@ -62,6 +66,7 @@ struct Binaries<'a> {
     baseline: Option<String>,
     /// Includes the baseline's.
     distinct: Vec<Binary<'a>>,
+    by_cell: Vec<Binary<'a>>,
 }
 
 #[derive(Clone)]
@@ -83,6 +88,20 @@ impl<'a> Sweep<'a> {
 }
 
 impl ReadySweep<'_> {
+    /// Narrows it to one machine's part.
+    pub fn only(mut self, shard: Shard) -> Self {
+        self.manifest.extent =
+            Extent::Shard { shard, work: shard::work_of(shard, self.sweep.experiment, &self.programs) };
+        self
+    }
+
+    /// Leaves the work to shards, which are merged into its folder.
+    pub fn in_shards(mut self, count: Option<u32>) -> Self {
+        let shards = count.unwrap_or_else(|| shard::default_count(self.sweep.experiment, &self.programs));
+        self.manifest.extent = Extent::Merged { shards };
+        self
+    }
+
     pub fn claim(&self, path: &Path) -> Result<Result<Claim, Occupied>> {
         Claim::take(path, &self.manifest)
     }
@@ -93,8 +112,9 @@ impl ReadySweep<'_> {
             return Ok(());
         }
         let Sweep { experiment, sdk, compiler } = self.sweep;
-        let (run, recorder) = (Run { experiment, sdk, compiler, folder }, &Recorder::open(folder, progress)?);
-        for (program, failure) in &self.programs.rejected {
+        let run = Run { experiment, sdk, compiler, folder, share: Share::of(&self.manifest) };
+        let recorder = &Recorder::open(folder, progress)?;
+        for (program, failure) in self.programs.rejected.iter().filter(|(name, _)| run.share.has_benchmark(name)) {
             recorder.benchmark(program, program, Some(failure))?;
         }
         let subjects = run.run_on_coreclr(&self.programs.compiled, recorder)?;
@@ -111,14 +131,19 @@ impl ReadySweep<'_> {
 impl<'r> Run<'r> {
     fn run_on_coreclr<'a>(&self, programs: &'a [Program], recorder: &Recorder<'_>) -> Result<Vec<Subject<'a>>> {
         let timeout = self.experiment.measurement.run_timeout();
-        let subjects = in_parallel("Running CoreCLR", programs, recorder.progress, |program| {
-            let mut references = Vec::new();
+        let is_ours = |benchmark: &Benchmark| self.share.has_benchmark(&benchmark.name);
+        let programs = programs.iter().filter(|program| program.benchmarks.iter().any(is_ours)).collect_vec();
+        let subjects = in_parallel("Running CoreCLR", &programs, recorder.progress, |&program| {
+            let (mut runnable, mut references) = (Vec::new(), Vec::new());
             for benchmark in &program.benchmarks {
                 let outcome = Failure::contain(benchmark.reference(self.sdk, &program.assembly, timeout))?;
-                recorder.benchmark(&program.name, &benchmark.name, outcome.as_ref().err())?;
-                references.extend(outcome);
+                runnable.extend(outcome.is_ok().then_some(benchmark));
+                if is_ours(benchmark) {
+                    recorder.benchmark(&program.name, &benchmark.name, outcome.as_ref().err())?;
+                    references.extend(outcome);
+                }
             }
-            Ok(Subject { program, references })
+            Ok(Subject { program, runnable, references })
         })?;
         Ok(subjects.into_iter().filter(|subject| !subject.references.is_empty()).collect())
     }
@@ -133,10 +158,17 @@ impl<'r> Run<'r> {
         let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
         self.experiment.cells.iter().for_each(|cell| alike.entry(cell.effective_knobs()).or_default().push(cell));
 
+        let wanted_by = |subject: &Subject<'_>| {
+            let is_wanted = |cell| subject.references.iter().any(|it| self.share.has(&it.benchmark.name, cell));
+            alike.values().filter(|cells| is_wanted(cells[0])).collect_vec()
+        };
+        let wanted = subjects.iter().map(wanted_by).collect_vec();
+
         // Programs alternate, which keeps the estimate of the time remaining steady.
-        let alike = alike.into_values().collect_vec();
-        let jobs = iproduct!(batches(&alike), subjects).collect_vec();
-        let built = in_parallel("Building", &jobs, recorder.progress, |&(batch, subject)| {
+        let jobs = wanted.iter().enumerate().flat_map(|(index, cells)| iproduct!(batches(cells).enumerate(), [index]));
+        let jobs = jobs.sorted_by_key(|&((turn, _), _)| turn).map(|((_, batch), index)| (batch, index)).collect_vec();
+        let built = in_parallel("Building", &jobs, recorder.progress, |&(batch, index)| {
+            let subject = &subjects[index];
             let earlier =
                 |cell: &Cell| builder.recall(recorder.earlier.build(&subject.program.name, &cell.name)?, self.folder);
             let new = batch.iter().map(|cells| cells[0]).filter(|cell| earlier(cell).is_none()).collect_vec();
@@ -149,14 +181,16 @@ impl<'r> Run<'r> {
                 cells.iter().try_for_each(|cell| recorder.build(&subject.program.name, &cell.name, &row))?;
                 Ok(outcome.ok().map(|Built { row, launcher }| Binary { id: row.binary, launcher, cell: cells[0] }))
             };
-            batch.iter().map(build).collect::<Result<Vec<_>>>()
+            batch.iter().copied().map(build).collect::<Result<Vec<_>>>()
         })?;
         self.compiler.ensure_unchanged()?;
 
+        let built = jobs.iter().map(|&(_, index)| index).zip(built).into_group_map();
         let of_subject = |index| {
-            let mut all = built.iter().skip(index).step_by(subjects.len()).flatten().peekable();
+            let mut all = built[&index].iter().flatten().peekable();
             let baseline = all.peek().and_then(|first| Some(first.as_ref()?.id.clone()));
-            Binaries { baseline, distinct: all.flatten().unique_by(|binary| &binary.id).cloned().collect() }
+            let by_cell = all.flatten().cloned().collect_vec();
+            Binaries { baseline, distinct: by_cell.iter().unique_by(|binary| &binary.id).cloned().collect(), by_cell }
         };
         Ok((0..subjects.len()).map(of_subject).collect())
     }
@@ -173,7 +207,8 @@ impl<'r> Run<'r> {
         let benchmarks = benchmarks.collect_vec();
         let contests = in_parallel("Checking", &benchmarks, recorder.progress, |&(reference, built)| {
             let mut passed = Vec::new();
-            for Binary { id, launcher, .. } in &built.distinct {
+            let ours = built.by_cell.iter().filter(|binary| self.share.has(&reference.benchmark.name, binary.cell));
+            for Binary { id, launcher, .. } in ours.unique_by(|binary| &binary.id) {
                 let outcome = match recorder.earlier.failure(&reference.benchmark.name, id) {
                     Some(failure) => Err(failure),
                     None => Failure::contain(reference.check(id, launcher))?,

@@ -9,6 +9,7 @@ use crate::Failure;
 use crate::benchmark::{Placement, Sample, Verified};
 use crate::experiment::Measurement;
 use crate::journal::{EffortRow, SampleRow, Side};
+use crate::manifest::Host;
 use crate::recorder::Recorder;
 use crate::schedule::{self, PlannedPair};
 
@@ -167,6 +168,7 @@ fn run_pair(
             first_result_ns: sample.first_result.map(|time| time.as_nanos() as u64),
             methods_promoted: sample.tiering.as_ref().map(|record| record.methods_promoted),
             bytes_compiled: sample.tiering.as_ref().map(|record| record.bytes_compiled),
+            host: Host::current_name().into(),
         });
     }
     recorder.journal.samples.append(&rows)

@@ -23,8 +23,9 @@ pub use cells::{CellRow, CellStatus, Standing};
 pub use counts::Tally;
 pub use inlines::DumpTable;
 use pgolab_engine::experiment::Experiment;
-use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow, latest};
-use pgolab_engine::manifest::Manifest;
+use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, latest};
+use pgolab_engine::manifest::{Extent, Manifest};
+use pgolab_engine::shard::Share;
 use pgolab_engine::{Progress, ResultsFolder, Status};
 use pgolab_stats::Ratio;
 pub use publish::PAGE;
@@ -46,18 +47,23 @@ pub struct Report {
 }
 
 impl Report {
-    /// Derives every table, and writes it into the folder.
+    /// Derives every table, and writes it into the folder. A shard cannot rank its cells, and gets only its summary.
     pub fn write(folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<Self> {
-        let experiment = Manifest::read(folder)?.experiment;
+        let manifest = Manifest::read(folder)?;
+        let experiment = manifest.experiment.clone();
         let builds = latest(BuildRow::read_all(folder)?, |row| (row.program.clone(), row.cell.clone()));
         let benchmarks = latest(BenchmarkRow::read_all(folder)?, |row| row.benchmark.clone());
         let (builds, benchmarks) = (Vec::from_iter(builds.into_values()), Vec::from_iter(benchmarks.into_values()));
-        let (checks, samples) = (CheckRow::read_all(folder)?, SampleRow::read_all(folder)?);
+        let (checks, samples) = (CheckRow::read_all(folder)?, samples::read(folder, &manifest)?);
 
         let (timings, counts) = (Timings::new(&samples), Counts::read(folder)?);
-        let summary = summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts)?;
-        let cells = cells::rank(&experiment, &summary);
+        let summary =
+            summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts, &Share::of(&manifest))?;
         table::write_csv(folder, "summary", &summary::frame(&experiment, &summary)?)?;
+        if matches!(manifest.extent, Extent::Shard { shard, .. } if shard.count > 1) {
+            return Ok(Self { experiment, summary, cells: Vec::new(), controls: Vec::new() });
+        }
+        let cells = cells::rank(&experiment, &summary);
         table::write_csv(folder, "cells", &cells::frame(&experiment, &cells)?)?;
         samples::write(folder, formats, &samples)?;
         decisions::write(folder, formats, &builds, &counts, progress)?;

@@ -8,7 +8,7 @@ use pgolab_engine::ResultsFolder;
 use pgolab_engine::manifest::Manifest;
 use serde_json::json;
 
-use crate::{Report, page};
+use crate::{Report, page, summary, table};
 
 pub const PAGE: &str = "report.html";
 
@@ -36,10 +36,10 @@ impl Report {
         let mut files = vec![(ABOUT, serde_json::to_string_pretty(&about)? + "\n")];
         files.push(("frontier.svg", page::frontier_svg(self)?));
         files.extend(page::start_up_svg(self)?.map(|plot| ("start-up.svg", plot)));
-        for table in ["summary.csv", "cells.csv"] {
-            files
-                .push((table, fs::read_to_string(folder.file(table)).with_context(|| format!("cannot read {table}"))?));
-        }
+        files.push(("cells.csv", fs::read_to_string(folder.file("cells.csv")).context("cannot read cells.csv")?));
+        let mut summary = Vec::new();
+        table::append_csv(&mut summary, &summary::frame(&self.experiment, &self.summary)?.drop("host")?, true)?;
+        files.push(("summary.csv", String::from_utf8(summary)?));
 
         for path in files.iter().map(|(name, _)| to.join(name)) {
             ensure!(!path.exists() || to.join(ABOUT).exists(), "{} exists, and is no earlier export", path.display());

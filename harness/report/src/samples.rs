@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 use itertools::Itertools;
 use pgolab_engine::ResultsFolder;
-use pgolab_engine::journal::{SampleRow, Side};
+use pgolab_engine::journal::{Row, SampleRow, Side};
+use pgolab_engine::manifest::Manifest;
 use pgolab_stats::{Pair, Ratio, median};
 use polars::prelude::Column;
 
@@ -36,8 +37,35 @@ impl<'a> Timings<'a> {
         Ratio::from_pairs(&of_side(Side::Head).filter_map(pair).collect_vec())
     }
 
+    /// On the first host that ran it. Times from different hosts are never combined.
     pub fn median_time_ns(&self, benchmark: &str, binary: &str) -> Option<f64> {
-        median(self.by_runner.get(&(benchmark, binary))?.iter().map(|sample| time_ns(sample)))
+        let host = self.first_host(benchmark, binary)?;
+        median(self.by_runner[&(benchmark, binary)].iter().filter(|it| it.host == host).map(|sample| time_ns(sample)))
+    }
+
+    /// On the baseline's first host. A median from any other is scaled by the baseline's there.
+    pub fn first_result_ns(&self, benchmark: &str, binary: &str, baseline: &str) -> Option<f64> {
+        let on = |host: &str, binary| {
+            let samples = self.by_runner.get(&(benchmark, binary))?.iter().filter(|sample| sample.host == host);
+            median(samples.filter_map(|sample| Some(sample.first_result_ns? as f64)))
+        };
+        let home = self.first_host(benchmark, baseline)?;
+        let scaled =
+            |host| Some(on(host, binary)? * if host == home { 1.0 } else { on(home, baseline)? / on(host, baseline)? });
+        let hosts = self.by_runner.get(&(benchmark, binary))?.iter().map(|sample| sample.host.as_str());
+        median(hosts.dedup().unique().filter_map(scaled))
+    }
+
+    /// Where a binary's ratio was measured. The baseline has none, and gets the host of its time.
+    pub fn hosts(&self, benchmark: &str, binary: &str, baseline: &str) -> Option<String> {
+        if binary == baseline {
+            return self.first_host(benchmark, binary).map(String::from);
+        }
+        Some(self.by_head.get(&(benchmark, binary))?.iter().map(|sample| &sample.host).dedup().unique().join(" "))
+    }
+
+    fn first_host(&self, benchmark: &str, binary: &str) -> Option<&str> {
+        Some(&self.by_runner.get(&(benchmark, binary))?.first()?.host)
     }
 
     /// Over a binary's samples that have the count.
@@ -49,6 +77,13 @@ impl<'a> Timings<'a> {
         let per_operation = |sample: &&SampleRow| Some(sample.allocated_bytes? as f64 / sample.operations as f64);
         median(self.by_runner.get(&(benchmark, binary))?.iter().filter_map(per_operation))
     }
+}
+
+/// Results from before samples named their host all ran on the manifest's.
+pub(crate) fn read(folder: &ResultsFolder, manifest: &Manifest) -> Result<Vec<SampleRow>> {
+    let mut samples = SampleRow::read_all(folder)?;
+    samples.iter_mut().filter(|it| it.host.is_empty()).for_each(|sample| sample.host.clone_from(&manifest.host.name));
+    Ok(samples)
 }
 
 fn time_ns(sample: &SampleRow) -> f64 {
@@ -77,5 +112,48 @@ fn sample_columns(samples: &[SampleRow]) -> Vec<Column> {
         first_result_ns: sample.first_result_ns,
         methods_promoted: sample.methods_promoted,
         bytes_compiled: sample.bytes_compiled,
+        host: sample.host.as_str(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pair(host: &str, pair: u32, head: &str, nanoseconds: [u64; 2]) -> [SampleRow; 2] {
+        [(Side::Base, "base", nanoseconds[0]), (Side::Head, head, nanoseconds[1])].map(|(side, binary, time)| {
+            SampleRow {
+                benchmark: "b".into(),
+                head_binary: head.into(),
+                pair,
+                side,
+                binary: binary.into(),
+                ran_first: side == Side::Base,
+                operations: 1,
+                elapsed_ns: time,
+                allocated_bytes: None,
+                layout: 0,
+                started_ms: 0,
+                first_result_ns: Some(10 * time),
+                methods_promoted: None,
+                bytes_compiled: None,
+                host: host.into(),
+            }
+        })
+    }
+
+    #[test]
+    fn a_slower_host_changes_no_time() {
+        let quick = (0..6).flat_map(|number| pair("quick", number, "here", [100, 50]));
+        let slow = (0..12).flat_map(|number| pair("slow", number, "there", [400, 200]));
+        let samples = quick.chain(slow).collect_vec();
+        let timings = Timings::new(&samples);
+        assert_eq!(timings.median_time_ns("b", "base"), Some(100.0));
+        for (binary, host, first_result) in
+            [("base", "quick", 1000.0), ("here", "quick", 500.0), ("there", "slow", 500.0)]
+        {
+            assert_eq!(timings.hosts("b", binary, "base").unwrap(), host);
+            assert_eq!(timings.first_result_ns("b", binary, "base"), Some(first_result));
+        }
+    }
 }

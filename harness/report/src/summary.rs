@@ -7,6 +7,7 @@ use itertools::Itertools;
 use pgolab_engine::Status;
 use pgolab_engine::experiment::Experiment;
 use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow};
+use pgolab_engine::shard::Share;
 use pgolab_stats::Ratio;
 use polars::prelude::DataFrame;
 
@@ -30,6 +31,8 @@ pub struct SummaryRow {
     pub tally: Option<Tally>,
     /// The share of the baseline's indirect calls that it does not make. Absent if the baseline makes none.
     pub hit_rate: Option<f64>,
+    /// Where it was timed. Several hosts are separated by spaces.
+    pub host: Option<String>,
 }
 
 /// A cell against the baseline, on one benchmark.
@@ -71,6 +74,7 @@ pub(crate) fn rows(
     checks: &[CheckRow],
     timings: &Timings<'_>,
     counts: &Counts,
+    share: &Share<'_>,
 ) -> Result<Vec<SummaryRow>> {
     let benchmarks = benchmarks.iter().into_group_map_by(|benchmark| &benchmark.program);
     let builds: HashMap<_, _> = builds.iter().map(|build| ((&build.program, &build.cell), build)).collect();
@@ -80,7 +84,7 @@ pub(crate) fn rows(
     let mut rows = Vec::new();
     for &benchmark in experiment.corpus.iter().filter_map(|file| benchmarks.get(&file.program)).flatten() {
         let mut in_cells = Vec::new();
-        for (index, cell) in experiment.cells.iter().enumerate() {
+        for (index, cell) in experiment.cells.iter().enumerate().filter(|it| share.has(&benchmark.benchmark, it.1)) {
             let build = builds.get(&(&benchmark.program, &cell.name)).copied();
             let check = build.and_then(|build| checks.get(&(&benchmark.benchmark, &build.binary)).copied());
             in_cells.push(outcome(benchmark, index, build, check));
@@ -118,6 +122,8 @@ fn compare_with_baseline(in_cells: &mut [SummaryRow], timings: &Timings<'_>) -> 
         if baseline.status == Status::Ok {
             let incomplete = || format!("the journal has too little about {}", row.benchmark);
             row.comparison = Some(compare(&baseline, row, timings).with_context(incomplete)?);
+            let builds = row.build.as_ref().zip(baseline.build.as_ref());
+            row.host = builds.and_then(|(head, base)| timings.hosts(&row.benchmark, &head.binary, &base.binary));
         } else {
             row.status = Status::BaselineFailed;
             row.detail = format!("the baseline's status is {}", baseline.status);
@@ -147,7 +153,7 @@ fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Op
         time_ratio,
         alloc_bytes: timings.median_alloc_bytes(&row.benchmark, &head.binary),
         start_up: StartUp {
-            first_result_ns: median(|sample| sample.first_result_ns),
+            first_result_ns: timings.first_result_ns(&row.benchmark, &head.binary, &base.binary),
             methods_promoted: median(|sample| sample.methods_promoted),
             bytes_compiled: median(|sample| sample.bytes_compiled),
         },
@@ -157,7 +163,7 @@ fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Op
 pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<DataFrame> {
     let benchmark = columns!(for row in rows; benchmark: row.benchmark.as_str());
     let cell = cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec());
-    let outcome = columns!(for SummaryRow { status, build, comparison, tally, hit_rate, program, detail, .. } in rows;
+    let outcome = columns!(for SummaryRow { status, build, comparison, tally, hit_rate, program, host, detail, .. } in rows;
         status: <&str>::from(status),
         code_bytes: build.as_ref().map(|build| build.code_bytes),
         size_ratio: comparison.map(|measured| measured.size_ratio),
@@ -182,6 +188,7 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<Data
         program: program.as_str(),
         build: build.as_ref().map(|build| build.build.as_str()),
         binary: build.as_ref().map(|build| build.binary.as_str()),
+        host: host.as_deref(),
         detail: (!detail.is_empty()).then(|| detail.lines().join(" ")),
     );
     Ok(DataFrame::new_infer_height([benchmark, cell, outcome].concat())?)

@@ -73,6 +73,8 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
         started => manifest.started,
         tools => manifest.tools,
         host => manifest.host,
+        shards => manifest.origins.len(),
+        processors => manifest.origins.iter().filter_map(|origin| origin.host.cpu.as_ref()).unique().join(" and "),
     };
     render("page.html", page)
 }

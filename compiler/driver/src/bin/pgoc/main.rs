@@ -2,6 +2,7 @@
 
 mod batch;
 mod build;
+mod completions;
 mod count;
 mod disasm;
 mod explain;
@@ -46,6 +47,8 @@ enum Command {
     Profile(profile::Arguments),
     /// List every knob, with its values and default
     Knobs(knobs::Arguments),
+    /// Print a script that completes pgoc's commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Knobs(arguments) => knobs::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Completions(arguments) => completions::execute(&arguments).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
         // The reader, such as `head`, has seen enough.

@@ -1,0 +1,93 @@
+//! The options that say where a sweep runs, and the command that each of its Slurm tasks is.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use pgolab_engine::shard::Shard;
+use pgolab_engine::slurm::{self, Slurm};
+use pgolab_engine::{Claim, Progress, ReadySweep};
+
+use crate::Exit;
+use crate::progress::StderrProgress;
+
+pub const TASK_COMMAND: &str = "slurm-task";
+
+const DEFAULT_RETRIES: u32 = 2;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "More than one machine")]
+pub struct Placement {
+    /// Run only part I of N, counting from 1. `pgolab merge` joins the parts
+    #[arg(long, value_name = "I/N", conflicts_with = "dry_run")]
+    pub shard: Option<Shard>,
+
+    /// Where to run
+    #[arg(long, value_name = "NAME", default_value = "local", ignore_case = true)]
+    executor: Executor,
+
+    /// With slurm, how many shards to submit [default: one for each benchmark and 500 cells, and at most 100]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Shard::MOST)))]
+    shards: Option<u32>,
+
+    /// With slurm, how often a lost shard is submitted again [default: 2]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
+
+    /// With slurm, options for sbatch, such as --partition=bench --time=2:00:00
+    #[arg(last = true, value_name = "SBATCH_OPTION")]
+    sbatch_options: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Executor {
+    /// On this machine
+    Local,
+    /// As a job array on exclusive nodes, which must see the same files as this machine
+    Slurm,
+}
+
+impl Placement {
+    pub fn validate(&self) -> Result<()> {
+        if self.executor == Executor::Slurm {
+            ensure!(self.shard.is_none(), "--executor slurm runs every shard; say how many with --shards");
+            return Slurm::ensure_installed();
+        }
+        let is_for_slurm = self.shards.is_some() || self.retries.is_some() || !self.sbatch_options.is_empty();
+        ensure!(!is_for_slurm, "--shards, --retries and the options after `--` need --executor slurm");
+        Ok(())
+    }
+
+    pub fn split<'a>(&self, sweep: ReadySweep<'a>) -> ReadySweep<'a> {
+        match (self.executor, self.shard) {
+            (Executor::Slurm, _) => sweep.in_shards(self.shards),
+            (Executor::Local, Some(shard)) => sweep.only(shard),
+            (Executor::Local, None) => sweep,
+        }
+    }
+
+    pub fn run(&self, sweep: &ReadySweep<'_>, claim: &Claim, progress: &dyn Progress) -> Result<()> {
+        if self.executor == Executor::Local {
+            return sweep.run(claim, progress);
+        }
+        let slurm = Slurm {
+            retries: self.retries.unwrap_or(DEFAULT_RETRIES),
+            sbatch_options: &self.sbatch_options,
+            task_command: vec![env::current_exe()?.into(), TASK_COMMAND.into()],
+        };
+        slurm.run(sweep, claim, progress)
+    }
+}
+
+/// Run one shard for `pgolab sweep --executor slurm`
+#[derive(clap::Args)]
+pub struct Task {
+    pgoc: PathBuf,
+    results: PathBuf,
+    shard: u32,
+}
+
+pub fn run_task(Task { pgoc, results, shard }: &Task) -> Result<Exit> {
+    slurm::run_task(pgoc, results, *shard, &StderrProgress::new()).map(|()| Exit::Pass)
+}

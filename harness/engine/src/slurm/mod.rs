@@ -1,0 +1,247 @@
+//! Runs a sweep's shards as a Slurm job array, and merges them. Slurm decides where and when each runs, and all else
+//! passes through the results folder, which every node must see.
+
+mod queue;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use pgoc_sdk::Sdk;
+
+use self::queue::{Queue, Tasks, ranges};
+use crate::journal::{BuildRow, Row, SampleRow};
+use crate::manifest::{Extent, Manifest};
+use crate::merge::Shards;
+use crate::shard::Shard;
+use crate::{Cache, Claim, Compiler, Progress, ReadySweep, ResultsFolder, Sweep, interrupt};
+
+const SHARDS: &str = "shards";
+const LOGS: &str = "slurm";
+
+/// The queue is asked less often as the sweep goes on, to spare the controller.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// A controller that restarts is silent for a while, and its jobs go on.
+const LONGEST_SILENCE: Duration = Duration::from_secs(600);
+
+pub struct Slurm<'a> {
+    /// How often a shard whose task ended too soon is submitted again.
+    pub retries: u32,
+    pub sbatch_options: &'a [OsString],
+    /// A command that calls [`run_task`]. It is given the compiler, the results folder and the shard's number.
+    pub task_command: Vec<OsString>,
+}
+
+/// A sweep's tasks, from the first submission until none is left.
+struct Campaign<'a> {
+    slurm: &'a Slurm<'a>,
+    queue: &'a Queue,
+    progress: &'a dyn Progress,
+    script_arguments: Vec<OsString>,
+    shards: Vec<Watched>,
+}
+
+struct Watched {
+    shard: Shard,
+    folder: ResultsFolder,
+    submissions: u32,
+    is_finished: bool,
+    builds: RowCounter,
+    samples: RowCounter,
+}
+
+impl Slurm<'_> {
+    /// What can be told before the corpus is compiled.
+    pub fn ensure_installed() -> Result<()> {
+        for program in ["sbatch", "squeue", "scancel"] {
+            ensure!(which::which(program).is_ok(), "--executor slurm needs Slurm's {program}, which is not on PATH");
+        }
+        Ok(())
+    }
+
+    /// Takes a sweep that is [`ReadySweep::in_shards`]. Unless pgolab is killed, no task outlives the call.
+    pub fn run(&self, sweep: &ReadySweep<'_>, claim: &Claim, progress: &dyn Progress) -> Result<()> {
+        let Extent::Merged { shards: count } = sweep.manifest.extent else { bail!("the sweep is not split") };
+        if claim.folder.is_finished() {
+            return Ok(());
+        }
+        // The tasks read the experiment here, and its files may have moved since an earlier run.
+        sweep.manifest.write(&claim.folder)?;
+        let Sweep { sdk, compiler, .. } = sweep.sweep;
+        let environment = [sdk.root().into(), Cache::find()?.root().into()];
+        let task = [compiler.path.clone().into(), claim.folder.file("").into()];
+        let paths = (1..=count).map(|number| shard_path(&claim.folder, number)).collect_vec();
+        let shards = (1..).zip(&paths).map(|(number, path)| Watched::new(Shard { number, count }, path));
+
+        let queue = &Queue::new(&claim.folder.file(LOGS))?;
+        let tasks = queue.tasks()?;
+        let mut campaign = Campaign {
+            slurm: self,
+            queue,
+            progress,
+            script_arguments: [&environment, &self.task_command[..], &task].concat(),
+            shards: shards.try_collect()?,
+        };
+        campaign.run(tasks).inspect_err(|_| {
+            if let Err(error) = queue.cancel() {
+                progress.warn(&format!("its tasks may still be running: {error:#}"));
+            }
+        })?;
+        Shards::open(&paths)?.merge(claim, progress)
+    }
+}
+
+/// Runs one shard of the sweep that [`Slurm::run`] submitted. The experiment is the one that it recorded, so the file
+/// can be edited while tasks wait.
+pub fn run_task(pgoc: &Path, results: &Path, number: u32, progress: &dyn Progress) -> Result<()> {
+    let results = ResultsFolder::at(results)?;
+    let submitted = Manifest::read(&results)?;
+    let shard = match submitted.extent {
+        Extent::Merged { shards: count } if (1..=count).contains(&number) => Shard { number, count },
+        _ => bail!("the sweep has no shard {number}"),
+    };
+    let sdk = &Sdk::find()?;
+    let compiler = &Compiler::find(Some(pgoc), sdk)?;
+    let sweep = Sweep { experiment: &submitted.experiment, sdk, compiler }.prepare(progress)?.only(shard);
+    if let Some(difference) = submitted.difference(&sweep.manifest) {
+        bail!("this task and the submitted sweep are of {difference}");
+    }
+    let path = shard_path(&results, number);
+    sweep.run(&sweep.claim(&path)?.with_context(|| path.display().to_string())?, progress)
+}
+
+fn shard_path(results: &ResultsFolder, number: u32) -> PathBuf {
+    results.file(SHARDS).join(number.to_string())
+}
+
+impl Campaign<'_> {
+    fn run(&mut self, mut tasks: Tasks) -> Result<()> {
+        self.progress.begin("Running shards", self.shards.len());
+        let start = Instant::now();
+        loop {
+            // The queue was read first, so a task that is gone from it has written all that it ever will.
+            for watched in self.shards.iter_mut().filter(|it| !it.is_finished && it.folder.is_finished()) {
+                watched.is_finished = true;
+                self.progress.step();
+            }
+            if !self.submit_what_is_missing(&tasks)? && tasks.is_empty() {
+                break;
+            }
+            if self.shards.iter().any(|watched| !watched.is_finished) && !tasks.is_empty() {
+                let activity = self.activity(&tasks);
+                self.progress.describe(&activity);
+            }
+            pause((start.elapsed() / 30).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))?;
+            tasks = self.read_queue()?;
+        }
+
+        let lost = self.shards.iter().filter(|it| !it.is_finished).map(|it| it.shard.number).collect_vec();
+        let Some(&first) = lost.first() else { return Ok(()) };
+        bail!(
+            "these shards did not finish, with --retries {}: {}. {}",
+            self.slurm.retries,
+            ranges(&lost),
+            self.last_words(first)
+        )
+    }
+
+    /// Whether there was anything to submit.
+    fn submit_what_is_missing(&mut self, tasks: &Tasks) -> Result<bool> {
+        let is_due = |it: &Watched| {
+            !it.is_finished && !tasks.contains_key(&it.shard.number) && it.submissions <= self.slurm.retries
+        };
+        let due = self.shards.iter().positions(is_due).collect_vec();
+        for &index in &due {
+            let Watched { shard, submissions, .. } = self.shards[index];
+            if submissions > 0 {
+                self.progress
+                    .warn(&format!("{shard} was lost, and is submitted again. {}", self.last_words(shard.number)));
+            }
+            self.shards[index].submissions += 1;
+        }
+        if !due.is_empty() {
+            let numbers = due.iter().map(|&index| self.shards[index].shard.number).collect_vec();
+            let job = self.queue.submit(&numbers, self.slurm.sbatch_options, &self.script_arguments)?;
+            self.progress.tell(&format!("Submitted shards {} as job {job}.", ranges(&numbers)));
+        }
+        Ok(!due.is_empty())
+    }
+
+    fn read_queue(&self) -> Result<Tasks> {
+        let start = Instant::now();
+        loop {
+            match self.queue.tasks() {
+                Err(error) if start.elapsed() < LONGEST_SILENCE => self.progress.warn(&format!("{error:#}")),
+                outcome => return outcome,
+            }
+            pause(LONGEST_PAUSE)?;
+        }
+    }
+
+    fn activity(&mut self, tasks: &Tasks) -> String {
+        let states =
+            tasks.values().counts().into_iter().sorted().map(|(state, count)| format!("{count} {state}")).join(", ");
+        let builds: usize = self.shards.iter_mut().map(|watched| watched.builds.count()).sum();
+        let samples: usize = self.shards.iter_mut().map(|watched| watched.samples.count()).sum();
+        format!("{states}; {builds} built, {} pairs timed", samples / SampleRow::GROUP)
+    }
+
+    fn last_words(&self, task: u32) -> String {
+        let path = self.queue.log(task);
+        match fs::read(&path) {
+            Ok(log) => {
+                format!("{} ends:\n{}", path.display(), String::from_utf8_lossy(&log).lines().tail(3).join("\n"))
+            }
+            Err(_) => {
+                format!("There is no {}: the task never started, or its node cannot see that folder.", path.display())
+            }
+        }
+    }
+}
+
+impl Watched {
+    fn new(shard: Shard, path: &Path) -> Result<Self> {
+        let folder = ResultsFolder::at(path)?;
+        let [builds, samples] = [BuildRow::TABLE, SampleRow::TABLE].map(|table| RowCounter {
+            path: folder.journal_file(table),
+            bytes_read: 0,
+            lines: 0,
+        });
+        Ok(Self { shard, folder, submissions: 0, is_finished: false, builds, samples })
+    }
+}
+
+/// Follows a file of a journal that another machine writes, closely enough to show progress.
+struct RowCounter {
+    path: PathBuf,
+    bytes_read: u64,
+    lines: usize,
+}
+
+impl RowCounter {
+    fn count(&mut self) -> usize {
+        let mut news = Vec::new();
+        let read =
+            |mut file: File| file.seek(SeekFrom::Start(self.bytes_read)).and_then(|_| file.read_to_end(&mut news));
+        File::open(&self.path).and_then(read).ok();
+        self.bytes_read += news.len() as u64;
+        self.lines += news.iter().filter(|&&byte| byte == b'\n').count();
+        self.lines.saturating_sub(1)
+    }
+}
+
+fn pause(length: Duration) -> Result<()> {
+    let start = Instant::now();
+    while start.elapsed() < length {
+        interrupt::check()?;
+        thread::sleep(Duration::from_millis(100));
+    }
+    Ok(())
+}
