@@ -14,7 +14,10 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut Arguments::command(), "pgolab", &mut script);
+    // clap would offer the hidden commands too.
+    let (all, mut script) = (Arguments::command(), Vec::new());
+    let visible = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command = clap::Command::new("pgolab").version(env!("CARGO_PKG_VERSION")).subcommands(visible);
+    clap_complete::generate(options.shell, &mut command, "pgolab", &mut script);
     output::print(script).map(|()| Exit::Pass)
 }
