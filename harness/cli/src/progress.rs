@@ -10,7 +10,7 @@ use pgolab_engine::Progress;
 
 const TEMPLATE: &str = "{prefix:<18} {wide_bar} {pos:>5}/{len:<5} {elapsed_precise} elapsed, {eta_precise} left";
 /// For a phase with a few long steps, from which no time left can be told.
-const DESCRIBED_TEMPLATE: &str = "{prefix:<18} {pos}/{len} done, {elapsed_precise} elapsed: {wide_msg}";
+const DESCRIBED_TEMPLATE: &str = "{pos}/{len} done in {elapsed_precise}: {wide_msg}";
 const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(15);
 
 pub struct StderrProgress {
@@ -43,6 +43,7 @@ impl Progress for StderrProgress {
     fn begin(&self, phase: &str, steps: usize) {
         self.bar.set_style(style(TEMPLATE));
         self.bar.reset();
+        self.bar.set_message("");
         self.bar.set_length(steps as u64);
         self.bar.set_prefix(phase.to_owned());
     }
@@ -51,10 +52,11 @@ impl Progress for StderrProgress {
         let mut last_plain_line = self.last_plain_line.lock().expect("printing does not panic");
         self.bar.inc(1);
         let (phase, done, steps) = (self.bar.prefix(), self.bar.position(), self.bar.length().unwrap_or_default());
+        let is_described = !self.bar.message().is_empty();
         if done == steps {
             self.print(&format!("{phase}: {steps} done in {}", FormattedDuration(self.bar.elapsed())));
             *last_plain_line = Instant::now();
-        } else if self.bar.is_hidden() && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
+        } else if self.bar.is_hidden() && !is_described && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
             self.print(&format!("{phase}: {done} of {steps}, {} left", FormattedDuration(self.bar.eta())));
             *last_plain_line = Instant::now();
         }
@@ -62,12 +64,9 @@ impl Progress for StderrProgress {
 
     fn describe(&self, activity: &str) {
         let mut last_plain_line = self.last_plain_line.lock().expect("printing does not panic");
-        let is_news = self.bar.message() != activity;
-        if !self.bar.is_hidden() {
-            self.bar.set_style(style(DESCRIBED_TEMPLATE));
-            self.bar.set_message(activity.to_owned());
-        } else if is_news && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
-            self.bar.set_message(activity.to_owned());
+        self.bar.set_style(style(DESCRIBED_TEMPLATE));
+        self.bar.set_message(activity.to_owned());
+        if self.bar.is_hidden() && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
             let (phase, done, steps) = (self.bar.prefix(), self.bar.position(), self.bar.length().unwrap_or_default());
             self.print(&format!("{phase}: {done} of {steps} done, {activity}"));
             *last_plain_line = Instant::now();
