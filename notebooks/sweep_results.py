@@ -33,7 +33,7 @@ class Results:
         self.summary = self._typed(summary)
         self.cells = self._typed(cells)
         #: The rows of `summary` that have a ratio, other than the baseline's.
-        self.compared = self.summary.filter(pl.col("status") == "ok", ~pl.col("baseline"))
+        self.compared = self.summary.filter(pl.col("status").is_in(["ok", "unchecked"]), ~pl.col("baseline"))
         #: The rows of `cells` that have a rank, other than the baseline's, best first.
         self.ranked = self.cells.filter(pl.col("rank").is_not_null(), ~pl.col("baseline"))
         #: Those of them that come from the grid, and so are named by their assignments.

@@ -9,7 +9,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use roslyn::{Compilation, Target};
+pub use project::Project;
+pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target};
 use semver::Version;
 
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::locate::REFERENCE_PACKS;
 use crate::{Sdk, SdkError};
 
-const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
+/// A source that is part of every compilation.
+pub const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
     global using System.Linq; global using System.Net.Http; global using System.Threading; \
     global using System.Threading.Tasks;";
 
@@ -23,8 +24,28 @@ const OPTIONS: &[&str] = &[
     "-warn:0",
     "-nullable:annotations",
     "-utf8output",
-    "-define:RELEASE;TRACE;NET;NET10_0;NET10_0_OR_GREATER;NET9_0_OR_GREATER;NET8_0_OR_GREATER;NET7_0_OR_GREATER;\
-     NET6_0_OR_GREATER;NET5_0_OR_GREATER;NETCOREAPP",
+];
+
+/// Those that `#if` finds defined.
+pub const SYMBOLS: &[&str] = &[
+    "RELEASE",
+    "TRACE",
+    "NET",
+    "NET10_0",
+    "NETCOREAPP",
+    "NET10_0_OR_GREATER",
+    "NET9_0_OR_GREATER",
+    "NET8_0_OR_GREATER",
+    "NET7_0_OR_GREATER",
+    "NET6_0_OR_GREATER",
+    "NET5_0_OR_GREATER",
+    "NETCOREAPP3_1_OR_GREATER",
+    "NETCOREAPP3_0_OR_GREATER",
+    "NETCOREAPP2_2_OR_GREATER",
+    "NETCOREAPP2_1_OR_GREATER",
+    "NETCOREAPP2_0_OR_GREATER",
+    "NETCOREAPP1_1_OR_GREATER",
+    "NETCOREAPP1_0_OR_GREATER",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -54,10 +75,11 @@ impl Sdk {
         let usings = scratch.path().join("ImplicitUsings.cs");
         fs::write(&usings, IMPLICIT_USINGS).map_err(SdkError::io("write", &usings))?;
 
-        let csc = self.tools_folder().join("Roslyn/bincore/csc.dll");
+        let csc = self.roslyn_folder().join("csc.dll");
         let mut command = self.coreclr(&csc);
         // One short compilation never repays the JIT's instrumentation.
         command.env("DOTNET_TieredPGO", "0").args(OPTIONS).arg(quoted("-out:", output)?);
+        command.arg(format!("-define:{}", SYMBOLS.join(";")));
         match target {
             Target::Library => command.arg("-target:library"),
             Target::Program { main_class } => command.arg("-target:exe").args(main_class.map(|c| format!("-main:{c}"))),
@@ -81,7 +103,13 @@ impl Sdk {
         Ok(())
     }
 
-    fn reference_assemblies(&self) -> Result<Vec<PathBuf>, SdkError> {
+    /// The folder of the C# compiler and its libraries.
+    pub fn roslyn_folder(&self) -> PathBuf {
+        self.tools_folder().join("Roslyn/bincore")
+    }
+
+    /// What every compilation is given of the framework.
+    pub fn reference_assemblies(&self) -> Result<Vec<PathBuf>, SdkError> {
         let folder = self.root.join(REFERENCE_PACKS).join(self.reference_version.to_string()).join("ref/net10.0");
         let entries = fs::read_dir(&folder).map_err(SdkError::io("read", &folder))?;
         let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();

@@ -3,15 +3,35 @@
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use pgolab_engine::Status;
-use pgolab_report::{CellRow, CellStatus, Report};
+use pgolab_report::{CellRow, CellStatus, Report, SummaryRow};
 use pgolab_stats::Ratio;
 
 /// `cells.csv` has the rest of a large grid.
 const MOST_CELLS_SHOWN: usize = 100;
 
 pub fn describe(report: &Report) -> String {
-    let paragraphs = [Some(table(report)), legend(report), control(&report.controls), failures(report)];
-    paragraphs.into_iter().flatten().map(|paragraph| paragraph + "\n").join("\n")
+    let paragraphs = [Some(table(report)), legend(report), control(&report.controls)];
+    paragraphs.into_iter().flatten().chain(caveats(report)).map(|paragraph| paragraph + "\n").join("\n")
+}
+
+/// Paragraphs on the benchmarks that were not both checked and timed.
+pub fn caveats(report: &Report) -> impl Iterator<Item = String> {
+    [unchecked(report), unsupported(report), failures(report)].into_iter().flatten()
+}
+
+fn unchecked(report: &Report) -> Option<String> {
+    let rows = report.benchmarks_that_are(Status::Unchecked);
+    let lines = rows.iter().map(|row| format!("  {}", row.benchmark)).join("\n");
+    (!rows.is_empty())
+        .then(|| format!("Timed but unchecked, since the result changes from run to run on CoreCLR:\n{lines}"))
+}
+
+fn unsupported(report: &Report) -> Option<String> {
+    let rows = report.benchmarks_that_are(Status::Unsupported);
+    let line = |row: &&SummaryRow| format!("  {}: {}", row.benchmark, row.detail.lines().next().unwrap_or_default());
+    let lines = rows.iter().map(line).join("\n");
+    (!rows.is_empty())
+        .then(|| format!("The native back end cannot build these; use --backend ryujit for them:\n{lines}"))
 }
 
 fn table(report: &Report) -> String {
@@ -73,7 +93,7 @@ fn control(controls: &[Ratio]) -> Option<String> {
 }
 
 fn failures(report: &Report) -> Option<String> {
-    let own = report.failures().filter(|row| row.status != Status::BaselineFailed);
+    let own = report.failures().filter(|row| !matches!(row.status, Status::BaselineFailed | Status::Unsupported));
     let counts = own.clone().counts_by(|row| (&row.benchmark, row.status));
     let cells = report.cells.len();
     let line = |key @ (benchmark, status)| format!("  {benchmark}: {status} in {} of {cells} cells", counts[&key]);

@@ -2,15 +2,19 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use pgolab_engine::experiment::Experiment;
+use anyhow::{Result, ensure};
+use pgolab_engine::experiment::{Experiment, is_program};
 use pgolab_engine::filter::NamePattern;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// The experiment file
+    /// The experiment file; or a .cs file, project or .dll to use with the default experiment
     #[arg(default_value = "experiment.toml")]
     pub experiment: PathBuf,
+
+    /// More .cs files, projects or .dll files, if the first argument is one
+    #[arg(value_name = "MORE")]
+    more: Vec<PathBuf>,
 
     /// Only benchmarks whose name contains this; `*` stands for any text. Repeat it to take more
     #[arg(long, value_name = "PATTERN")]
@@ -27,9 +31,13 @@ pub struct Selection {
 
 impl Selection {
     pub fn load(&self) -> Result<Experiment> {
-        Ok(Experiment {
-            filter: self.filter.clone(),
-            ..Experiment::load_for(&self.experiment, self.backend.as_deref())?
-        })
+        let (first, backend) = (&self.experiment, self.backend.as_deref());
+        let experiment = if is_program(first) || first.is_dir() {
+            Experiment::of_programs(&[std::slice::from_ref(first), &self.more].concat(), backend)?
+        } else {
+            ensure!(self.more.is_empty(), "{} is no .cs file, project or .dll, so it must come alone", first.display());
+            Experiment::load_for(first, backend)?
+        };
+        Ok(Experiment { filter: self.filter.clone(), ..experiment })
     }
 }

@@ -28,6 +28,8 @@ const UNTIMED_CALLS: u64 = 32;
 pub(crate) struct Benchmark {
     pub name: String,
     pub form: Form,
+    /// Why its driver was made without it.
+    pub refusal: Option<Failure>,
     working_folder: PathBuf,
 }
 
@@ -120,7 +122,7 @@ impl Sample {
 
 impl Benchmark {
     pub fn new(name: String, working_folder: &Path, form: Form) -> Self {
-        Self { name, form, working_folder: working_folder.into() }
+        Self { name, form, refusal: None, working_folder: working_folder.into() }
     }
 
     pub fn reports_allocation(&self) -> bool {
@@ -148,20 +150,24 @@ impl Benchmark {
         Some([index.to_string(), if repeatable { calls } else { calls.min(1) }.to_string()])
     }
 
-    /// Runs it on CoreCLR, twice: a result that varies by itself would be blamed on the compiler.
+    /// Runs it on CoreCLR, more than once: a result that varies by itself would be blamed on the compiler.
     pub fn reference(&self, sdk: &Sdk, assembly: &Path, timeout: Duration) -> Result<Reference<'_>> {
-        let run = || self.run_for_result(&mut sdk.coreclr(assembly), timeout);
-        let steady = run().and_then(|first| {
-            let Some(exit_code) = first.status.code().filter(|code| self.form.exit_codes().contains(code)) else {
-                bail!(first.crash());
-            };
-            let expected = Expected::new(exit_code, first.stdout);
-            if let Err(Failure { status, detail }) = expected.compare(&run()?) {
-                bail!(Failure::new(status, format!("the result changes from run to run: {detail}")));
-            }
-            Ok(expected)
-        });
-        let expected = steady.map_err(|error| Failure::restate(error, |_| Status::ReferenceFailed))?;
+        const RUNS: usize = 3;
+        if let Some(refusal) = &self.refusal {
+            bail!(refusal.clone());
+        }
+        let run = |_| {
+            let finished = self.run_for_result(&mut sdk.coreclr(assembly), timeout)?;
+            let exit_code = finished.status.code().filter(|code| self.form.exit_codes().contains(code));
+            Ok((exit_code.ok_or_else(|| finished.crash())?, finished.stdout))
+        };
+        let results: Result<Vec<_>> = (0..RUNS).map(run).collect();
+        let results = results.map_err(|error| Failure::restate(error, |_| Status::ReferenceFailed))?;
+        let highest_code = results.iter().map(|&(exit_code, _)| exit_code).max().unwrap_or_default();
+        let expected = match results.into_iter().all_equal_value() {
+            Ok((exit_code, stdout)) => Expected::new(exit_code, stdout),
+            Err(_) => Expected::unchecked(highest_code),
+        };
         Ok(Reference::new(self, expected, timeout))
     }
 

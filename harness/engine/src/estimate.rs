@@ -42,14 +42,15 @@ impl ReadySweep<'_> {
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let folder = ResultsFolder::create(scratch.path())?;
         for program in &self.programs.compiled {
+            let usable = program.benchmarks.iter().filter(|benchmark| benchmark.refusal.is_none()).collect_vec();
+            let Some(first) = usable.first() else { continue };
             let attempt = || {
                 let start = Instant::now();
                 let built =
-                    self.builder.build(&Workload::of(program, &program.benchmarks), experiment.baseline(), &folder)?;
+                    self.builder.build(&Workload::of(program, usable.clone()), experiment.baseline(), &folder)?;
                 // A cached build still knows how long it took.
                 let build = start.elapsed().max(Duration::from_millis(built.row.compile_ms));
-                let reference =
-                    program.benchmarks[0].reference(self.sweep.sdk, &program.assembly, limits.run_timeout())?;
+                let reference = first.reference(self.sweep.sdk, &program.assembly, limits.run_timeout())?;
                 Ok((build, timing::cost_of_treatment(&reference.check(&built.row.binary, &built.launcher)?, limits)?))
             };
             if let Ok(costs) = Failure::contain(attempt())? {

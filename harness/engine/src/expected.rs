@@ -10,6 +10,9 @@ use crate::{Failure, Status};
 pub(crate) struct Expected {
     exit_code: i32,
     stdout: Printed,
+    /// Whether CoreCLR itself gives different results. A run then has only to end as normally as its runs did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unchecked: bool,
 }
 
 /// In a stored baseline, text stays readable.
@@ -23,17 +26,32 @@ enum Printed {
 impl Expected {
     pub fn new(exit_code: i32, stdout: Vec<u8>) -> Self {
         let stdout = String::from_utf8(stdout).map_or_else(|error| Printed::Bytes(error.into_bytes()), Printed::Text);
-        Self { exit_code, stdout }
+        Self { exit_code, stdout, unchecked: false }
+    }
+
+    /// Unless `exit_code` is 0, any will do.
+    pub fn unchecked(exit_code: i32) -> Self {
+        Self { unchecked: true, ..Self::new(exit_code, Vec::new()) }
+    }
+
+    /// What the results should say of a benchmark that is timed all the same.
+    pub fn caveat(&self) -> Option<Failure> {
+        let detail = "its result changes from run to run on CoreCLR, so it is only checked not to crash";
+        self.unchecked.then(|| Failure::new(Status::Unchecked, detail))
     }
 
     pub fn compare(&self, actual: &Finished) -> Result<(), Failure> {
-        let code = actual.status.code().filter(|&code| code == self.exit_code || self.exit_code != 0);
+        let is_its_own = || self.exit_code != 0 && actual.crash().status != Status::Unsupported;
+        let code = actual.status.code().filter(|&code| code == 0 || is_its_own());
         let difference = self.difference(code.ok_or_else(|| actual.crash())?, &actual.stdout, "on CoreCLR");
         difference.map_or(Ok(()), |detail| Err(Failure::new(Status::WrongOutput, detail)))
     }
 
     /// How it differs from the result of an earlier version of the program.
     pub fn change_from(&self, base: &Self) -> Option<String> {
+        if self.unchecked && !base.unchecked {
+            return Some("it differs from run to run, which it did not in the base".into());
+        }
         base.difference(self.exit_code, self.stdout(), "in the base")
     }
 
@@ -45,7 +63,9 @@ impl Expected {
     }
 
     fn difference(&self, exit_code: i32, stdout: &[u8], origin: &str) -> Option<String> {
-        if exit_code != self.exit_code {
+        if self.unchecked {
+            return None;
+        } else if exit_code != self.exit_code {
             return Some(format!("exit code {exit_code}, but {} {origin}", self.exit_code));
         }
         let [expected, actual] = [self.stdout(), stdout].map(|text| text.split_inclusive(|&byte| byte == b'\n'));

@@ -44,6 +44,7 @@ mod status;
 mod sweep;
 mod tiers;
 mod timing;
+mod unsupported;
 
 use std::fs;
 use std::path::Path;

@@ -46,7 +46,7 @@ pub(crate) struct Finished {
 impl Finished {
     /// Blames the way that it ended.
     pub fn crash(&self) -> Failure {
-        Failure::new(Status::Crashed, format!("ended with {}\n{}", self.status, self.stderr).trim_end())
+        Failure::of_crash(self.status, &self.stderr)
     }
 
     pub fn successful(self) -> Result<Self, Failure> {

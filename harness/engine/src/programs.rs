@@ -1,15 +1,18 @@
 //! The whole corpus, compiled and narrowed to the benchmarks that were asked for. Sweeps and gates both start here.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use pgoc_sdk::Sdk;
 
 use crate::experiment::Experiment;
-use crate::program::{Program, Workshop};
+use crate::program::{Program, Role, Workshop};
 use crate::sweep::in_parallel;
 use crate::{Failure, Progress, process};
 
 pub(crate) struct Programs<'a> {
-    pub workshop: Workshop<'a>,
+    pub workshop: Arc<Workshop<'a>>,
     /// Each has at least one benchmark.
     pub compiled: Vec<Program>,
     /// The files that gave no program, by name.
@@ -20,12 +23,17 @@ impl<'a> Programs<'a> {
     /// Also puts the experiment's cap on the memory of every child from here on.
     pub fn prepare(experiment: &Experiment, sdk: &'a Sdk, progress: &dyn Progress) -> Result<Self> {
         process::cap_memory(experiment.measurement.memory_mb);
-        let workshop = Workshop::new(sdk, experiment)?;
-        let prepare = |file| Failure::contain(workshop.prepare(file));
-        let outcomes = in_parallel("Compiling C#", &experiment.corpus, progress, prepare)?;
+        let workshop = Arc::new(Workshop::new(sdk, experiment)?);
+        let with_role =
+            |roles: &'static [Role]| experiment.corpus.iter().filter(|file| roles.contains(&workshop.role(file)));
+        for file in with_role(&[Role::Unused]) {
+            progress.warn(&format!("{} has no benchmarks and no Main, and no benchmark uses it", file.path.display()));
+        }
+        let files = with_role(&[Role::Alone, Role::Benchmarks]).collect_vec();
+        let outcomes = in_parallel("Compiling C#", &files, progress, |file| Failure::contain(workshop.prepare(file)))?;
 
         let (mut compiled, mut rejected) = (Vec::new(), Vec::new());
-        for (file, outcome) in experiment.corpus.iter().zip(outcomes) {
+        for (file, outcome) in files.into_iter().zip(outcomes) {
             match outcome {
                 Ok(mut program) => {
                     program.benchmarks.retain(|benchmark| experiment.wants(&benchmark.name));

@@ -80,8 +80,9 @@ struct Binary<'a> {
 impl<'a> Sweep<'a> {
     /// Does all that can refuse the experiment, and writes no results.
     pub fn prepare(self, progress: &dyn Progress) -> Result<ReadySweep<'a>> {
-        let programs = Programs::prepare(self.experiment, self.sdk, progress)?;
+        let mut programs = Programs::prepare(self.experiment, self.sdk, progress)?;
         let builder = Builder::new(&self, &programs.workshop)?;
+        programs.set_aside_unsupported(self.experiment, &builder, progress)?;
         let manifest = Manifest::new(&self, &programs, builder.jit_hash())?;
         Ok(ReadySweep { sweep: self, programs, builder, manifest })
     }
@@ -139,7 +140,8 @@ impl<'r> Run<'r> {
                 let outcome = Failure::contain(benchmark.reference(self.sdk, &program.assembly, timeout))?;
                 runnable.extend(outcome.is_ok().then_some(benchmark));
                 if is_ours(benchmark) {
-                    recorder.benchmark(&program.name, &benchmark.name, outcome.as_ref().err())?;
+                    let remark = outcome.as_ref().map_or_else(|it| Some(it.clone()), |it| it.expected.caveat());
+                    recorder.benchmark(&program.name, &benchmark.name, remark.as_ref())?;
                     references.extend(outcome);
                 }
             }

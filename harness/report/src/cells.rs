@@ -66,7 +66,7 @@ pub(crate) fn rank(experiment: &Experiment, summary: &[SummaryRow]) -> Vec<CellR
 }
 
 fn works(row: &SummaryRow) -> bool {
-    matches!(row.status, Status::Ok | Status::BaselineFailed)
+    row.status.is_usable() || row.status == Status::BaselineFailed
 }
 
 /// Leaves the rank and the frontier to be filled in.

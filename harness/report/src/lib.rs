@@ -22,6 +22,7 @@ use anyhow::Result;
 pub use cells::{CellRow, CellStatus, Standing};
 pub use counts::Tally;
 pub use inlines::DumpTable;
+use itertools::Itertools;
 use pgolab_engine::experiment::Experiment;
 use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, latest};
 use pgolab_engine::manifest::{Extent, Manifest};
@@ -74,6 +75,11 @@ impl Report {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &SummaryRow> + Clone {
-        self.summary.iter().filter(|row| row.status != Status::Ok)
+        self.summary.iter().filter(|row| !row.status.is_usable())
+    }
+
+    /// One row for each benchmark that has this status in some cell.
+    pub fn benchmarks_that_are(&self, status: Status) -> Vec<&SummaryRow> {
+        self.summary.iter().filter(|row| row.status == status).unique_by(|row| &row.benchmark).collect()
     }
 }

@@ -25,7 +25,7 @@ pub struct SummaryRow {
     pub detail: String,
     /// Present if the build succeeded.
     pub build: Option<BuildRow>,
-    /// Present if the status is `ok`.
+    /// Present if the status is `ok` or `unchecked`.
     pub comparison: Option<Comparison>,
     /// Present if its indirect calls were counted.
     pub tally: Option<Tally>,
@@ -91,6 +91,10 @@ pub(crate) fn rows(
         }
         compare_with_baseline(&mut in_cells, timings)?;
         add_counts(&mut in_cells, counts);
+        // They are `ok`, unless the benchmark is `unchecked`.
+        for row in in_cells.iter_mut().filter(|row| row.status == Status::Ok) {
+            (row.status, row.detail) = (benchmark.status, benchmark.detail.clone());
+        }
         rows.append(&mut in_cells);
     }
     Ok(rows)
@@ -103,7 +107,7 @@ fn outcome(benchmark: &BenchmarkRow, cell: usize, build: Option<&BuildRow>, chec
         build.map(|build| (build.status, &build.detail)),
         check.map(|check| (check.status, &check.detail)),
     ];
-    let failure = stages.into_iter().flatten().find(|&(status, _)| status != Status::Ok);
+    let failure = stages.into_iter().flatten().find(|&(status, _)| !status.is_usable());
     let (status, detail) = failure.map(|(status, detail)| (status, detail.clone())).unwrap_or_default();
     SummaryRow {
         benchmark: benchmark.benchmark.clone(),

@@ -72,14 +72,14 @@ fn a_bad_file_costs_only_its_own_rows() {
         .with_file("d.cs", "Console.WriteLine(Guid.NewGuid());")
         .with_file("e.cs", PLAIN);
     let outcome = lab.sweep(&[]).exited_with(4);
-    assert!(outcome.stdout.contains("over only 1 of 5 benchmarks"), "{}", outcome.stdout);
+    assert!(outcome.stdout.contains("over only 2 of 5 benchmarks"), "{}", outcome.stdout);
     assert_eq!(column(&lab.csv("cells"), "status"), ["partial"; 2]);
 
     let expected = [
         ("invalid-source", "a.cs(1,9): error CS1525"),
         ("invalid-source", "B.Hidden is marked [Benchmark], so it must be public"),
         ("reference-failed", "InvalidOperationException: no input"),
-        ("reference-failed", "the result changes from run to run"),
+        ("unchecked", "its result changes from run to run"),
         ("ok", ""),
     ];
     for (row, (status, detail)) in lab.csv("summary").iter().step_by(2).zip_eq(expected) {

@@ -5,10 +5,10 @@ static class DriverWriter
 {
     static readonly string[] Hooks = ["GlobalSetup", "GlobalCleanup", "IterationSetup", "IterationCleanup"];
 
-    public static string Write(List<Case> cases)
+    public static string Write(List<(int Index, Case Item)> cases)
     {
         ResultWriter results = new();
-        string classes = Lines(cases.Select((benchmark, index) => CaseClass(benchmark, index, results)));
+        string classes = Lines(cases.Select(it => CaseClass(it.Item, it.Index, results)));
         return $$"""
             namespace Pgolab;
 
@@ -19,7 +19,7 @@ static class DriverWriter
             {
                 static Case Create(int index) => index switch
                 {
-                    {{Lines(cases.Select((_, index) => $"{index} => new Case{index}(),"))}}
+                    {{Lines(cases.Select(it => $"{it.Index} => new Case{it.Index}(),"))}}
                     _ => throw new ArgumentException("No such case."),
                 };
             }
@@ -52,6 +52,7 @@ static class DriverWriter
         string call = $"Call(instance{string.Concat(parameters.Select(parameter => $", a{parameter.Position}"))})";
         string writeResult =
             returned == typeof(void) ? $"{call}; Result.Append(\"void\")" : results.Write(returned, call);
+        string consume = IsDeferred(returned) ? $"if ({call} is {{ }} all) foreach (var _ in all) {{ }}" : call;
 
         return $$"""
             sealed unsafe class Case{{index}} : Case
@@ -79,7 +80,7 @@ static class DriverWriter
                     {{type}} instance = this.instance;
                     {{declareArguments}}
                     for (; calls > 0; calls--)
-                        {{call}};
+                        {{consume}};
                 }
 
                 [MethodImpl(MethodImplOptions.NoInlining)]
@@ -97,9 +98,15 @@ static class DriverWriter
         IEnumerable<string> arguments = method.GetParameters().Select(parameter =>
             (parameter.IsOut ? "out " : parameter.IsIn ? "in " : parameter.ParameterType.IsByRef ? "ref " : "")
             + $"a{parameter.Position}");
-        string wait = AwaiterOf(method.ReturnType) is null ? "" : ".GetAwaiter().GetResult()";
-        return $"{receiver}.@{method.Name}({string.Join(", ", arguments)}){wait}";
+        string call = $"{receiver}.@{method.Name}({string.Join(", ", arguments)})";
+        return method.ReturnType is { Namespace: "System.Threading.Tasks", Name: "ValueTask" or "ValueTask`1" }
+            ? $"Wait({call})"
+            : call + (AwaiterOf(method.ReturnType) is null ? "" : ".GetAwaiter().GetResult()");
     }
+
+    /// <summary>Whether it is the type of a query or an iterator, which does its work only when it is read.</summary>
+    static bool IsDeferred(Type type) =>
+        type.IsInterface && type.Name is "IEnumerable" or "IEnumerable`1" or "IOrderedEnumerable`1" or "IQueryable`1";
 
     static Type? AwaiterOf(Type type) => type.GetMethod("GetAwaiter", [])?.ReturnType;
 

@@ -1,8 +1,17 @@
+using System.Reflection;
+using System.Runtime.CompilerServices;
+
 /// <summary>Spells types and constants in C#.</summary>
 static class Syntax
 {
-    /// <summary>Whether the type comes from the file of benchmarks, and not from the framework.</summary>
-    public static bool IsUsers(Type type) => type.Assembly.GetName().Name == "Program";
+    /// <summary>Where the benchmarks' assembly is, with those that it depends on.</summary>
+    public static string? UsersFolder { get; set; }
+
+    /// <summary>Whether the type comes from the benchmarks or their libraries, and not from the framework.</summary>
+    public static bool IsUsers(Type type) => Path.GetDirectoryName(type.Assembly.Location) == UsersFolder;
+
+    static bool SharesInternals(Type type) =>
+        type.Assembly.GetCustomAttributes<InternalsVisibleToAttribute>().Any(friend => friend.AssemblyName == "Driver");
 
     /// <summary>Whether the driver, which sees the benchmarks' internals, can mention the type.</summary>
     public static bool CanName(Type type)
@@ -10,10 +19,14 @@ static class Syntax
         if (type.HasElementType)
             return CanName(type.GetElementType()!);
         bool isAccessible = type.IsNested
-            ? (type.IsNestedPublic || (IsUsers(type) && type.IsNestedAssembly)) && CanName(type.DeclaringType!)
-            : type.IsPublic || IsUsers(type);
+            ? (type.IsNestedPublic || (type.IsNestedAssembly && SharesInternals(type))) && CanName(type.DeclaringType!)
+            : type.IsPublic || SharesInternals(type);
         return isAccessible && !type.Name.Contains('<') && type.GenericTypeArguments.All(CanName);
     }
+
+    /// <summary>For people to read.</summary>
+    public static string ShortName(Type type) => type.Name.Split('`')[0]
+        + (type.GenericTypeArguments is [] ? "" : $"<{string.Join(", ", type.GenericTypeArguments.Select(ShortName))}>");
 
     public static string Name(Type type)
     {
@@ -48,7 +61,7 @@ static class Syntax
     {
         IEnumerable<string> required = type.GetMembers()
             .Where(member => member is not Type)
-            .Where(member => member.IsDefined(typeof(System.Runtime.CompilerServices.RequiredMemberAttribute), false))
+            .Where(member => member.IsDefined(typeof(RequiredMemberAttribute), false))
             .Select(member => member.Name)
             .Except(members.Select(value => value.Name));
         IEnumerable<string> initializers = members.Select(value => $"@{value.Name} = {value.Expression}")

@@ -1,5 +1,6 @@
 using System.Collections;
 using System.Reflection;
+using System.Runtime.CompilerServices;
 
 /// <summary>The value of a parameter or an argument, and the C# <paramref name="Expression"/> that gives it.</summary>
 record Value(string Name, string Display, Type Type, string Expression, bool IsStatic = false)
@@ -77,7 +78,8 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
     {
         Type owner = attribute.Get<Type?>("Type") ?? type;
         string name = attribute.Get<string>("Name");
-        PropertyInfo? property = owner.GetProperty(name, Attributes.AllMembers);
+        // One that hides another comes first.
+        PropertyInfo? property = Array.Find(owner.GetProperties(Attributes.AllMembers), it => it.Name == name);
         MethodInfo? getter = property?.GetMethod ?? owner.GetMethod(name, Attributes.AllMembers, []);
         if (getter is not { IsPublic: true }
             || getter.Invoke(getter.IsStatic ? null : Activator.CreateInstance(owner), null) is not IEnumerable values)
@@ -90,11 +92,16 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
         return [.. values.Cast<object?>().Select((value, index) => new Item(value, $"ElementAt({source}, {index})"))];
     }
 
-    /// <summary>A source gives several arguments as an <c>object[]</c>, and a single one either so or bare.</summary>
+    /// <summary>A source gives several arguments as an array or a tuple, and a single one in an array or bare.</summary>
     static Item[] Spread(Item item, ParameterInfo[] parameters)
     {
-        bool isList = item.Object?.GetType() == typeof(object[])
-            && (parameters.Length > 1 || parameters[0].ParameterType != typeof(object[]));
+        if (parameters.Length > 1 && item.Object is ITuple tuple)
+        {
+            string whole = $"(({Syntax.Name(typeof(ITuple))}){item.Expression})";
+            return [.. Enumerable.Range(0, tuple.Length).Select(index => new Item(tuple[index], $"{whole}[{index}]"))];
+        }
+        bool isList = parameters.Length > 1
+            || (item.Object?.GetType() == typeof(object[]) && parameters[0].ParameterType != typeof(object[]));
         return isList && item.Object is object[] values
             ? [.. values.Select((value, index) => new Item(value, $"((object[]){item.Expression})[{index}]"))]
             : [item];

@@ -119,6 +119,18 @@ abstract class Case
 
     public abstract void Repeat(long calls);
 
+    // Unlike a Task, a ValueTask cannot be waited for as it is.
+    protected static T Wait<T>(ValueTask<T> task) =>
+        task.IsCompleted ? task.GetAwaiter().GetResult() : task.AsTask().GetAwaiter().GetResult();
+
+    protected static void Wait(ValueTask task)
+    {
+        if (task.IsCompleted)
+            task.GetAwaiter().GetResult();
+        else
+            task.AsTask().GetAwaiter().GetResult();
+    }
+
     protected static object? ElementAt(IEnumerable source, int index)
     {
         foreach (object? element in source)

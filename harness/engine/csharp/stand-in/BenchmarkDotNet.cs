@@ -2,7 +2,14 @@
 
 global using BenchmarkDotNet.Attributes;
 
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+// A signed assembly's friends must be signed too.
+#if !PGOLAB_SIGNED
 [assembly: System.Runtime.CompilerServices.InternalsVisibleTo("Driver")]
+#endif
 
 // What pgolab acts on.
 namespace BenchmarkDotNet.Attributes
@@ -14,10 +21,21 @@ namespace BenchmarkDotNet.Attributes
         public int OperationsPerInvoke { get; set; } = 1;
     }
 
+    [AttributeUsage(AttributeTargets.Class, AllowMultiple = true, Inherited = false)]
+    public class GenericTypeArgumentsAttribute(params Type[] genericTypeArguments) : Attribute
+    {
+        public Type[] GenericTypeArguments { get; } = genericTypeArguments;
+    }
+
     public abstract class TargetedAttribute : Attribute
     {
         public string[] Targets { get; set; } = [];
-        public string? Target { get => Targets.FirstOrDefault(); set => Targets = value is null ? [] : [value]; }
+
+        public string? Target
+        {
+            get => Targets.FirstOrDefault();
+            set => Targets = (value ?? "").Split(',', StringSplitOptions.TrimEntries | StringSplitOptions.RemoveEmptyEntries);
+        }
     }
 
     public class GlobalSetupAttribute : TargetedAttribute;
@@ -37,7 +55,10 @@ namespace BenchmarkDotNet.Attributes
     [AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
     public class ArgumentsAttribute(params object?[]? values) : ValuesAttribute(values);
 
-    public class ParamsAllValuesAttribute : Attribute;
+    public class ParamsAllValuesAttribute : Attribute
+    {
+        public int Priority { get; set; }
+    }
 
     public abstract class SourceAttribute(Type? type, string name) : Attribute
     {
@@ -57,7 +78,8 @@ namespace BenchmarkDotNet.Attributes
     }
 }
 
-// What only configures BenchmarkDotNet's own runs and reports, and is ignored.
+// The commonest of what only configures BenchmarkDotNet's own runs and reports. Any other is trimmed from the source,
+// which takes longer.
 namespace BenchmarkDotNet.Attributes
 {
     using Configs;
@@ -146,7 +168,23 @@ namespace BenchmarkDotNet.Engines
     public class Consumer
     {
         [MethodImpl(MethodImplOptions.NoInlining)]
-        public void Consume<T>(T value) { }
+        public void Consume<T>(T value) where T : allows ref struct { }
+
+        public void Consume<T>(in T value) where T : allows ref struct => Consume(value);
+
+        public unsafe void Consume(void* pointer) => Consume((nint)pointer);
+    }
+
+    public static class DeadCodeEliminationHelper
+    {
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void KeepAliveWithoutBoxing<T>(T value) where T : allows ref struct { }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void KeepAliveWithoutBoxing<T>(ref T value) where T : allows ref struct { }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void KeepAliveWithoutBoxingReadonly<T>(in T value) where T : allows ref struct { }
     }
 
     public static class ConsumerExtensions
@@ -156,24 +194,32 @@ namespace BenchmarkDotNet.Engines
             foreach (T value in values)
                 consumer.Consume(value);
         }
+
+        public static void Consume(this System.Collections.IEnumerable values, Consumer consumer)
+        {
+            foreach (object? value in values)
+                consumer.Consume(value);
+        }
     }
 }
 
-// Lets a file keep its Main, which pgolab never calls.
+// Lets a file keep its Main, which pgolab calls only if it finds no benchmarks.
 namespace BenchmarkDotNet.Running
 {
     public static class BenchmarkRunner
     {
-        public static object? Run<T>(object? config = null, string[]? args = null) => null;
-        public static object? Run(object typesOrAssembly, object? config = null, string[]? args = null) => null;
+        public static object? Run<T>(object? config = null, string[]? args = null) => Run(typeof(T));
+
+        public static object? Run(object typesOrAssembly, object? config = null, string[]? args = null) =>
+            throw new InvalidOperationException("This runs benchmarks, but has none. Give pgolab the files that do.");
     }
 
     public class BenchmarkSwitcher(params Type[] types)
     {
         public static BenchmarkSwitcher FromAssembly(System.Reflection.Assembly assembly) => new();
         public static BenchmarkSwitcher FromTypes(Type[] types) => new();
-        public object? Run(string[]? args = null, object? config = null) => null;
-        public object? RunAll(object? config = null, string[]? args = null) => null;
+        public object? Run(string[]? args = null, object? config = null) => BenchmarkRunner.Run(types);
+        public object? RunAll(object? config = null, string[]? args = null) => Run();
     }
 }
 

@@ -8,6 +8,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
+const PROJECTS: [&str; 3] = ["csproj", "fsproj", "vbproj"];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CorpusFile {
     /// What the results call it.
@@ -16,12 +18,20 @@ pub struct CorpusFile {
 }
 
 impl CorpusFile {
+    pub(crate) fn is_source(&self) -> bool {
+        has_extension(&self.path, "cs")
+    }
+
+    pub(crate) fn is_csharp_project(&self) -> bool {
+        has_extension(&self.path, "csproj")
+    }
+
     pub(crate) fn is_assembly(&self) -> bool {
         has_extension(&self.path, "dll")
     }
 
     pub(crate) fn is_project(&self) -> bool {
-        ["csproj", "fsproj", "vbproj"].iter().any(|extension| has_extension(&self.path, extension))
+        PROJECTS.iter().any(|extension| has_extension(&self.path, extension))
     }
 
     /// Where its code runs, so that it finds any files beside it.
@@ -37,10 +47,8 @@ pub(super) fn resolve(folder: &Path, patterns: &[Value]) -> Result<Vec<CorpusFil
         let pattern = pattern.as_str().context("the corpus must be paths or patterns, in quotes")?;
         for path in matches(folder, &pattern.trim().replace('\\', "/"))? {
             ensure!(!path.is_dir(), "{0} is a folder; to take its files, write {0}/*.cs", path.display());
-            let file = CorpusFile { program: program_name(folder, &path), path };
-            let is_program = has_extension(&file.path, "cs") || file.is_assembly() || file.is_project();
-            ensure!(is_program, "{} is no .cs file, project or .dll", file.path.display());
-            files.push(file);
+            ensure!(is_program(&path), "{} is no .cs file, project or .dll", path.display());
+            files.push(CorpusFile { program: program_name(folder, &path), path });
         }
     }
 
@@ -64,6 +72,11 @@ fn matches(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let paths: Vec<_> = paths.with_context(|| format!("`{pattern}` is no pattern"))?.try_collect()?;
     ensure!(!paths.is_empty(), "`{pattern}` matches no file in {}", folder.display());
     Ok(paths)
+}
+
+/// Whether its name is that of something that a corpus can hold.
+pub fn is_program(path: &Path) -> bool {
+    ["cs", "dll"].iter().chain(&PROJECTS).any(|extension| has_extension(path, extension))
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {

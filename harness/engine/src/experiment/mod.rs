@@ -11,7 +11,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use corpus::CorpusFile;
+pub use corpus::{CorpusFile, is_program};
 pub use grid::Cell;
 use indexmap::IndexMap;
 pub use measurement::Measurement;
@@ -24,6 +24,8 @@ use self::axis::Axis;
 use crate::filter::NamePattern;
 use crate::gate;
 use crate::ryujit::runtime::JIT;
+
+const DEFAULT: &str = include_str!("../../../../corpora/default.toml");
 
 /// An experiment with its patterns matched, its grid expanded and its defaults filled in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +79,20 @@ impl Experiment {
         let absolute = std::path::absolute(path)?;
         let folder = absolute.parent().unwrap_or(&absolute);
         Self::parse(Source(&text), folder, backend).with_context(|| path.display().to_string())
+    }
+
+    /// The default grid, over programs that are named on a command line.
+    pub fn of_programs(paths: &[PathBuf], backend: Option<&str>) -> Result<Self> {
+        let (backend, folder) = (backend.map(parse_backend).transpose()?.unwrap_or_default(), std::env::current_dir()?);
+        let patterns = paths
+            .iter()
+            .map(|path| path.to_str().map(Value::from).with_context(|| format!("{} is not UTF-8", path.display())));
+        Ok(Self {
+            backend: backend.to_string(),
+            corpus: corpus::resolve(&folder, &patterns.collect::<Result<Vec<_>>>()?)?,
+            cells: grid::cells(Source(DEFAULT), &toml::from_str(DEFAULT)?, backend, &folder)?,
+            ..Self::default()
+        })
     }
 
     fn parse(source: Source<'_>, folder: &Path, backend: Option<Backend>) -> Result<Self> {

@@ -119,7 +119,10 @@ impl Pairing<'_> {
                 Some(Some(change)) if compare_results => {
                     check(Verdict::Failed).because(format!("its result changed: {change}"))
                 }
-                Some(_) => check(Verdict::Pass),
+                Some(_) => match self.head.reference.expected.caveat() {
+                    Some(caveat) => check(Verdict::Pass).because(caveat.to_string()),
+                    None => check(Verdict::Pass),
+                },
             };
         Ok((check, verified.into_iter().collect_array()))
     }

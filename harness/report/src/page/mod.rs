@@ -59,6 +59,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
         confidence => recommendation.map(|it| it.confidence),
         control => control(&report.controls),
         failures => failures(report),
+        unchecked => report.benchmarks_that_are(Status::Unchecked).iter().map(|row| &row.benchmark).collect_vec(),
         plot => frontier_plot(report),
         start_up => StartUpPlot::new(report),
         importance => grid.importance(),
