@@ -5,6 +5,7 @@
 mod knobs;
 pub mod names;
 pub mod record;
+pub mod settings;
 mod table;
 mod values;
 

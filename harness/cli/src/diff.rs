@@ -10,6 +10,7 @@ use pgoc_sdk::Sdk;
 use pgolab_engine::filter::NamePattern;
 use pgolab_engine::journal::BuildRow;
 use pgolab_engine::listing::Listings;
+use pgolab_engine::tune::Search;
 use pgolab_engine::{Compiler, ResultsFolder};
 use pgolab_report::diff::{CellPair, Decisions, SizeDiff, describe_decisions, describe_sizes, listing_diff};
 use pgolab_report::format::{count, plural};
@@ -56,7 +57,7 @@ struct Sides<'a> {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let folder = ResultsFolder::open(&options.results)?;
+    let folder = Search::results_in(&options.results)?;
     let mut cells = CellPair::find(&folder, &options.base, &options.head)?;
     if let Some(pattern) = &options.program {
         cells.programs.retain(|built| pattern.matches(&built.program));

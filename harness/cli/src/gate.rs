@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use pgoc_contract::settings;
 use pgoc_sdk::Sdk;
 use pgolab_engine::experiment::Experiment;
 use pgolab_engine::gate::{Base, Baseline, Gate, Metric, Outcome, Recipe, Verdict, revision};
@@ -30,6 +31,14 @@ pub struct Options {
     #[arg(long, value_name = "KNOB=VALUE")]
     head_set: Vec<String>,
 
+    /// Set knobs for the base from a file such as `pgolab tune` writes, before any --base-set
+    #[arg(long, value_name = "FILE")]
+    base_settings: Option<PathBuf>,
+
+    /// Set knobs for the head from such a file
+    #[arg(long, value_name = "FILE", visible_alias = "settings")]
+    head_settings: Option<PathBuf>,
+
     /// Build the base with pgoc as it was at this git revision, or with the pgoc at this path
     #[arg(long, value_name = "REV", visible_alias = "base-pgoc")]
     base_rev: Option<String>,
@@ -39,7 +48,7 @@ pub struct Options {
     repo: PathBuf,
 
     /// Take the base from this stored baseline
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["base_set", "base_rev"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["base_set", "base_settings", "base_rev"])]
     baseline: Option<PathBuf>,
 
     /// Store the head as a baseline, if it passes. With no base given, it is only checked against CoreCLR
@@ -75,20 +84,21 @@ pub fn run(options: &Options) -> Result<Exit> {
     let experiment = &options.selection.load()?;
     options.check_destinations(experiment)?;
     // Building another revision takes minutes, so a mistyped knob is refused first.
-    experiment.assignments(&options.base_set)?;
+    let base_set = &assignments(experiment, options.base_settings.as_deref(), &options.base_set)?;
+    let head_set = &assignments(experiment, options.head_settings.as_deref(), &options.head_set)?;
     let (sdk, progress) = (&Sdk::find()?, StderrProgress::new());
     let compiler = Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
-    let head = &Recipe::new(experiment, compiler.clone(), None, &options.head_set)?;
+    let head = &Recipe::new(experiment, compiler.clone(), None, head_set)?;
 
     let (stored, built);
     let base = if let Some(path) = &options.baseline {
         stored = Baseline::open(path)?;
         Base::Stored(&stored)
-    } else if options.save_baseline.is_some() && options.base_rev.is_none() && options.base_set.is_empty() {
+    } else if options.save_baseline.is_some() && options.base_rev.is_none() && base_set.is_empty() {
         Base::Built(head)
     } else {
         let (compiler, origin) = options.base_compiler(sdk, &progress)?.unwrap_or((compiler, None));
-        built = Recipe::new(experiment, compiler, origin.as_deref(), &options.base_set)?;
+        built = Recipe::new(experiment, compiler, origin.as_deref(), base_set)?;
         Base::Built(&built)
     };
 
@@ -107,6 +117,15 @@ pub fn run(options: &Options) -> Result<Exit> {
     })
 }
 
+/// Those of a settings file, and then those of the command line, all checked.
+fn assignments(experiment: &Experiment, file: Option<&Path>, given: &[String]) -> Result<Vec<String>> {
+    experiment.assignments(given)?;
+    let Some(path) = file else { return Ok(given.into()) };
+    let stored = settings::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    experiment.assignments(&stored).with_context(|| path.display().to_string())?;
+    Ok([&stored, given].concat())
+}
+
 impl Options {
     fn destinations(&self) -> [Option<&Path>; 3] {
         [&self.markdown, &self.json, &self.junit].map(Option::as_deref)
@@ -117,7 +136,13 @@ impl Options {
         ensure!(paths.clone().all_unique(), "each of --markdown, --json and --junit needs a place of its own");
         paths.try_for_each(|path| {
             ensure!(!path.is_dir(), "{} is a folder", path.display());
-            let mut inputs = experiment.corpus.iter().map(|file| &file.path).chain([&self.selection.experiment]);
+            let mut inputs = experiment
+                .corpus
+                .iter()
+                .map(|file| &file.path)
+                .chain([&self.selection.experiment])
+                .chain(&self.base_settings)
+                .chain(&self.head_settings);
             inputs.try_for_each(|input| output::ensure_is_not_input(path, input))
         })
     }

@@ -17,6 +17,7 @@ mod ranking;
 mod report;
 mod selection;
 mod sweep;
+mod tune;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -37,6 +38,7 @@ enum Command {
     Init(init::Options),
     Sweep(sweep::Options),
     Merge(merge::Options),
+    Tune(tune::Options),
     Report(report::Options),
     Diff(diff::Options),
     Gate(gate::Options),
@@ -75,6 +77,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Init(options) => init::run(&options),
         Command::Sweep(options) => sweep::run(&options),
         Command::Merge(options) => merge::run(&options),
+        Command::Tune(options) => tune::run(&options),
         Command::Report(options) => report::run(&options),
         Command::Diff(options) => diff::run(&options),
         Command::Gate(options) => gate::run(&options),

@@ -1,5 +1,6 @@
 //! Progress on stderr: a bar on a terminal, and an occasional plain line anywhere else or with NO_COLOR.
 
+use std::collections::HashSet;
 use std::env;
 use std::io::{self, Write};
 use std::sync::Mutex;
@@ -17,6 +18,8 @@ pub struct StderrProgress {
     /// It keeps count and estimates the time left even while it is hidden.
     bar: ProgressBar,
     last_plain_line: Mutex<Instant>,
+    /// Each stage of a search meets the same failures.
+    warnings: Mutex<HashSet<String>>,
 }
 
 impl StderrProgress {
@@ -25,7 +28,7 @@ impl StderrProgress {
         if env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
             bar.set_draw_target(ProgressDrawTarget::hidden());
         }
-        Self { bar, last_plain_line: Mutex::new(Instant::now()) }
+        Self { bar, last_plain_line: Mutex::new(Instant::now()), warnings: Mutex::default() }
     }
 
     /// A sweep is not worth losing to a closed stderr.
@@ -78,6 +81,8 @@ impl Progress for StderrProgress {
     }
 
     fn warn(&self, message: &str) {
-        self.print(&format!("warning: {}", message.replace('\n', "\n    ")));
+        if self.warnings.lock().expect("inserting does not panic").insert(message.into()) {
+            self.print(&format!("warning: {}", message.replace('\n', "\n    ")));
+        }
     }
 }

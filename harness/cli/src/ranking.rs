@@ -80,7 +80,7 @@ fn legend(report: &Report) -> Option<String> {
     ))
 }
 
-fn control(controls: &[Ratio]) -> Option<String> {
+pub fn control(controls: &[Ratio]) -> Option<String> {
     let mean = Ratio::geometric_mean(controls)?;
     let false_alarms = controls.iter().filter(|control| !control.covers(1.0)).count();
     Some(format!(

@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pgolab_engine::ResultsFolder;
+use pgolab_engine::tune::Search;
+use pgolab_report::tuning::Findings;
 use pgolab_report::{Formats, PAGE, Recommendation, Report};
 
 use crate::progress::StderrProgress;
-use crate::{Exit, output, ranking};
+use crate::{Exit, output, ranking, tune};
 
 /// Rebuild a sweep's tables and its HTML page from the stored rows
 #[derive(clap::Args)]
 pub struct Options {
-    /// A results folder
+    /// The results of a sweep or of `pgolab tune`
     #[arg(value_name = "DIR")]
     results: PathBuf,
 
@@ -26,18 +28,25 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let folder = ResultsFolder::open(&options.results)?;
-    let report = publish(&folder, &options.results, options.csv)?;
+    let (search, folder) = (Search::open(&options.results)?, Search::results_in(&options.results)?);
+    let report = match &search {
+        Some(search) => tune::publish(search, &options.results, formats(options.csv))?,
+        None => publish(&folder, &options.results, options.csv)?,
+    };
     if let Some(to) = &options.export {
         report.export(&folder, to)?;
+        search.iter().try_for_each(|search| Findings { search, confirmation: &report }.write_small_files(to))?;
     }
     Ok(Exit::Pass)
 }
 
+fn formats(csv: bool) -> Formats {
+    if csv { Formats::ParquetAndCsv } else { Formats::Parquet }
+}
+
 /// Writes the tables and the page, and prints the ranking. `shown` is the folder as the user named it.
 pub fn publish(folder: &ResultsFolder, shown: &Path, csv: bool) -> Result<Report> {
-    let formats = if csv { Formats::ParquetAndCsv } else { Formats::Parquet };
-    let report = Report::write(folder, formats, &StderrProgress::new())?;
+    let report = Report::write(folder, formats(csv), &StderrProgress::new())?;
     report.write_page(folder)?;
     let advice =
         Recommendation::of(&report).map(|it| format!("{}.\n{}\n\n", it.headline(&report), it.grounds().join("\n")));

@@ -103,19 +103,25 @@ pub fn refusal(out: &Path, reason: Occupied) -> anyhow::Error {
     anyhow!("{} {reason}; choose another folder with --out", out.display())
 }
 
-/// Of several runs of one sweep, the latest is the one to resume.
 fn claim_by_name(sweep: &ReadySweep<'_>, options: &Options) -> Result<(PathBuf, Claim)> {
     let name = options.selection.experiment.file_stem().unwrap_or_default().to_string_lossy();
     let part = options.placement.shard.map(|Shard { number, count }| format!("-shard-{number}-of-{count}"));
-    let name = format!("{name}{}", part.unwrap_or_default());
-    let names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
+    claim_numbered(&format!("{name}{}", part.unwrap_or_default()), options.fresh, |folder| sweep.claim(folder))
+}
+
+/// Of several runs of the same work, the latest is the one to resume.
+pub fn claim_numbered<T>(
+    name: &str,
+    fresh: bool,
+    claim: impl Fn(&Path) -> Result<Result<T, Occupied>>,
+) -> Result<(PathBuf, T)> {
+    let names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
     let folders = names.map(|name| Path::new("results").join(name));
     let is_taken = |folder: &PathBuf| folder.symlink_metadata().is_ok();
 
-    let earlier: Vec<_> =
-        folders.clone().take_while(is_taken).filter(|folder| folder.is_dir() && !options.fresh).collect();
+    let earlier: Vec<_> = folders.clone().take_while(is_taken).filter(|folder| folder.is_dir() && !fresh).collect();
     for folder in earlier.into_iter().rev().chain(folders.filter(|folder| !is_taken(folder))) {
-        if let Ok(claim) = sweep.claim(&folder)? {
+        if let Ok(claim) = claim(&folder)? {
             return Ok((folder, claim));
         }
     }

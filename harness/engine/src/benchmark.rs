@@ -4,6 +4,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -73,6 +74,9 @@ pub(crate) struct Reference<'a> {
     pub benchmark: &'a Benchmark,
     pub expected: Expected,
     timeout: Duration,
+    /// How to ask CoreCLR again, and whether it then gave another result.
+    coreclr: Option<(Sdk, PathBuf)>,
+    is_unsteady: OnceLock<bool>,
 }
 
 /// A binary that has given a benchmark's right result. Only [`Reference::check`] makes one, and nothing else is timed.
@@ -150,25 +154,21 @@ impl Benchmark {
         Some([index.to_string(), if repeatable { calls } else { calls.min(1) }.to_string()])
     }
 
-    /// Runs it on CoreCLR, more than once: a result that varies by itself would be blamed on the compiler.
+    /// Runs it on CoreCLR, twice: a result that varies by itself would be blamed on the compiler.
     pub fn reference(&self, sdk: &Sdk, assembly: &Path, timeout: Duration) -> Result<Reference<'_>> {
-        const RUNS: usize = 3;
         if let Some(refusal) = &self.refusal {
             bail!(refusal.clone());
         }
-        let run = |_| {
+        let run = || {
             let finished = self.run_for_result(&mut sdk.coreclr(assembly), timeout)?;
             let exit_code = finished.status.code().filter(|code| self.form.exit_codes().contains(code));
             Ok((exit_code.ok_or_else(|| finished.crash())?, finished.stdout))
         };
-        let results: Result<Vec<_>> = (0..RUNS).map(run).collect();
-        let results = results.map_err(|error| Failure::restate(error, |_| Status::ReferenceFailed))?;
-        let highest_code = results.iter().map(|&(exit_code, _)| exit_code).max().unwrap_or_default();
-        let expected = match results.into_iter().all_equal_value() {
-            Ok((exit_code, stdout)) => Expected::new(exit_code, stdout),
-            Err(_) => Expected::unchecked(highest_code),
-        };
-        Ok(Reference::new(self, expected, timeout))
+        let run = || run().map_err(|error| Failure::restate(error, |_| Status::ReferenceFailed));
+        let (first, second) = (run()?, run()?);
+        let expected =
+            if first == second { Expected::new(first.0, first.1) } else { Expected::unchecked(first.0.max(second.0)) };
+        Ok(Reference { coreclr: Some((sdk.clone(), assembly.into())), ..Reference::new(self, expected, timeout) })
     }
 
     fn run_for_result(&self, command: &mut Command, timeout: Duration) -> Result<Finished> {
@@ -181,7 +181,11 @@ impl Benchmark {
 
 impl<'a> Reference<'a> {
     pub fn new(benchmark: &'a Benchmark, expected: Expected, timeout: Duration) -> Self {
-        Self { benchmark, expected, timeout }
+        Self { benchmark, expected, timeout, coreclr: None, is_unsteady: OnceLock::new() }
+    }
+
+    pub fn has_proved_unsteady(&self) -> bool {
+        self.is_unsteady.get() == Some(&true)
     }
 
     pub fn check(&'a self, binary: &'a str, launcher: &'a Launcher) -> Result<Verified<'a>> {
@@ -191,8 +195,20 @@ impl<'a> Reference<'a> {
 
     fn run_and_compare(&self, command: &mut Command) -> Result<Finished> {
         let finished = self.benchmark.run_for_result(command, self.timeout)?;
-        self.expected.compare(&finished)?;
+        match self.expected.compare(&finished) {
+            Err(Failure { status: Status::WrongOutput, .. }) if *self.is_unsteady.get_or_init(|| self.varies()) => {}
+            outcome => outcome?,
+        }
         Ok(finished)
+    }
+
+    /// Two runs can agree by luck, or by falling in the same second. So CoreCLR is asked again before a binary is blamed.
+    fn varies(&self) -> bool {
+        const RUNS: usize = 10;
+        let Some((sdk, assembly)) = &self.coreclr else { return false };
+        let runs =
+            (0..RUNS).map_while(|_| self.benchmark.run_for_result(&mut sdk.coreclr(assembly), self.timeout).ok());
+        runs.filter_map(|finished| self.expected.compare(&finished).err()).any(|it| it.status == Status::WrongOutput)
     }
 }
 
@@ -231,7 +247,7 @@ impl Verified<'_> {
 
     /// Takes a count of whole processes, and leaves out of it a class benchmark's start-up, set-up and first call.
     pub fn count_per_operation(&self, count: impl Fn(Command, Duration) -> Result<(Finished, u64)>) -> Result<f64> {
-        let Reference { benchmark, expected, timeout } = self.reference;
+        let Reference { benchmark, expected, timeout, .. } = self.reference;
         let run = |calls| {
             let mut command = self.launcher.command();
             command.args(benchmark.run_arguments(calls).unwrap_or_default()).current_dir(&benchmark.working_folder);

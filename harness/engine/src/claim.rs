@@ -27,6 +27,8 @@ pub enum Occupied {
     OtherExtent(Extent),
     #[error("holds the results of another run of this sweep")]
     OtherRun,
+    #[error("holds another search's results: the experiment, its programs, the compiler or the SDK differ")]
+    OtherSearch,
     #[error("is in use by a sweep that is still running")]
     InUse,
 }

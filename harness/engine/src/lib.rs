@@ -44,6 +44,7 @@ mod status;
 mod sweep;
 mod tiers;
 mod timing;
+pub mod tune;
 mod unsupported;
 
 use std::fs;

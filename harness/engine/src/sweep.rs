@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::backend::{Builder, Built};
 use crate::benchmark::{Benchmark, Reference, Workload};
+use crate::expected::Expected;
 use crate::experiment::{Cell, Experiment};
 use crate::journal::CountRow;
 use crate::launcher::Launcher;
@@ -83,6 +84,16 @@ impl<'a> Sweep<'a> {
         let mut programs = Programs::prepare(self.experiment, self.sdk, progress)?;
         let builder = Builder::new(&self, &programs.workshop)?;
         programs.set_aside_unsupported(self.experiment, &builder, progress)?;
+        self.ready(programs, builder)
+    }
+
+    /// For programs that another sweep has prepared.
+    pub(crate) fn of_compiled(self, programs: Programs<'a>) -> Result<ReadySweep<'a>> {
+        let builder = Builder::new(&self, &programs.workshop)?;
+        self.ready(programs, builder)
+    }
+
+    fn ready(self, programs: Programs<'a>, builder: Builder<'a>) -> Result<ReadySweep<'a>> {
         let manifest = Manifest::new(&self, &programs, builder.jit_hash())?;
         Ok(ReadySweep { sweep: self, programs, builder, manifest })
     }
@@ -125,6 +136,12 @@ impl ReadySweep<'_> {
             run.count(&subjects, &binaries, &contests, recorder)?;
         }
         timing::run(&contests, &experiment.measurement, recorder)?;
+        // A result may have been found to vary only when a binary disagreed with it.
+        for Subject { program, references, .. } in &subjects {
+            for Reference { benchmark, .. } in references.iter().filter(|it| it.has_proved_unsteady()) {
+                recorder.benchmark(&program.name, &benchmark.name, Expected::unchecked(0).caveat().as_ref())?;
+            }
+        }
         folder.mark_finished()
     }
 }

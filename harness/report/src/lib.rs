@@ -17,6 +17,7 @@ mod recommendation;
 mod samples;
 mod summary;
 mod table;
+pub mod tuning;
 
 use anyhow::Result;
 pub use cells::{CellRow, CellStatus, Standing};

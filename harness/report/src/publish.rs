@@ -17,7 +17,7 @@ const ABOUT: &str = "about.json";
 
 impl Report {
     pub fn write_page(&self, folder: &ResultsFolder) -> Result<()> {
-        write(&folder.file(PAGE), page::html(folder, self)?)
+        write(&folder.file(PAGE), page::html(folder, self, None)?)
     }
 
     /// Copies the small tables and the main plots, with a note of their origin that names no path or host.

@@ -5,6 +5,8 @@ mod frontier;
 pub mod gate;
 mod normal;
 mod ratio;
+pub mod sampler;
+pub mod selection;
 mod signed_rank;
 #[cfg(test)]
 mod simulation;

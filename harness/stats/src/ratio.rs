@@ -16,7 +16,7 @@ pub struct Pair {
 }
 
 /// An estimate of head over base, with its 95% confidence interval.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Ratio {
     pub estimate: f64,
     pub low: f64,

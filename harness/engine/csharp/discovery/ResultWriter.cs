@@ -1,4 +1,5 @@
 using System.Collections;
+using System.Collections.Immutable;
 using System.Reflection;
 using System.Runtime.CompilerServices;
 
@@ -44,6 +45,13 @@ class ResultWriter
             return Write(type.GetEnumUnderlyingType(), $"({Syntax.Name(type.GetEnumUnderlyingType())})value") + ";";
         if (Nullable.GetUnderlyingType(type) is { } inner)
             return Write(inner, "value.Value", depth) + ";";
+        // Their text would hide that a clock was read, or show a stack trace, which compiled programs lack.
+        if (type == typeof(DateTime) || type == typeof(DateTimeOffset))
+            return Write(typeof(long), "value.Ticks") + ";";
+        if (type.IsAssignableTo(typeof(Exception)))
+            return Write(typeof(string), "value.Message") + ";";
+        if (Is(type, typeof(ImmutableArray<>)))
+            return Sequence(type.GenericTypeArguments[0], "value.AsSpan()", depth);
         if (type == typeof(object))
             return Dynamic(depth);
         if (Is(type, typeof(Memory<>)) || Is(type, typeof(ReadOnlyMemory<>)))

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use pgoc_contract::{Backend, KNOBS, Knobs, Mode, Profile};
 use serde::{Deserialize, Serialize};
+use toml::Value;
 
 use super::axis::{Axis, SETTING_PREFIX};
 use super::{ExperimentFile, KnobTable, Source, one_or_many, range};
@@ -68,7 +69,7 @@ impl Cell {
 }
 
 /// Each knob or setting that a table mentions, with its values.
-type Axes = IndexMap<String, Vec<String>>;
+pub(super) type Axes = IndexMap<String, Vec<String>>;
 
 /// The baseline, every combination of the grid's values, and the named cells. All start from the knobs' defaults.
 pub(super) fn cells(source: Source<'_>, file: &ExperimentFile, backend: Backend, folder: &Path) -> Result<Vec<Cell>> {
@@ -89,8 +90,6 @@ pub(super) fn cells(source: Source<'_>, file: &ExperimentFile, backend: Backend,
     }
     if !axes.is_empty() || file.cells.is_empty() {
         let grid = axes.values().multi_cartesian_product().map(|values| grid_cell(&axes, &values));
-        let covers =
-            |excluded: &Axes, cell: &Cell| excluded.iter().all(|(knob, values)| values.contains(&cell.knobs[knob]));
         cells.extend(grid.filter(|cell| !exclusions.iter().any(|excluded| covers(excluded, cell))));
         ensure!(cells.len() > 1, "every cell of the grid is excluded");
     }
@@ -110,6 +109,10 @@ pub(super) fn cells(source: Source<'_>, file: &ExperimentFile, backend: Backend,
     Ok(cells)
 }
 
+pub(super) fn covers(excluded: &Axes, cell: &Cell) -> bool {
+    excluded.iter().all(|(knob, values)| values.contains(&cell.knobs[knob]))
+}
+
 /// An exclusion that can match nothing is surely a slip.
 fn ensure_within(excluded: &Axes, grid: &Axes) -> Result<()> {
     ensure!(!excluded.is_empty(), "an exclusion must name a knob");
@@ -120,7 +123,7 @@ fn ensure_within(excluded: &Axes, grid: &Axes) -> Result<()> {
     Ok(())
 }
 
-fn single_cell(name: &str, description: &str, axes: Axes) -> Result<Cell> {
+pub(super) fn single_cell(name: &str, description: &str, axes: Axes) -> Result<Cell> {
     let mut cell = Cell::new(name, &Knobs::default());
     for (knob, mut values) in axes {
         ensure!(values.len() == 1, "{description} is one cell, so it takes one value of {knob}");
@@ -150,21 +153,34 @@ pub(super) fn find_replay_file(value: &mut String, folder: &Path) -> Result<()> 
     Ok(())
 }
 
-fn read_axes(source: Source<'_>, table: &KnobTable, backend: Backend) -> Result<Axes> {
-    let mut axes = Axes::new();
+pub(super) fn read_axes(source: Source<'_>, table: &KnobTable, backend: Backend) -> Result<Axes> {
+    read_table(source, table, backend, values_of)
+}
+
+pub(super) fn read_table<T>(
+    source: Source<'_>,
+    table: &KnobTable,
+    backend: Backend,
+    read: fn(&Axis, &Value) -> Result<T>,
+) -> Result<IndexMap<String, T>> {
+    let mut axes = IndexMap::new();
     for (name, values) in table {
         source.at(values, |values| {
             let axis = Axis::find(name, backend)?;
-            let expand = |value: &toml::Value| value.as_table().map_or_else(|| Ok(vec![value.clone()]), range::values);
-            let values: Vec<_> = one_or_many(values).iter().map(expand).flatten_ok().try_collect()?;
-            let values: Vec<_> = values.iter().map(|value| axis.canonical(value)).try_collect()?;
-            ensure!(!values.is_empty(), "{} has no values", axis.name());
-            if let Some(repeated) = values.iter().duplicates().next() {
-                bail!("{} has the value `{repeated}` twice", axis.name());
-            }
-            ensure!(axes.insert(axis.name().into(), values).is_none(), "{} is given twice", axis.name());
+            ensure!(axes.insert(axis.name().into(), read(&axis, values)?).is_none(), "{} is given twice", axis.name());
             Ok(())
         })?;
     }
     Ok(axes)
+}
+
+pub(super) fn values_of(axis: &Axis, written: &Value) -> Result<Vec<String>> {
+    let expand = |value: &Value| value.as_table().map_or_else(|| Ok(vec![value.clone()]), range::values);
+    let values: Vec<_> = one_or_many(written).iter().map(expand).flatten_ok().try_collect()?;
+    let values: Vec<_> = values.iter().map(|value| axis.canonical(value)).try_collect()?;
+    ensure!(!values.is_empty(), "{} has no values", axis.name());
+    if let Some(repeated) = values.iter().duplicates().next() {
+        bail!("{} has the value `{repeated}` twice", axis.name());
+    }
+    Ok(values)
 }

@@ -5,8 +5,10 @@ mod corpus;
 mod grid;
 mod measurement;
 mod range;
+mod space;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
 use std::path::{Path, PathBuf};
 
@@ -17,8 +19,10 @@ use indexmap::IndexMap;
 pub use measurement::Measurement;
 use pgoc_contract::{Backend, KnobError};
 use serde::{Deserialize, Serialize};
+pub use space::Values;
 use strum::VariantNames;
 use toml::{Spanned, Value};
+pub use tuning::{Origin, Tuning, parse_budget, parse_sampler, parse_trials};
 
 use self::axis::Axis;
 use crate::filter::NamePattern;
@@ -43,6 +47,8 @@ pub struct Experiment {
     pub filter: Vec<NamePattern>,
     #[serde(skip)]
     pub gate: gate::Settings,
+    #[serde(skip)]
+    pub tuning: Tuning,
 }
 
 /// An experiment as it is written.
@@ -63,6 +69,8 @@ struct ExperimentFile {
     exclude: Vec<Spanned<KnobTable>>,
     #[serde(default)]
     gate: gate::Settings,
+    #[serde(default)]
+    tune: tuning::TuneTable,
 }
 
 type KnobTable = IndexMap<String, Spanned<Value>>;
@@ -91,24 +99,22 @@ impl Experiment {
             backend: backend.to_string(),
             corpus: corpus::resolve(&folder, &patterns.collect::<Result<Vec<_>>>()?)?,
             cells: grid::cells(Source(DEFAULT), &toml::from_str(DEFAULT)?, backend, &folder)?,
+            tuning: Tuning::built_in(backend)?,
             ..Self::default()
         })
     }
 
     fn parse(source: Source<'_>, folder: &Path, backend: Option<Backend>) -> Result<Self> {
         let file: ExperimentFile = toml::from_str(source.0)?;
-        let written = file.backend.as_ref().map(|name| source.at(name, |name| parse_backend(name))).transpose()?;
+        let written = source.at_any(&file.backend, |name| parse_backend(name))?;
         let backend = backend.or(written).unwrap_or_default();
         file.measurement.validate()?;
         Ok(Self {
             backend: backend.to_string(),
-            runtime: file
-                .runtime
-                .as_ref()
-                .map(|path| source.at(path, |path| find_runtime(folder, path)))
-                .transpose()?,
+            runtime: source.at_any(&file.runtime, |path| find_runtime(folder, path))?,
             cells: grid::cells(source, &file, backend, folder)?,
             corpus: source.at(&file.corpus, |patterns| corpus::resolve(folder, one_or_many(patterns)))?,
+            tuning: Tuning::read(source, &file, backend, folder)?,
             measurement: file.measurement,
             filter: Vec::new(),
             gate: file.gate,
@@ -158,6 +164,11 @@ impl Source<'_> {
     fn at<T, R>(self, value: &Spanned<T>, interpret: impl FnOnce(&T) -> Result<R>) -> Result<R> {
         let line = || self.0[..value.span().start].matches('\n').count() + 1;
         interpret(value.get_ref()).with_context(|| format!("line {}", line()))
+    }
+
+    /// Likewise, if there is a value.
+    fn at_any<T, R>(self, value: &Option<Spanned<T>>, interpret: impl FnOnce(&T) -> Result<R>) -> Result<Option<R>> {
+        value.as_ref().map(|value| self.at(value, interpret)).transpose()
     }
 }
 

@@ -104,6 +104,52 @@ fn programs_are_named_by_their_paths() {
 }
 
 #[test]
+fn a_range_to_tune_keeps_to_its_knob_and_its_scale() {
+    let spread = |line: &str| {
+        let backend = if line.starts_with("DOTNET") { "ryujit" } else { "native" };
+        let tuning = load(format!("corpus = 'a.cs'\nbackend = '{backend}'\n[tune.knobs]\n{line}")).unwrap().tuning;
+        let drawn = [0.0, 0.3, 0.5, 0.9999].map(|coordinate| tuning.knobs[0].at(coordinate));
+        assert!(drawn.iter().all(|value| tuning.knobs[0].at(tuning.knobs[0].coordinate_of(value)) == *value));
+        drawn.join(" ")
+    };
+    assert_eq!(spread("max_guards = { from = 1, to = 5 }"), "1 2 3 5");
+    assert_eq!(spread("inline_weight_loop = { from = -1, to = 1 }"), "-1 -0.4 0 1");
+    assert_eq!(spread("hot_frequency = { from = 0.01, to = 100, log = true }"), "0.01 0.158 1 99.9");
+    assert_eq!(spread("inline_max_il = { from = 16, to = 128, factor = 2 }"), "16 32 64 128");
+    assert_eq!(spread("matching = ['Exact', 'flow']"), "exact exact flow flow");
+    assert_eq!(spread("DOTNET_JitInlineBudget = { from = 2, to = 32 }"), "2 0xb 0x11 0x20");
+}
+
+#[test]
+fn with_nothing_to_search_the_built_in_knobs_of_the_back_end_are() {
+    let knobs = |backend| load(format!("corpus = 'a.cs'\nbackend = '{backend}'")).unwrap().tuning.knobs;
+    assert!(knobs("native").len() >= 10 && knobs("native").contains_key("inline_max_il"));
+    assert!(knobs("ryujit").contains_key("max_guards") && !knobs("ryujit").contains_key("inline_max_il"));
+}
+
+#[test]
+fn mistakes_in_tuning_are_named() {
+    let lines = [
+        "objective = 'speed'",
+        "objective = 'size'\nmax_code_growth = 2",
+        "max_slowdown = 2",
+        "budget = 'soon'",
+        "budget = 0",
+        "sampler = 'cma'",
+        "trials = 0",
+        "knobs.max_guards = { from = 1, to = 9 }",
+        "knobs.max_guards = { from = 1, to = 2.5 }",
+        "knobs.max_guards = { from = 2, to = 2 }",
+        "knobs.seed = { from = 0, to = 9, log = true }",
+        "knobs.seed = { from = 0, to = inf }",
+        "knobs.matching = { from = 0, to = 1 }",
+        "defaults.seed = [1, 2]",
+    ];
+    let error = |line| load(format!("corpus = 'a.cs'\n[tune]\n{line}")).unwrap_err();
+    insta::assert_snapshot!(lines.map(error).join("\n"));
+}
+
+#[test]
 fn mistakes_are_named() {
     let seeds = format!("[grid]\nmax_guards = [1, 2]\nseed = {:?}", (0..5001).collect_vec());
     let corpora = ["[]", "3", "'*.fs'", "'***'", "'notes.txt'", "'../far'", "['a.cs', '*.cs']", "['a.cs', 'a.dll']"];

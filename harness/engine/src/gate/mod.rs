@@ -23,6 +23,7 @@ use itertools::Itertools;
 pub use outcome::{Check, Metric, Outcome, Verdict};
 use pgoc_contract::{Backend, Mode};
 use pgoc_sdk::Sdk;
+pub(crate) use settings::Margin;
 pub use settings::Settings;
 use tempfile::TempDir;
 

@@ -46,7 +46,7 @@ struct Waiver {
 /// A fraction, written as a percentage.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
-struct Margin(f64);
+pub(crate) struct Margin(pub f64);
 
 impl TryFrom<toml::Value> for Margin {
     type Error = &'static str;

@@ -20,7 +20,8 @@ use self::cells::CellEntry;
 use self::frontier::FrontierPlot;
 use self::grid::Grid;
 use self::start_up::StartUpPlot;
-use crate::{Recommendation, Report, format};
+use crate::tuning::Findings;
+use crate::{Confidence, Recommendation, Report, format};
 
 /// Bounds the page, whatever the size of the grid.
 const MOST_CELLS_LISTED: usize = 200;
@@ -33,10 +34,13 @@ const TEMPLATES: [(&str, &str); 5] = [
     ("style.css", include_str!("../../templates/style.css")),
 ];
 
-pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
+/// If the sweep is a search's confirmation, its `findings` take the place of a recommendation.
+pub(crate) fn html(folder: &ResultsFolder, report: &Report, findings: Option<Findings<'_>>) -> Result<String> {
     let recommendation = Recommendation::of(report);
+    let chosen = findings.map(Findings::chosen_cell).or(recommendation.map(|it| it.cell));
+    let confirmed = |_| if chosen == Some(0) { Confidence::None } else { Confidence::Clear };
     // With no cell to recommend, the page still has something to say about the best of the grid.
-    let featured = recommendation.map(|it| it.cell).into_iter().chain(report.cells.iter().map(|row| row.cell));
+    let featured = chosen.into_iter().chain(report.cells.iter().map(|row| row.cell));
     let compared = [0].into_iter().chain(featured.filter(|&cell| cell != 0).take(1)).collect_vec();
     let is_listed =
         |&(place, row): &(usize, &crate::CellRow)| place < MOST_CELLS_LISTED || compared.contains(&row.cell);
@@ -54,13 +58,14 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
 
     let (grid, manifest) = (Grid::new(report), Manifest::read(folder)?);
     let page = context! {
-        headline => recommendation.map(|it| it.headline(report)),
-        grounds => recommendation.map(|it| it.grounds()),
-        confidence => recommendation.map(|it| it.confidence),
+        headline => findings.map(Findings::headline).or(recommendation.map(|it| it.headline(report))),
+        grounds => findings.map(Findings::grounds).or(recommendation.map(|it| it.grounds())),
+        confidence => findings.map(confirmed).or(recommendation.map(|it| it.confidence)),
+        search => findings.map(|it| context! { tables => [it.finalist_table(), it.knob_table()], failures => it.failures() }),
         control => control(&report.controls),
         failures => failures(report),
         unchecked => report.benchmarks_that_are(Status::Unchecked).iter().map(|row| &row.benchmark).collect_vec(),
-        plot => frontier_plot(report),
+        plot => frontier_plot(report, chosen),
         start_up => StartUpPlot::new(report),
         importance => grid.importance(),
         heat_maps => grid.heat_maps(),
@@ -81,7 +86,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report) -> Result<String> {
 }
 
 pub(crate) fn frontier_svg(report: &Report) -> Result<String> {
-    render("frontier.svg", context! { plot => frontier_plot(report) })
+    render("frontier.svg", context! { plot => frontier_plot(report, Recommendation::of(report).map(|it| it.cell)) })
 }
 
 /// `None` unless the sweep timed first results.
@@ -89,9 +94,9 @@ pub(crate) fn start_up_svg(report: &Report) -> Result<Option<String>> {
     StartUpPlot::new(report).map(|start_up| render("start-up.svg", context! { start_up })).transpose()
 }
 
-fn frontier_plot(report: &Report) -> FrontierPlot<'_> {
+fn frontier_plot(report: &Report, chosen: Option<usize>) -> FrontierPlot<'_> {
     let importance = Grid::new(report).importance();
-    FrontierPlot::new(report, Recommendation::of(report).map(|it| it.cell), importance.first().map(|most| &most.axis))
+    FrontierPlot::new(report, chosen, importance.first().map(|most| &most.axis))
 }
 
 fn control(controls: &[Ratio]) -> Option<Value> {

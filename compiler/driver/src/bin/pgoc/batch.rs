@@ -27,7 +27,8 @@ pub struct Arguments {
 pub fn execute(Arguments { options, plan }: &Arguments) -> Result<()> {
     let read = || anyhow::Ok(serde_json::from_str(fs::read_to_string(plan)?.trim_start_matches('\u{feff}'))?);
     let jobs: Vec<BatchJob> = read().with_context(|| format!("cannot read {}", plan.display()))?;
-    let knobs = jobs.iter().map(|job| Knobs::from_assignments(options.settings.iter().chain(&job.settings)));
+    let shared = options.assignments()?;
+    let knobs = jobs.iter().map(|job| Knobs::from_assignments(shared.iter().chain(&job.settings)));
     let knobs = knobs.collect::<Result<Vec<_>, _>>()?;
     options.with_input(|sdk, input, _| {
         let start = Instant::now();

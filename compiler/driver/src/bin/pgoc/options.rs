@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use pgoc::{Compiler, Input};
-use pgoc_contract::Knobs;
+use pgoc_contract::{Knobs, settings};
 use pgoc_sdk::Sdk;
 
 /// Types nest, and so does the work of laying them out. Untouched stack costs nothing.
@@ -18,7 +18,10 @@ pub struct CompileOptions {
     pub input: PathBuf,
     /// Set a knob; `pgoc knobs` lists them
     #[arg(long = "set", value_name = "KNOB=VALUE")]
-    pub settings: Vec<String>,
+    settings: Vec<String>,
+    /// Set knobs from a file such as `pgolab tune` writes, before any --set
+    #[arg(long = "settings", value_name = "FILE")]
+    settings_file: Option<PathBuf>,
     /// An argument for the run that `profile=measured` counts; give it once for each
     #[arg(long = "train", value_name = "ARG", allow_hyphen_values = true)]
     pub training_arguments: Vec<OsString>,
@@ -32,7 +35,15 @@ pub struct CompileOptions {
 
 impl CompileOptions {
     pub fn knobs(&self) -> Result<Knobs> {
-        Ok(Knobs::from_assignments(&self.settings)?)
+        Ok(Knobs::from_assignments(self.assignments()?)?)
+    }
+
+    /// Each `KNOB=VALUE`, in the order in which they take effect.
+    pub fn assignments(&self) -> Result<Vec<String>> {
+        let Some(path) = &self.settings_file else { return Ok(self.settings.clone()) };
+        let stored = settings::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Knobs::from_assignments(&stored).with_context(|| path.display().to_string())?;
+        Ok([stored, self.settings.clone()].concat())
     }
 
     /// Does the work on threads that have room for it.

@@ -1,0 +1,3 @@
+namespace Company.Bench;
+
+public class Lists : Container<List<int>>;

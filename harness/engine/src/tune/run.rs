@@ -1,0 +1,229 @@
+//! One run of a search, which may be taking up an earlier one: it carries out the planner's steps, and judges the end.
+
+use std::iter;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use itertools::Itertools;
+use pgolab_stats::geometric_mean;
+use pgolab_stats::selection::Figures;
+
+use super::evidence::{Evidence, size_ratio};
+use super::plan::{Knobs, Planner, Step};
+use super::search::{Cost, Fate, Finalist, Search, Stage, Trial, Verdict};
+use super::{Tune, usable};
+use crate::benchmark::Workload;
+use crate::experiment::{Cell, Experiment};
+use crate::journal::BuildRow;
+use crate::program::Program;
+use crate::sweep::in_parallel;
+use crate::{Failure, Progress, ResultsFolder, Sweep, short_hash};
+
+const NOTHING_TO_COMPARE: &str = "no benchmark that could judge it works with the defaults";
+
+pub(super) struct Run<'a> {
+    tune: &'a Tune<'a>,
+    experiment: &'a Experiment,
+    root: &'a Path,
+    search: &'a mut Search,
+    progress: &'a dyn Progress,
+    /// By earlier runs.
+    spent_before_s: f64,
+    /// From every stage but the confirmation.
+    screening: Evidence,
+    /// Each searched program that the defaults can build, with that build.
+    subjects: Vec<(&'a Program, BuildRow)>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(tune: &'a Tune<'a>, root: &'a Path, search: &'a mut Search, progress: &'a dyn Progress) -> Result<Self> {
+        let mut screening = Evidence::default();
+        for stage in search.stages.iter().filter(|stage| stage.cost.is_some()) {
+            screening.add(&ResultsFolder::open(&root.join(&stage.name))?)?;
+        }
+        let (experiment, spent_before_s) = (tune.whole.sweep.experiment, search.spent_s);
+        let mut run =
+            Self { tune, experiment, root, search, progress, spent_before_s, screening, subjects: Vec::new() };
+
+        let programs = tune.whole.programs.compiled.iter().filter(|it| run.search.families.is_searched(&it.name));
+        let programs = programs.collect_vec();
+        let builds = run.build(&programs, &[experiment.baseline()])?;
+        let working = programs.into_iter().zip(builds).filter_map(|(it, mut built)| Some((it, built.remove(0).ok()?)));
+        run.subjects = working.collect();
+        Ok(run)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        while !self.search.is_finished() {
+            let outcome = self.step();
+            self.search.spent_s = self.spent_before_s + self.tune.started.elapsed().as_secs_f64();
+            let saved = self.search.save(self.root);
+            outcome.and(saved)?;
+        }
+        Ok(())
+    }
+
+    /// A stage is saved before it is run, so that a resumed search goes on with that same sweep.
+    fn step(&mut self) -> Result<()> {
+        if let Some(stage) = self.search.stages.last().filter(|stage| stage.cost.is_none()) {
+            return self.run_stage(&stage.clone());
+        }
+        let count = |program: &Program| usable(program).count();
+        let searched = self.subjects.iter().map(|(program, _)| count(program)).sum::<usize>().max(1);
+        let benchmarks = [searched, self.tune.whole.programs.compiled.iter().map(count).sum()];
+        let planner = Planner { experiment: self.experiment, search: self.search, benchmarks };
+        match if self.subjects.is_empty() { Step::Time(planner.halve(2)) } else { planner.next() } {
+            Step::Build(settings) => self.add_trials(settings)?,
+            Step::Time(stage) => self.search.stages.push(stage),
+        }
+        Ok(())
+    }
+
+    /// Each program in each cell. The builds are cached, which is where a stage finds them.
+    fn build(&self, programs: &[&Program], cells: &[&Cell]) -> Result<Vec<Vec<Result<BuildRow, Failure>>>> {
+        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let (builder, folder) = (&self.tune.whole.builder, &ResultsFolder::create(scratch.path())?);
+        in_parallel("Building trials", programs, self.progress, |program| {
+            let workload = &Workload::of(program, usable(program));
+            builder.build_ahead(workload, cells)?;
+            cells.iter().map(|cell| Failure::contain(builder.build(workload, cell, folder).map(|it| it.row))).collect()
+        })
+    }
+
+    fn add_trials(&mut self, settings: Vec<Knobs>) -> Result<()> {
+        let (start, first) = (Instant::now(), self.search.trials.len() + 1);
+        let cell = |(number, knobs)| self.experiment.tuning.cell(&format!("trial-{number}"), knobs);
+        let cells = (first..).zip(&settings).map(cell).collect_vec();
+        let programs = self.subjects.iter().map(|&(program, _)| program).collect_vec();
+        let builds = self.build(&programs, &cells.iter().collect_vec())?;
+        for (index, (cell, knobs)) in cells.into_iter().zip(settings).enumerate() {
+            let trial = self.appraise(cell.name, knobs, builds.iter().map(|of_program| &of_program[index]));
+            self.search.trials.push(trial);
+        }
+        self.search.building_s += start.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// From its build of each subject.
+    fn appraise<'b>(
+        &self,
+        name: String,
+        knobs: Knobs,
+        builds: impl Iterator<Item = &'b Result<BuildRow, Failure>>,
+    ) -> Trial {
+        let (mut binaries, mut sizes) = (Vec::new(), Vec::new());
+        for ((program, base), build) in self.subjects.iter().zip(builds) {
+            let head = match build {
+                Ok(head) => head,
+                Err(failure) => {
+                    let reason = format!("{}: {failure}", program.name);
+                    self.progress.warn(&format!("{name}: {reason}"));
+                    return Trial {
+                        name,
+                        knobs,
+                        binaries: String::new(),
+                        size: None,
+                        time: None,
+                        fate: Fate::Failed(reason),
+                    };
+                }
+            };
+            binaries.push(&head.binary);
+            sizes.extend(iter::repeat_n(size_ratio(head, base), usable(program).count()));
+        }
+        let (binaries, size) = (short_hash(binaries), geometric_mean(sizes));
+        let fate = if binaries == short_hash(self.subjects.iter().map(|(_, base)| &base.binary)) {
+            Fate::SameAs(None)
+        } else if let Some(twin) = self.search.trials.iter().position(|trial| trial.binaries == binaries) {
+            Fate::SameAs(Some(twin))
+        } else if size.is_some_and(|size| self.search.objective.admits_size(size)) {
+            Fate::Waiting
+        } else {
+            Fate::TooLarge
+        };
+        Trial { name, knobs, binaries, size, time: None, fate }
+    }
+
+    fn run_stage(&mut self, stage: &Stage) -> Result<()> {
+        let Search { trials, spent_s, budget_s, .. } = &*self.search;
+        self.progress.tell(&format!(
+            "{}: {} of {} trials, {} pairs each; {spent_s:.0} of {budget_s:.0} s spent",
+            stage.name,
+            stage.trials.len(),
+            trials.len(),
+            stage.pairs
+        ));
+        let start = Instant::now();
+        let folder = self.sweep(stage)?;
+        let (pairs_timed, timing_s) =
+            if stage.is_confirmation() { self.confirm(stage, &folder)? } else { self.screen(stage, &folder)? };
+        let cost = Cost { timing_s, pairs_timed, other_s: (start.elapsed().as_secs_f64() - timing_s).max(0.0) };
+        self.search.stages.last_mut().expect("it is the last").cost = Some(cost);
+        Ok(())
+    }
+
+    fn sweep(&self, stage: &Stage) -> Result<ResultsFolder> {
+        let trials = stage.trials.iter().map(|&trial| &self.search.trials[trial]);
+        let cells = trials.map(|trial| self.experiment.tuning.cell(&trial.name, &trial.knobs)).collect();
+        let is_wanted = |program: &str| stage.is_confirmation() || self.search.families.is_searched(program);
+        let (mut experiment, programs) = self.tune.narrowed(cells, is_wanted);
+        let measurement = &mut experiment.measurement;
+        // A seed of its own gives each stage new layouts.
+        measurement.seed = measurement.seed.wrapping_add(self.search.stages.len() as u64);
+        (measurement.pairs, measurement.counts) = (Some(stage.pairs), false);
+
+        let path = self.root.join(&stage.name);
+        let sweep = Sweep { experiment: &experiment, ..self.tune.whole.sweep }.of_compiled(programs)?;
+        let claim = sweep.claim(&path)?.map_err(|reason| anyhow!("{} {reason}", path.display()))?;
+        sweep.run(&claim, self.progress).map(|()| claim.folder)
+    }
+
+    /// Gives what [`Evidence::add`] does.
+    fn screen(&mut self, stage: &Stage, folder: &ResultsFolder) -> Result<(usize, f64)> {
+        let pace = self.screening.add(folder)?;
+        for &trial in &stage.trials {
+            let trial = &mut self.search.trials[trial];
+            match self.screening.compare(&trial.name, &self.experiment.baseline().name, |_| true) {
+                Ok(Some(Figures { time, size })) => {
+                    (trial.time, trial.size, trial.fate) = (Some(time), Some(size), Fate::Timed)
+                }
+                Ok(None) => trial.fate = Fate::Failed(NOTHING_TO_COMPARE.into()),
+                Err(reason) => trial.fate = Fate::Failed(reason),
+            }
+        }
+        Ok(pace)
+    }
+
+    /// It rests on no sample that helped to choose the finalists.
+    fn confirm(&mut self, stage: &Stage, folder: &ResultsFolder) -> Result<(usize, f64)> {
+        let mut fresh = Evidence::default();
+        let pace = fresh.add(folder)?;
+        let finalists = stage.trials.iter().map(|&trial| self.judge(trial, &fresh, stage.trials.len())).collect_vec();
+        let confirmed = finalists.iter().filter(|finalist| finalist.verdict == Verdict::Confirmed);
+        self.search.winner =
+            self.search.objective.best(&confirmed.filter_map(|it| Some((it.trial, it.deciding()?))).collect_vec());
+        self.search.finalists = Some(finalists);
+        Ok(pace)
+    }
+
+    fn judge(&self, trial: usize, fresh: &Evidence, finalists: usize) -> Finalist {
+        let Search { trials, families, objective, .. } = &*self.search;
+        let on = |searched: bool| {
+            let is_wanted = |program: &str| families.is_searched(program) == searched;
+            let figures = fresh.compare(&trials[trial].name, &self.experiment.baseline().name, is_wanted)?;
+            Ok(figures.map(|figures| Figures { time: figures.time.as_best_of(finalists), ..figures }))
+        };
+        let (held_out, searched) = match (on(false), on(true)) {
+            (Ok(held_out), Ok(searched)) => (held_out, searched),
+            (Err(reason), _) | (_, Err(reason)) => {
+                return Finalist { trial, held_out: None, searched: None, verdict: Verdict::Failed(reason) };
+            }
+        };
+        let (judge, others) = if families.held_out.is_empty() { (searched, None) } else { (held_out, searched) };
+        let verdict = judge.map_or(Verdict::Failed(NOTHING_TO_COMPARE.into()), |judge| {
+            objective.shortfall(judge, others).map_or(Verdict::Confirmed, Verdict::Short)
+        });
+        Finalist { trial, held_out, searched, verdict }
+    }
+}
