@@ -14,6 +14,8 @@ pub const IMPLICIT_USINGS: &str = "global using System; global using System.Coll
 
 const RUNTIME_CONFIG: &str = r#"{ "runtimeOptions": { "tfm": "net10.0", "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
 
+const REGEX_GENERATOR: &str = "analyzers/dotnet/cs/System.Text.RegularExpressions.Generator.dll";
+
 const OPTIONS: &[&str] = &[
     "-nologo",
     "-noconfig",
@@ -24,6 +26,9 @@ const OPTIONS: &[&str] = &[
     "-warn:0",
     "-nullable:annotations",
     "-utf8output",
+    "-skipanalyzers",
+    // Lets a file keep its `#!` and `#:` lines, which are then ignored.
+    "-features:FileBasedProgram",
 ];
 
 /// Those that `#if` finds defined.
@@ -80,6 +85,7 @@ impl Sdk {
         // One short compilation never repays the JIT's instrumentation.
         command.env("DOTNET_TieredPGO", "0").args(OPTIONS).arg(quoted("-out:", output)?);
         command.arg(format!("-define:{}", SYMBOLS.join(";")));
+        command.arg(quoted("-analyzer:", &self.reference_pack().join(REGEX_GENERATOR))?);
         match target {
             Target::Library => command.arg("-target:library"),
             Target::Program { main_class } => command.arg("-target:exe").args(main_class.map(|c| format!("-main:{c}"))),
@@ -108,9 +114,13 @@ impl Sdk {
         self.tools_folder().join("Roslyn/bincore")
     }
 
+    fn reference_pack(&self) -> PathBuf {
+        self.root.join(REFERENCE_PACKS).join(self.reference_version.to_string())
+    }
+
     /// What every compilation is given of the framework.
     pub fn reference_assemblies(&self) -> Result<Vec<PathBuf>, SdkError> {
-        let folder = self.root.join(REFERENCE_PACKS).join(self.reference_version.to_string()).join("ref/net10.0");
+        let folder = self.reference_pack().join("ref/net10.0");
         let entries = fs::read_dir(&folder).map_err(SdkError::io("read", &folder))?;
         let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "dll"));

@@ -45,13 +45,14 @@ fn a_project_needs_no_package_and_is_left_untouched() {
 
 #[test]
 fn a_mistake_in_a_benchmark_is_not_trimmed_away_with_its_configuration() {
-    let source = "[Config(typeof(C))] public class B { [Benchmark] public int M() => H.F(); }\n\
+    let source = "#!/usr/bin/env dotnet\n#:package BenchmarkDotNet@0.15.2\n\
+        [Config(typeof(C))] public class B { [Benchmark] public int M() => H.F(); }\n\
         class C : ManualConfig;\n\
         static class H { public static int F() => slip; }";
     let lab = Lab::new("corpus = 'B.cs'", "").with_file("B.cs", source);
     lab.sweep(&[]).exited_with(4);
     let detail = &lab.csv("summary")[0]["detail"];
-    assert!(detail.contains("B.cs(3,43): error CS0103") && !detail.contains("Config"), "{detail}");
+    assert!(detail.contains("B.cs(5,43): error CS0103") && detail.matches("error").count() == 1, "{detail}");
 }
 
 #[test]

@@ -12,7 +12,8 @@ using Microsoft.CodeAnalysis.CSharp;
 using Microsoft.CodeAnalysis.Text;
 
 var inputs = File.ReadLines(args[1]).Select(line => line.Split(' ', 2)).ToLookup(line => line[0], line => line[^1]);
-CSharpParseOptions language = new(LanguageVersion.Preview, preprocessorSymbols: inputs["define"].Select(it => it.Trim()));
+var language = new CSharpParseOptions(LanguageVersion.Preview, preprocessorSymbols: inputs["define"])
+    .WithFeatures([new("FileBasedProgram", "true")]);
 SyntaxTree[] sources = [.. inputs["source"].Select(Parse)];
 var shared = CSharpCompilation.Create(
     inputs["name"].SingleOrDefault("Program"),
@@ -37,12 +38,13 @@ SyntaxTree Parse(string path)
     return CSharpSyntaxTree.ParseText(SourceText.From(file), language, path);
 }
 
-// A copy's errors are reported at their places in the original.
+// A copy's errors are reported at their places in the original. `#!` may only start a file.
 string Save(SyntaxTree tree, int index)
 {
     if (tree == sources[index])
         return tree.FilePath;
     string copy = $"{folder}/Trimmed{index}.cs";
-    File.WriteAllText(copy, $"#line 1 \"{tree.FilePath}\"\n{tree}");
+    string text = tree.ToString() is ['#', '!', .. var rest] ? "//" + rest : tree.ToString();
+    File.WriteAllText(copy, $"#line 1 \"{tree.FilePath}\"\n{text}");
     return copy;
 }

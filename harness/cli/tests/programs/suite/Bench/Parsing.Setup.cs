@@ -1,3 +1,5 @@
+using System.Text.RegularExpressions;
+
 namespace Company.Bench;
 
 public partial class Parsing
@@ -5,5 +7,8 @@ public partial class Parsing
     string text = "";
 
     [BenchmarkDotNet.Attributes.GlobalSetup(Target = "Count, Slice")]
-    public async Task Load() => text = await Task.FromResult("a b c");
+    public async Task Load() => text = await Task.FromResult(Comma().Replace("a,b,c", " "));
+
+    [GeneratedRegex(",")]
+    private static partial Regex Comma();
 }
