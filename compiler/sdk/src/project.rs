@@ -72,7 +72,7 @@ struct Properties {
 impl Sdk {
     /// Builds a project in Release, and gives its assembly, which is in `folder` with its dependencies.
     pub fn build_project(&self, project: &Path, folder: &Path) -> Result<PathBuf, SdkError> {
-        self.project(project)?.build(folder)
+        self.project(project)?.build(folder, &[])
     }
 
     pub fn project<'a>(&'a self, path: &'a Path) -> Result<Project<'a>, SdkError> {
@@ -115,7 +115,7 @@ impl Project<'_> {
     }
 
     /// As [`Sdk::build_project`].
-    pub fn build(&self, folder: &Path) -> Result<PathBuf, SdkError> {
+    pub fn build(&self, folder: &Path, properties: Variables<'_>) -> Result<PathBuf, SdkError> {
         let Properties { target_framework, target_frameworks, .. } = &self.evaluation.properties;
         let targets = target_framework.split(';').chain(target_frameworks.split(';'));
         let mut targets: Vec<_> = targets.map(str::trim).filter(|target| !target.is_empty()).collect();
@@ -124,7 +124,7 @@ impl Project<'_> {
             let targets = if targets.is_empty() { "no version of .NET".into() } else { targets.join(" and ") };
             return Err(SdkError::WrongFramework { project: self.path.into(), targets });
         }
-        self.restore_and_build(folder, targets.len() > 1, &[])
+        self.restore_and_build(folder, targets.len() > 1, properties)
     }
 
     /// For properties that import more into the build, which must leave it .NET 10 as its one target.

@@ -75,6 +75,11 @@ pub struct Compilation<'a> {
 impl Sdk {
     /// Runs Roslyn. A program also gets the `.runtimeconfig.json` that CoreCLR needs.
     pub fn compile(&self, compilation: Compilation<'_>) -> Result<(), SdkError> {
+        self.compile_mapped(compilation, &[])
+    }
+
+    /// Likewise. Where a source's path gets into the assembly, the first of these folders that holds it is renamed.
+    pub fn compile_mapped(&self, compilation: Compilation<'_>, path_map: &[(PathBuf, String)]) -> Result<(), SdkError> {
         let Compilation { sources, references, target, output } = compilation;
         let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
         let usings = scratch.path().join("ImplicitUsings.cs");
@@ -86,6 +91,10 @@ impl Sdk {
         command.env("DOTNET_TieredPGO", "0").args(OPTIONS).arg(quoted("-out:", output)?);
         command.arg(format!("-define:{}", SYMBOLS.join(";")));
         command.arg(quoted("-analyzer:", &self.reference_pack().join(REGEX_GENERATOR))?);
+        for (folder, name) in path_map {
+            let folder = folder.to_string_lossy().replace(',', ",,").replace('=', "==");
+            command.arg(format!("-pathmap:\"{folder}={name}\""));
+        }
         match target {
             Target::Library => command.arg("-target:library"),
             Target::Program { main_class } => command.arg("-target:exe").args(main_class.map(|c| format!("-main:{c}"))),

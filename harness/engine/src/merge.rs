@@ -139,10 +139,11 @@ impl Source {
     }
 }
 
-/// What failed on any machine has failed.
+/// What failed on any machine has failed, and what was unchecked on any is no better than that.
 fn worst<R>(status: impl Fn(&R) -> Status) -> impl Fn(&mut R, R) {
+    let severity = move |row: &R| (!status(row).is_usable(), status(row) != Status::Ok);
     move |kept, later| {
-        if status(kept) == Status::Ok && status(&later) != Status::Ok {
+        if severity(&later) > severity(kept) {
             *kept = later;
         }
     }

@@ -12,6 +12,7 @@ macro_rules! sources {
 
 mod classes;
 mod groups;
+mod paths;
 
 use std::collections::HashMap;
 use std::os::unix::fs::symlink;
@@ -127,10 +128,13 @@ impl<'a> Workshop<'a> {
 
     fn build_project(&self, file: &CorpusFile) -> Result<Program> {
         let project = self.sdk.project(&file.path).map_err(blame_source)?;
-        match self.classes_of_project(file, &project)? {
-            Some(program) => Ok(program),
-            None => Program::plain(file, &project.build(&self.new_folder()?).map_err(blame_source)?),
+        if let Some(program) = self.classes_of_project(file, &project)? {
+            return Ok(program);
         }
+        let imports = unpack(paths::FOR_MSBUILD, &self.new_folder()?)?;
+        let properties =
+            [("BeforeMicrosoftNETSdkTargets", imports[0].as_os_str()), ("PgolabHome", file.folder().as_os_str())];
+        Program::plain(file, &project.build(&self.new_folder()?, &properties).map_err(blame_source)?)
     }
 
     fn compile(&self, file: &CorpusFile) -> Result<Program> {
@@ -144,7 +148,7 @@ impl<'a> Workshop<'a> {
             sources.extend(unpack(STAND_IN, &folder)?);
         }
         let assembly = folder.join("Program.dll");
-        self.roslyn(&sources, &[], EXECUTABLE, &assembly)?;
+        self.roslyn(file.folder(), &sources, &[], EXECUTABLE, &assembly)?;
         Program::plain(file, &assembly)
     }
 
@@ -162,8 +166,8 @@ impl<'a> Workshop<'a> {
         }
         let folder = self.new_folder()?;
         let (sources, output) = (unpack(sources, &folder)?, folder.join(name));
-        let outcome =
-            self.compile_once(Compilation { sources: &sources, references, target: EXECUTABLE, output: &output });
+        let outcome = self
+            .compile_once(&folder, Compilation { sources: &sources, references, target: EXECUTABLE, output: &output });
         interrupt::check()?;
         outcome.with_context(|| format!("cannot build pgolab's own {name}"))?;
         for reference in references {
@@ -172,13 +176,20 @@ impl<'a> Workshop<'a> {
         Ok(tools.entry(name).or_insert(output).clone())
     }
 
-    fn roslyn(&self, sources: &[PathBuf], references: &[PathBuf], target: Target<'_>, output: &Path) -> Result<()> {
-        self.compile_once(Compilation { sources, references, target, output })
+    fn roslyn(
+        &self,
+        home: &Path,
+        sources: &[PathBuf],
+        references: &[PathBuf],
+        target: Target<'_>,
+        output: &Path,
+    ) -> Result<()> {
+        self.compile_once(home, Compilation { sources, references, target, output })
             .map_err(|error| error.downcast().map_or_else(|other| other, blame_source))
     }
 
-    /// Through the cache.
-    fn compile_once(&self, compilation: Compilation<'_>) -> Result<()> {
+    /// Through the cache. `home` is where the program will run.
+    fn compile_once(&self, home: &Path, compilation: Compilation<'_>) -> Result<()> {
         let Compilation { sources, references, target, output } = compilation;
         let name = output.file_name().expect("an assembly has a name");
         let mut key = Key::new("roslyn").with(self.sdk.sdk_version()).with(format!("{target:?} {name:?}"));
@@ -188,8 +199,10 @@ impl<'a> Workshop<'a> {
             key = key.with(place.as_os_str().as_encoded_bytes()).with_file(path)?;
         }
         let made = self.new_folder()?;
-        self.cache
-            .fill(&key, &made, || Ok(self.sdk.compile(Compilation { output: &made.join(name), ..compilation })?))?;
+        let (path_map, draft) = (paths::map(home, self.scratch.path(), sources), made.join(name));
+        self.cache.fill(&key, &made, || {
+            Ok(self.sdk.compile_mapped(Compilation { output: &draft, ..compilation }, &path_map)?)
+        })?;
         for file in fs::read_dir(&made)?.flatten() {
             fs::rename(file.path(), output.with_file_name(file.file_name()))?;
         }
@@ -216,7 +229,7 @@ fn hash_of_assemblies(main: &Path) -> io::Result<String> {
     Ok(short_hash(parts))
 }
 
-fn unpack(sources: Sources, folder: &Path) -> Result<Vec<PathBuf>> {
+fn unpack(sources: &[(&str, &str)], folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for (name, text) in sources {
         let path = folder.join(name);

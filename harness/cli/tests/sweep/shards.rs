@@ -69,6 +69,23 @@ fn shards_from_two_checkouts_merge_into_what_one_machine_gives() {
 }
 
 #[test]
+fn programs_that_know_their_paths_merge_too_and_still_find_their_files() {
+    const KNOWING: &str = r#"
+        Console.WriteLine(File.ReadAllText(Local.Here()).Length);
+        file class Local { public static string Here([System.Runtime.CompilerServices.CallerFilePath] string path = "") => path; }"#;
+    const PROJECT: &str = "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup><OutputType>Exe</OutputType>
+        <TargetFramework>net10.0</TargetFramework><ImplicitUsings>enable</ImplicitUsings></PropertyGroup></Project>";
+    let checkout = || {
+        Lab::new("corpus = ['app/../Alone.cs', 'app/App.csproj']\n[baseline]", "counts = false")
+            .with_file("Alone.cs", KNOWING)
+            .with_file("app/App.csproj", PROJECT)
+            .with_file("app/Program.cs", KNOWING)
+    };
+    let (lab, other) = (checkout(), checkout());
+    merge(&lab, &run_shards(&[&lab, &other], 2, &[]), "merged").exited_with(0);
+}
+
+#[test]
 fn one_benchmark_is_split_by_cell_and_only_its_ratios_cross_hosts() {
     let lab = Lab::new(GRID, "").with_file("D.cs", DELEGATES);
     lab.sweep(&["--filter", "Fold", "--out", "local"]).exited_with(0);

@@ -13,7 +13,7 @@ use pgoc_sdk::{Project, Target};
 use serde::Deserialize;
 
 use super::groups::Group;
-use super::{EXECUTABLE, Program, Sources, Workshop, assemblies_beside, blame_source, invalid, unpack};
+use super::{EXECUTABLE, Program, Sources, Workshop, assemblies_beside, blame_source, invalid, paths, unpack};
 use crate::benchmark::{Benchmark, Form};
 use crate::experiment::CorpusFile;
 use crate::{Failure, Status, process};
@@ -57,7 +57,8 @@ impl Workshop<'_> {
     pub(super) fn classes_of_file(&self, file: &CorpusFile, group: &Group) -> Result<Option<Program>> {
         let folder = self.new_folder()?;
         let (library, stand_in) = (folder.join("Program.dll"), unpack(STAND_IN, &folder)?);
-        let compile = |own: &[PathBuf]| self.roslyn(&[own, &stand_in].concat(), &[], Target::Library, &library);
+        let compile =
+            |own: &[PathBuf]| self.roslyn(file.folder(), &[own, &stand_in].concat(), &[], Target::Library, &library);
         let own = [std::slice::from_ref(&file.path), &group.needs].concat();
         if Failure::contain(compile(&own))?.is_err() {
             Failure::contain(compile(&self.trim(&own)?))?.map_err(with_advice)?;
@@ -70,10 +71,12 @@ impl Workshop<'_> {
         if !file.is_csharp_project() || !(uses_package || project.sources().any(mentions_benchmarks)) {
             return Ok(None);
         }
-        let (imports, tool) = (unpack(MSBUILD_IMPORTS, &self.new_folder()?)?, self.sources_tool()?);
+        let (imports, tool) =
+            (unpack(&[MSBUILD_IMPORTS, paths::FOR_MSBUILD].concat(), &self.new_folder()?)?, self.sources_tool()?);
         let properties = [
             ("BeforeMicrosoftNETSdkTargets", imports[0].as_os_str()),
             ("PgolabProject", file.path.file_name().unwrap_or_default()),
+            ("PgolabHome", file.folder().as_os_str()),
             ("PgolabTool", tool.as_os_str()),
         ];
         let library = project.build_with(&self.new_folder()?, &properties).map_err(blame_source)?;
@@ -124,7 +127,7 @@ impl Workshop<'_> {
         let mut sources = unpack(if self.is_for_jit { JIT_DRIVER } else { DRIVER }, &self.new_folder()?)?;
         sources.push(generated);
         let references = assemblies_beside(&driver)?.into_iter().filter(|path| *path != driver).collect_vec();
-        Failure::contain(self.roslyn(&sources, &references, EXECUTABLE, &driver))?
+        Failure::contain(self.roslyn(self.scratch.path(), &sources, &references, EXECUTABLE, &driver))?
             .map_err(|failure| invalid(format!("in the driver generated for its benchmarks, {}", failure.detail)))?;
         Ok(driver)
     }
