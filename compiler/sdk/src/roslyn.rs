@@ -91,7 +91,9 @@ impl Sdk {
         command.env("DOTNET_TieredPGO", "0").args(OPTIONS).arg(quoted("-out:", output)?);
         command.arg(format!("-define:{}", SYMBOLS.join(";")));
         command.arg(quoted("-analyzer:", &self.reference_pack().join(REGEX_GENERATOR))?);
-        for (folder, name) in path_map {
+        // The generator's types are named by a hash of their source's path, which is below the output's folder.
+        let generated = output.with_file_name(Path::new(REGEX_GENERATOR).file_stem().expect("it names a file"));
+        for (folder, name) in [&(generated, "/_generated".into())].into_iter().chain(path_map) {
             let folder = folder.to_string_lossy().replace(',', ",,").replace('=', "==");
             command.arg(format!("-pathmap:\"{folder}={name}\""));
         }

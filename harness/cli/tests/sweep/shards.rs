@@ -71,13 +71,16 @@ fn shards_from_two_checkouts_merge_into_what_one_machine_gives() {
 #[test]
 fn programs_that_know_their_paths_merge_too_and_still_find_their_files() {
     const KNOWING: &str = r#"
+        using System.Runtime.CompilerServices;
+        using System.Text.RegularExpressions;
         Console.WriteLine(File.ReadAllText(Local.Here()).Length);
-        file class Local { public static string Here([System.Runtime.CompilerServices.CallerFilePath] string path = "") => path; }"#;
+        file class Local { public static string Here([CallerFilePath] string path = "") => path; }"#;
+    const GENERATED: &str = r#"partial class R { [GeneratedRegex("a")] public static partial Regex A(); }"#;
     const PROJECT: &str = "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup><OutputType>Exe</OutputType>
         <TargetFramework>net10.0</TargetFramework><ImplicitUsings>enable</ImplicitUsings></PropertyGroup></Project>";
     let checkout = || {
         Lab::new("corpus = ['app/../Alone.cs', 'app/App.csproj']\n[baseline]", "counts = false")
-            .with_file("Alone.cs", KNOWING)
+            .with_file("Alone.cs", &[KNOWING, GENERATED].concat())
             .with_file("app/App.csproj", PROJECT)
             .with_file("app/Program.cs", KNOWING)
     };

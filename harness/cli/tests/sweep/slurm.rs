@@ -12,8 +12,9 @@ use crate::shards::{DELEGATES, exact_columns, table};
 /// Neither a shell nor Slurm's patterns for file names may make anything of it.
 const OUT: &str = "it's 100%a $(false) \"x\" =;";
 
-/// While the file `hold` exists, a build waits, and leaves its job's id in `held-SHARD`.
+/// While the file `hold` exists, a task's build waits, and leaves its job's id in `held-SHARD`.
 const HOLDING: &str = r#"
+    [ "$SLURM_JOB_ID" ] || { build; exit; }
     [ ! -e "$LAB/hold" ] || { echo "$SLURM_JOB_ID" > "$LAB/id-$$"; mv "$LAB/id-$$" "$LAB/held-$SLURM_ARRAY_TASK_ID"; }
     while [ -e "$LAB/hold" ]; do sleep 0.1; done
     build"#;
@@ -103,7 +104,7 @@ fn tasks_that_outlive_a_killed_pgolab_are_taken_up_and_not_submitted_twice() {
 #[test]
 #[ignore = "needs the cluster of `make test-slurm`"]
 fn a_job_that_is_refused_or_keeps_failing_ends_the_sweep_with_the_cause() {
-    let lab = new_lab().with_wrapper("echo >/dev/full");
+    let lab = new_lab().with_wrapper(r#"[ -z "$SLURM_JOB_ID" ] || echo >/dev/full || exit; build"#);
     let stderr = Outcome::of(&mut sweep(&lab, &["--shards", "2", "--", "--partition=none"])).exited_with(2).stderr;
     assert!(stderr.contains("invalid partition"), "{stderr}");
 
