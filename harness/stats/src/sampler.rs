@@ -18,6 +18,9 @@ const FEWEST_TO_MODEL: usize = 12;
 /// none of them is seldom any good.
 const MUTATED_SHARE: f64 = 0.3;
 
+/// The share of proposals that ignore all that was seen. Without them a search stays by its first lucky point.
+const EXPLORING_SHARE: f64 = 0.25;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
     /// Nearby coordinates are expected to behave alike.
@@ -51,7 +54,8 @@ impl Sampler {
         let mut ranked: Vec<_> = seen.iter().collect();
         ranked.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         ranked.truncate((seen.len() as f64 * GOOD_SHARE).ceil() as usize);
-        let Some(parent) = ranked.choose(rng).filter(|_| self == Self::Tpe) else {
+        let is_guided = self == Self::Tpe && !rng.random_bool(EXPLORING_SHARE);
+        let Some(parent) = ranked.choose(rng).filter(|_| is_guided) else {
             return dimensions.iter().map(|_| rng.random()).collect();
         };
         let surely_mutated = rng.random_range(0..dimensions.len());
@@ -113,6 +117,8 @@ mod tests {
         let seen = [(1.0, f64::INFINITY), (f64::NAN, 1.0)].repeat(FEWEST_TO_MODEL);
         let seen: Vec<_> = seen.into_iter().map(|(edge, cost)| Observation { point: vec![edge; 2], cost }).collect();
         let dimensions = [Dimension::Ordered, Dimension::Choices(1)];
-        assert_eq!(Sampler::Tpe.propose(&dimensions, &seen, &mut ChaCha8Rng::seed_from_u64(0))[1], 0.5);
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        let points = [(); 20].map(|()| Sampler::Tpe.propose(&dimensions, &seen, &mut rng));
+        assert!(points.concat().iter().all(|coordinate| (0.0..1.0).contains(coordinate)));
     }
 }

@@ -186,7 +186,9 @@ impl<'a> Run<'a> {
             let trial = &mut self.search.trials[trial];
             match self.screening.compare(&trial.name, &self.experiment.baseline().name, |_| true) {
                 Ok(Some(Figures { time, size })) => {
-                    (trial.time, trial.size, trial.fate) = (Some(time), Some(size), Fate::Timed)
+                    // A JIT's code can differ from one build to the next.
+                    trial.fate = if self.search.objective.admits_size(size) { Fate::Timed } else { Fate::TooLarge };
+                    (trial.time, trial.size) = (Some(time), Some(size));
                 }
                 Ok(None) => trial.fate = Fate::Failed(NOTHING_TO_COMPARE.into()),
                 Err(reason) => trial.fate = Fate::Failed(reason),
