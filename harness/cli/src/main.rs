@@ -41,7 +41,7 @@ enum Command {
     Tune(tune::Options),
     Report(report::Options),
     Diff(diff::Options),
-    Gate(gate::Options),
+    Gate(Box<gate::Options>),
     Calibrate(calibrate::Options),
     Cache(cache::Options),
     Inlines(inlines::Options),
