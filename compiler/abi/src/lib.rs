@@ -123,7 +123,10 @@ pub struct Registers {
     pub rip: usize,
 }
 
-/// A compiled method. Each keeps `rbp` as its frame pointer, and leaves `rsp` alone after its prolog.
+/// The size of a leaf's frame if it has none, and leaves `rbp` and `rsp` as it found them. It never catches or calls.
+pub const FRAMELESS: u32 = u32::MAX;
+
+/// A compiled method. Each other keeps `rbp` as its frame pointer, and leaves `rsp` alone after its prolog.
 #[repr(C)]
 pub struct Frame {
     pub start: u32,

@@ -124,6 +124,8 @@ impl MethodCode<'_> {
             lines.push((address, line));
             address += size as u64;
         }
+        // What is left of a shortened epilog.
+        lines.retain(|(_, line)| !matches!(line, Line::Code(it) if it.mnemonic() == Mnemonic::Int3));
         (lines, targets)
     }
 }

@@ -79,6 +79,12 @@ knobs! {
     /// `matching=flow`.
     clone_budget: Limit = "2000", [Native];
 
+    /// Whether a loop's test is copied before it, and otherwise made at its bottom.
+    rotate_loops: bool = "true", [Native];
+
+    /// Whether a branch that only chooses between integers becomes a conditional move.
+    conditional_moves: bool = "true", [Native];
+
     /// How the program is executed: compiled ahead of time, interpreted, or interpreted until a method is hot and then
     /// compiled. The last two run inside `pgoc run`.
     mode: Mode = "aot", [Native];

@@ -12,7 +12,7 @@ use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile};
 use pgoc_opt::{Counters, EarlierCode, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
-use pgoc_policy::{CompiledRoot, Policy, write_inline_xml};
+use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
 
 use crate::counts::{CountedRun, Instrumented};
@@ -189,12 +189,10 @@ impl Build {
     }
 
     pub fn write_inline_xml(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        let roots = self.methods().map(|(optimized, hot_size)| CompiledRoot {
-            log: &optimized.log,
-            hot_size,
-            cold_size: 0,
-            microseconds: optimized.elapsed.as_micros() as u64,
+        let roots = self.methods().map(|(optimized, hot_size)| {
+            let microseconds = optimized.elapsed.as_micros() as u64;
+            (CompiledRoot { log: &optimized.log, hot_size, cold_size: 0, microseconds }, optimized.log_text.clone())
         });
-        write_inline_xml(out, &self.program.policy, roots)
+        write_inline_xml_reusing(out, &self.program.policy, roots)
     }
 }

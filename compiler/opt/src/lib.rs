@@ -13,6 +13,7 @@ mod needs;
 mod passes;
 mod prepared;
 mod program;
+mod read_only;
 mod startup;
 mod summary;
 

@@ -3,24 +3,35 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
+use pgoc_analysis::Reach;
 use pgoc_ir::{Block, Body, Callee, Op, Terminator};
-use pgoc_types::Method;
+use pgoc_types::{Method, Type};
 use rustc_hash::FxBuildHasher;
 
 use crate::bodies::{Bodies, Purpose};
 use crate::import::Imported;
 use crate::passes::simplify;
+use crate::read_only::ReadOnlyStatics;
 use crate::startup::StartupStatics;
 
 pub struct Prepared {
     pub bodies: Bodies,
     pub startup_statics: StartupStatics,
+    read_only: ReadOnlyStatics,
+    /// The types of the program's arrays of references.
+    arrays: Vec<Type>,
     done: DashMap<Method, Arc<Imported>, FxBuildHasher>,
 }
 
 impl Prepared {
-    pub fn new(bodies: Bodies, startup_statics: StartupStatics) -> Self {
-        Self { bodies, startup_statics, done: DashMap::default() }
+    pub fn new(bodies: Bodies, reach: &Reach) -> Self {
+        let startup_statics = StartupStatics::find(&bodies, reach.methods());
+        // Another compiler may not know what they hold, and then needs guesses for the calls on them.
+        let constructors = startup_statics.constructors().filter(|_| bodies.purpose == Purpose::Compilation);
+        let read_only = ReadOnlyStatics::find(&bodies, constructors);
+        let arrays =
+            reach.instances.iter().copied().filter(|ty| ty.element().is_some_and(Type::is_reference)).collect();
+        Self { bodies, startup_statics, read_only, arrays, done: DashMap::default() }
     }
 
     pub fn get(&self, method: Method) -> Arc<Imported> {
@@ -28,23 +39,31 @@ impl Prepared {
             return known.clone();
         }
         let mut imported = self.bodies.get(method);
-        let is_startup_check = |op: &Op| matches!(*op, Op::Initialize(ty) if self.startup_statics.contains(ty));
         let body = &imported.body;
         let cuts: Vec<_> =
             body.blocks.keys().filter_map(|block| Some((block, self.end_of_live_code(body, block)?))).collect();
-        if !cuts.is_empty()
-            || body.blocks.values().flat_map(|block| &block.operations).any(|&it| is_startup_check(body.op(it)))
-        {
+        let is_improved = |&it| self.is_needless(body.op(it)) || self.read_only.is_loaded_by(method, body, it);
+        if !cuts.is_empty() || body.blocks.values().flat_map(|block| &block.operations).any(is_improved) {
             let body = &mut Arc::make_mut(&mut imported).body;
             cuts.into_iter().for_each(|(block, position)| _ = body.split(block, position));
             for block in body.blocks.keys() {
                 let mut operations = std::mem::take(&mut body.blocks[block].operations);
-                operations.retain(|&value| !is_startup_check(body.op(value)));
+                operations.retain(|&value| !self.is_needless(body.op(value)));
                 body.blocks[block].operations = operations;
             }
+            self.read_only.apply(method, body);
             simplify(body, method, self.bodies.verify);
         }
         self.done.entry(method).or_insert(imported).clone()
+    }
+
+    fn is_needless(&self, check: &Op) -> bool {
+        match *check {
+            Op::Initialize(ty) => self.startup_statics.contains(ty),
+            // No array of a narrower type exists to stand in for it.
+            Op::StoreCheck { safe_in: Some(ty), .. } => self.arrays.iter().all(|&it| it == ty || !it.casts_to(ty)),
+            _ => false,
+        }
     }
 
     pub fn never_returns(&self, method: Method) -> bool {

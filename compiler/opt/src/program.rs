@@ -20,7 +20,6 @@ use crate::inline::{EarlierCode, Inliner, Optimized, Variant};
 use crate::needs::needs;
 use crate::passes::Verify;
 use crate::prepared::Prepared;
-use crate::startup::StartupStatics;
 use crate::summary::summarize;
 
 /// Generic methods can multiply without any one type growing too deep.
@@ -63,8 +62,7 @@ impl Scan {
         let bodies = Bodies::new(main, purpose, verify);
         let scan = |method| needs(&bodies.get(method).body, main.universe());
         let reach = Reach::compute(main.universe(), roots(main), scan, |reach| Refusal::check(reach, purpose))?;
-        let startup_statics = StartupStatics::find(&bodies, reach.methods());
-        let prepared = Prepared::new(bodies, startup_statics);
+        let prepared = Prepared::new(bodies, &reach);
         let summaries = reach
             .methods()
             .collect_vec()
@@ -126,7 +124,7 @@ impl Scan {
             let optimized = earlier.get_or_optimize(&inliner, method, || {
                 inliner.optimize(method, Variant { counters, ..Variant::default() })
             });
-            let mut needs = needs(&optimized.body, main.universe());
+            let mut needs = optimized.needs.get_or_init(|| needs(&optimized.body, main.universe())).clone();
             // Folding `GetType` must not add a class, since guesses and dispatch have relied on the scan's being all.
             needs.retain(|need| !matches!(*need, Need::TypeObject(ty) if ty.is_enum() && !self.reach().instances.contains(&ty.array())));
             for initializer in self.initializers_for(&optimized.body) {

@@ -27,6 +27,10 @@ impl StartupStatics {
         Self { types: owners.filter(|&owner| search.is_harmless_type(owner)).collect() }
     }
 
+    pub fn constructors(&self) -> impl Iterator<Item = Method> {
+        self.types.iter().filter_map(|ty| ty.static_constructor())
+    }
+
     /// None of them can see another's statics, so they may run in any order.
     pub fn contains(&self, ty: Type) -> bool {
         self.types.contains(&ty)

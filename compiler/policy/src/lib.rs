@@ -27,4 +27,4 @@ pub use observations::{Frequency, Observations};
 pub use policy::Policy;
 pub use replay::ReplayError;
 pub use site::{ArgumentFacts, CallSite};
-pub use xml::{Attempt, CompiledRoot, InlineLog, write_inline_xml};
+pub use xml::{Attempt, CompiledRoot, InlineLog, TreeText, write_inline_xml, write_inline_xml_reusing};

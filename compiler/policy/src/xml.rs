@@ -5,6 +5,7 @@
 
 use std::fmt::Display;
 use std::io;
+use std::sync::{Arc, OnceLock};
 
 use pgoc_contract::names::{method_hash, xml_name};
 use pgoc_types::Method;
@@ -71,13 +72,26 @@ pub fn write_inline_xml<'a>(
     policy: &Policy,
     roots: impl Iterator<Item = CompiledRoot<'a>>,
 ) -> io::Result<()> {
+    write_inline_xml_reusing(out, policy, roots.map(|root| (root, TreeText::default())))
+}
+
+/// A log's attempts as XML, from when they are first written. A clone shares it.
+#[derive(Clone, Default)]
+pub struct TreeText(Arc<OnceLock<Vec<u8>>>);
+
+/// For many builds that share most of their logs, where formatting would otherwise take half the time.
+pub fn write_inline_xml_reusing<'a>(
+    out: &mut dyn io::Write,
+    policy: &Policy,
+    roots: impl Iterator<Item = (CompiledRoot<'a>, TreeText)>,
+) -> io::Result<()> {
     let mut xml = Writer { out, policy, indent: 0 };
     xml.line(r#"<?xml version="1.0"?>"#)?;
     xml.line("<InlineForest>")?;
     xml.leaf("Policy", policy.name())?;
     xml.line("<Methods>")?;
-    for root in roots {
-        xml.root(root)?;
+    for (root, text) in roots {
+        xml.root(root, &text)?;
     }
     xml.line("</Methods>")?;
     xml.line("</InlineForest>")
@@ -107,9 +121,8 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn root(&mut self, root: CompiledRoot<'_>) -> io::Result<()> {
+    fn root(&mut self, root: CompiledRoot<'_>, TreeText(text): &TreeText) -> io::Result<()> {
         let log = root.log;
-        let tree = Tree::new(&log.attempts);
         self.element("Method", |xml| {
             xml.identity(log.root)?;
             xml.leaf("InlineCount", log.inline_count())?;
@@ -119,7 +132,13 @@ impl Writer<'_> {
             xml.leaf("SizeEstimate", log.budget.size_estimate())?;
             xml.leaf("TimeEstimate", log.budget.time_estimate())?;
             xml.leaf("Name", xml_name(log.root.full_name()))?;
-            xml.inlines(&tree, &tree.top)
+            let format = || {
+                let (tree, mut text) = (Tree::new(&log.attempts), Vec::new());
+                let mut writer = Writer { out: &mut text, policy: xml.policy, indent: xml.indent };
+                writer.inlines(&tree, &tree.top).expect("a vector has room");
+                text
+            };
+            xml.out.write_all(text.get_or_init(format))
         })
     }
 

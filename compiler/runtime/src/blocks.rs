@@ -27,7 +27,8 @@ pub fn size_class(size: usize) -> Option<usize> {
     if size <= MAX_INLINE_SIZE as usize {
         return Some(size / 8);
     }
-    (EXACT_CLASSES..BUFFER_COUNT).find(|&class| CELL_SIZES[class] >= size)
+    Some(EXACT_CLASSES + CELL_SIZES[EXACT_CLASSES..].partition_point(|&cell| cell < size))
+        .filter(|&it| it < BUFFER_COUNT)
 }
 
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@
 
 use core::arch::naked_asm;
 
-use pgoc_abi::NULL_PAGE_SIZE;
+use pgoc_abi::{FRAMELESS, NULL_PAGE_SIZE};
 
 use crate::{program, system};
 
@@ -46,13 +46,14 @@ extern "C" fn on_fault(_signal: i32, information: &[usize; FAULT_ADDRESS + 1], c
     if address.abs_diff(context[RSP]) < STACK_REACH {
         system::abort("Stack overflow.\n");
     }
-    if address >= NULL_PAGE_SIZE as usize
-        || !(program::is_in_interpreter(context[RIP]) || program::frame_at(context[RIP]).is_some())
-    {
+    let frame = program::frame_at(context[RIP]);
+    if address >= NULL_PAGE_SIZE as usize || !(program::is_in_interpreter(context[RIP]) || frame.is_some()) {
         system::abort("Fatal error. Attempted to read or write protected memory.\n");
     }
-    // Make it look as if the faulting instruction had called the method that throws.
-    context[RSP] -= 8;
-    unsafe { *(context[RSP] as *mut usize) = context[RIP] + 1 };
+    // Make it look as if the faulting instruction had called the method that throws. With no frame, its caller has.
+    if frame.is_none_or(|frame| frame.size != FRAMELESS) {
+        context[RSP] -= 8;
+        unsafe { *(context[RSP] as *mut usize) = context[RIP] + 1 };
+    }
     context[RIP] = program::get().throw_null_reference as usize;
 }

@@ -12,8 +12,14 @@ use crate::collector::Marker;
 use crate::handles::Handles;
 use crate::system;
 
-/// A collection is due once this much, or as much as survived the last one, has been allocated.
-const LEAST_BUDGET: usize = 4 << 20;
+/// How much is allocated between collections: at least twice what survived, and otherwise what stays in the processor's
+/// cache, unless marking would then take more than a small share of the time.
+fn budget(live_bytes: usize) -> usize {
+    (32 * live_bytes).clamp(512 << 10, 4 << 20).max(2 * live_bytes)
+}
+
+/// The start of the heap, which is all that a short program touches.
+const SMALL_PAGES: usize = 256 << 10;
 const EMPTY: Buffer = Buffer { next: 0, end: 0 };
 
 #[unsafe(export_name = "pgo_context")]
@@ -50,6 +56,7 @@ impl Heap {
         let third = |size: usize| (size / 3).next_multiple_of(8);
         let reserve = |size| system::reserve(Blocks::room_for(size) + 2 * third(size));
         let (size, start) = sizes.find_map(|size| Some((size, reserve(size)?)))?;
+        system::prefer_huge_pages(start + SMALL_PAGES..start + size);
         let mark_stack = start + Blocks::room_for(size);
         Some(Self {
             blocks: Blocks::new(start, size),
@@ -119,12 +126,11 @@ impl Heap {
 
     fn collecting_if_needed<T>(&mut self, attempt: impl Fn(&mut Self) -> Option<T>) -> Option<T> {
         self.refills += 1;
-        if self.since_collection >= LEAST_BUDGET.max(self.live_bytes) || self.stress.is_some_and(|n| self.refills >= n)
-        {
+        if self.since_collection >= budget(self.live_bytes) || self.stress.is_some_and(|n| self.refills >= n) {
             self.collect();
         }
         attempt(self).or_else(|| {
-            self.collect();
+            self.collect_reusing(1.0);
             attempt(self)
         })
     }
@@ -152,7 +158,13 @@ impl Heap {
         Some((start, bytes))
     }
 
+    /// The gaps in a crowded block are too short to repay their sweeping, so they wait until memory runs out.
     pub fn collect(&mut self) {
+        self.collect_reusing(if self.stress.is_some() { 1.0 } else { 0.5 });
+    }
+
+    /// Blocks of which less than that share survives are allocated from again.
+    fn collect_reusing(&mut self, share: f32) {
         self.handed_out = self.allocated_bytes();
         buffers().fill(EMPTY);
         Marker::new(&mut self.blocks, self.mark_stack).mark_all(self.stack_top, &mut self.handles);
@@ -168,7 +180,7 @@ impl Heap {
             self.live_bytes += survivors * block.cell_size;
             match size_class(block.cell_size) {
                 _ if survivors == 0 => self.blocks.release(number),
-                Some(class) if survivors < block.cell_count => {
+                Some(class) if (survivors as f32) < share * block.cell_count as f32 => {
                     block.next_with_room =
                         core::mem::replace(&mut self.with_room[class], NonZeroUsize::new(number + 1));
                 }

@@ -20,5 +20,6 @@ mod freestanding;
 mod handles;
 mod heap;
 mod program;
+mod search;
 mod system;
 mod unwind;

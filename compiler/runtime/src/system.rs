@@ -2,6 +2,7 @@
 
 use core::arch::asm;
 use core::ffi::CStr;
+use core::ops::Range;
 
 const READ: usize = 0;
 const WRITE: usize = 1;
@@ -9,7 +10,7 @@ const OPEN: usize = 2;
 const CLOSE: usize = 3;
 const LSEEK: usize = 8;
 const MMAP: usize = 9;
-
+const MADVISE: usize = 28;
 const GETPID: usize = 39;
 const KILL: usize = 62;
 const SYSINFO: usize = 99;
@@ -39,6 +40,12 @@ pub unsafe fn call(number: usize, [a, b, c, d, e, f]: [usize; 6]) -> isize {
 pub fn reserve(bytes: usize) -> Option<usize> {
     const PRIVATE_ANONYMOUS_NORESERVE: usize = 0x4022;
     usize::try_from(unsafe { call(MMAP, [0, bytes, READ_WRITE, PRIVATE_ANONYMOUS_NORESERVE, usize::MAX, 0]) }).ok()
+}
+
+/// They take far fewer faults. The kernel is free to refuse.
+pub fn prefer_huge_pages(addresses: Range<usize>) {
+    const HUGEPAGE: usize = 14;
+    unsafe { call(MADVISE, [addresses.start, addresses.len(), HUGEPAGE, 0, 0, 0]) };
 }
 
 /// Maps a whole file at an address where nothing is mapped yet, so that writes go to the file.

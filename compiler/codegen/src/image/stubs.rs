@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use iced_x86::IcedError;
 use iced_x86::code_asm::*;
-use pgoc_abi::{PRESERVED_COUNT, Registers};
+use pgoc_abi::{Buffer, Descriptor, HEADER_SIZE, LENGTH_OFFSET, MAX_INLINE_SIZE, PRESERVED_COUNT, Registers};
 use pgoc_ir::Symbol;
 
 use crate::atom::{Atom, Fixup, Form, Stub, Target};
@@ -23,7 +23,8 @@ pub fn assemble(stub: Stub, address: u64, no_room: &Symbol, address_of: impl Fn(
         match stub {
             Stub::Start => start(&mut code, runtime("pgo_main"), address_of(&Target::Program)),
             Stub::Refill => preserving_all(&mut code, runtime("pgo_refill")),
-            Stub::AllocateArray => allocate_array(&mut code, runtime("pgo_new_array")),
+            Stub::AllocateArray => bump_array(&mut code, runtime("pgo_context"))
+                .and_then(|()| allocate_array(&mut code, runtime("pgo_new_array"))),
             Stub::Throw => unwind(&mut code, runtime("pgo_throw")),
             Stub::Resume => unwind(&mut code, runtime("pgo_resume")),
             Stub::Math(name) => code.jmp(qword_ptr(address_of(&Target::Import(name)))),
@@ -47,18 +48,44 @@ fn start(code: &mut CodeAssembler, main: u64, program: u64) -> Assembled {
 
 /// What it pushes, the collector sees as part of the stack.
 fn preserving_all(code: &mut CodeAssembler, function: u64) -> Assembled {
-    const VECTOR_AREA: i32 = 16 * VECTORS.len() as i32 + 8;
+    const VECTOR_AREA: i32 = 16 * VECTORS.len() as i32;
     code.push(rbp)?;
     code.mov(rbp, rsp)?;
     VOLATILE.into_iter().try_for_each(|register| code.push(register))?;
     code.sub(rsp, VECTOR_AREA)?;
+    // A caller with no frame has not aligned the stack.
+    code.and(rsp, -16)?;
     (0..).zip(VECTORS).try_for_each(|(index, register)| code.movaps(xmmword_ptr(rsp + 16 * index), register))?;
     code.call(function)?;
     (0..).zip(VECTORS).try_for_each(|(index, register)| code.movaps(register, xmmword_ptr(rsp + 16 * index)))?;
-    code.add(rsp, VECTOR_AREA)?;
+    code.lea(rsp, ptr(rbp - 8 * VOLATILE.len() as i32))?;
     VOLATILE.into_iter().rev().try_for_each(|register| code.pop(register))?;
     code.pop(rbp)?;
     code.ret()
+}
+
+/// Returns a small array if its buffer has room, and otherwise goes on. Even an empty string has an object's least size.
+fn bump_array(code: &mut CodeAssembler, buffers: u64) -> Assembled {
+    let mut slow = code.create_label();
+    code.cmp(rsi, MAX_INLINE_SIZE as i32)?;
+    code.ja(slow)?;
+    code.mov(eax, dword_ptr(rdi + offset_of!(Descriptor, element_size) as i32))?;
+    code.imul_2(rax, rsi)?;
+    code.mov(ecx, dword_ptr(rdi + offset_of!(Descriptor, base_size) as i32))?;
+    code.lea(rcx, ptr(rax + rcx + HEADER_SIZE as i32 + 7))?;
+    code.and(rcx, -8)?;
+    code.cmp(rcx, MAX_INLINE_SIZE as i32)?;
+    code.ja(slow)?;
+    code.lea(rdx, ptr(rcx * (size_of::<Buffer>() as u32 / 8) + buffers as i32))?;
+    code.mov(rax, qword_ptr(rdx + offset_of!(Buffer, next) as i32))?;
+    code.cmp(rax, qword_ptr(rdx + offset_of!(Buffer, end) as i32))?;
+    code.jae(slow)?;
+    code.add(rcx, rax)?;
+    code.mov(qword_ptr(rdx + offset_of!(Buffer, next) as i32), rcx)?;
+    code.mov(qword_ptr(rax), rdi)?;
+    code.mov(dword_ptr(rax + LENGTH_OFFSET as i32), esi)?;
+    code.ret()?;
+    code.set_label(&mut slow)
 }
 
 /// Nothing can unwind through the runtime, so on failure the helper is entered as if the caller had called it.

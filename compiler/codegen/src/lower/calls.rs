@@ -7,9 +7,9 @@ use cranelift_codegen::ir::{
     GlobalValueData, InstBuilder, UserExternalName,
 };
 use cranelift_codegen::isa::CallConv;
-use pgoc_ir::{Call, Callee, Catcher, Fault, Handler, Helper, Kind, Symbol, Value};
+use pgoc_ir::{Call, Callee, Catcher, Fault, Handler, Helper, Kind, Place, Symbol, Value};
 
-use super::{Lowering, MANAGED, POINTER, UNREACHABLE, lowered, signature};
+use super::{ARGUMENT_REGISTERS, Lowering, MANAGED, POINTER, UNREACHABLE, lowered, signature};
 use crate::atom::{Stub, Target};
 
 enum Code {
@@ -52,6 +52,7 @@ impl<'a> Lowering<'a, '_> {
 
     pub fn tail_call(&mut self, call: &Call) -> pgoc_types::Result<()> {
         let (code, arguments) = self.code_and_arguments(call)?;
+        self.needs_frame = true;
         let signature = self.import_signature(&arguments, &self.body.results, MANAGED);
         match code {
             Code::Known(target) => {
@@ -74,6 +75,13 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn managed_call(&mut self, value: Value, call: &Call) -> pgoc_types::Result<Option<clif::Value>> {
+        if call.callee == Callee::Runtime("memmove")
+            && self.body.result(value).is_none()
+            && let Some(size) = self.body.integer(call.arguments[2]).and_then(|size| size.try_into().ok())
+        {
+            self.copy(Place::at(call.arguments[0]), Place::at(call.arguments[1]), size);
+            return Ok(None);
+        }
         let (code, arguments) = self.code_and_arguments(call)?;
         let can_throw = self.body.op(value).can_throw();
         let kinds: Vec<_> = self.body.results_of(value).map(|result| self.body.kind(result)).collect();
@@ -112,7 +120,12 @@ impl<'a> Lowering<'a, '_> {
         convention: CallConv,
         handler: Option<&'a Handler>,
     ) -> Vec<clif::Value> {
-        let signature = self.import_signature(arguments, results, convention);
+        self.needs_frame |= matches!(code, Code::Computed(_));
+        // Where the two conventions agree, C's is better in a `try`: Cranelift then trusts the unwinder to restore the
+        // preserved registers, as ours does, and does not spill everything.
+        let is_like_c = handler.is_some() && arguments.len() <= ARGUMENT_REGISTERS && results.len() <= 1;
+        let signature =
+            self.import_signature(arguments, results, if is_like_c { CallConv::SystemV } else { convention });
         let Some(handler) = handler else {
             let call = match code {
                 Code::Known(target) => {

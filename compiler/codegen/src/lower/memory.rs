@@ -62,6 +62,7 @@ impl Lowering<'_, '_> {
         };
     }
 
+    /// The ranges may overlap.
     pub fn copy(&mut self, to: Place, from: Place, size: u32) {
         let (target, source) = (self.value(to.base), self.value(from.base));
         if size > MAX_UNROLLED_COPY {

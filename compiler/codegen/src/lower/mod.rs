@@ -3,8 +3,10 @@
 mod arithmetic;
 mod calls;
 mod counts;
+mod frame;
 mod memory;
 mod objects;
+mod order;
 mod output;
 
 use cranelift_codegen::control::ControlPlane;
@@ -16,11 +18,12 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use indexmap::IndexSet;
-use pgoc_ir::{Block, Body, Cfg, Edge, Fault, Handler, Kind, Op, Slot, Terminator, Value};
+use pgoc_ir::{Block, Body, Cfg, Comparison, Edge, Fault, Handler, Kind, Op, Slot, Terminator, Value};
 use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
 pub use self::objects::delegate_offsets;
+use self::order::Order;
 pub use self::output::{Compiled, CompiledCall, CompiledCatcher};
 use crate::Error;
 use crate::atom::Target;
@@ -29,6 +32,7 @@ use crate::dispatch::Dispatch;
 const POINTER: clif::Type = types::I64;
 /// It allows tail calls. With at most six arguments and one result it agrees with C's, so the runtime can call in.
 const MANAGED: CallConv = CallConv::Tail;
+const ARGUMENT_REGISTERS: usize = 6;
 const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
 
 /// The target is x86-64-v2, NativeAOT's default, whatever the host is.
@@ -82,6 +86,8 @@ struct Lowering<'a, 'f> {
     unchecked: Option<Value>,
     /// Outside any `try`, all checks for one fault share a block that throws it.
     throwers: Vec<(Fault, clif::Block)>,
+    /// As in [`frame::Shape`].
+    needs_frame: bool,
 }
 
 fn lowered(kind: Kind) -> clif::Type {
@@ -105,6 +111,9 @@ pub fn compile(
     method: Method,
     body: &Body,
 ) -> Result<Compiled, Error> {
+    if let Some(stub) = frame::bare_unboxing_stub(method, body) {
+        return Ok(stub);
+    }
     let context = &mut workspace.context;
     context.clear();
     let parameters = body.parameters().iter().map(|&parameter| lowered(body.kind(parameter)));
@@ -127,17 +136,24 @@ pub fn compile(
         is_cold: false,
         unchecked: None,
         throwers,
+        needs_frame: body.parameters().len() > ARGUMENT_REGISTERS
+            || body.slots.values().any(|it| it.in_caller.is_some()),
     };
     if let Err(error) = lowering.whole() {
         workspace.builder = FunctionBuilderContext::new();
         return Err(error.into());
     }
-    let Lowering { builder, targets, handlers, slots, .. } = lowering;
+    let Lowering { builder, targets, handlers, slots, needs_frame, .. } = lowering;
     builder.finalize(isa.frontend_config());
 
     let compiled = workspace.context.compile(isa, &mut ControlPlane::default());
     compiled.map_err(|error| Error::Lowering { method, cause: format!("{:?}", error.inner) })?;
-    Ok(output::collect(&workspace.context, method, body, &targets, &handlers, &slots))
+    let mut compiled = output::collect(&workspace.context, method, body, &targets, &handlers, &slots);
+    let buffer = &workspace.context.compiled_code().expect("it has been compiled").buffer;
+    let returns =
+        buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default()).map(|it| it.end as usize).collect();
+    frame::trim(&mut compiled, &frame::Shape { returns, needs_frame, has_vectors: buffer.alignment > 8 });
+    Ok(compiled)
 }
 
 impl<'a> Lowering<'a, '_> {
@@ -153,7 +169,7 @@ impl<'a> Lowering<'a, '_> {
                     Some(self.builder.append_block_param(lowered_block, lowered(body.kind(parameter))));
             }
         }
-        let tested_by_branch = branch_only_type_tests(body, &cfg);
+        let (tested_by_branch, order) = (branch_only_type_tests(body, &cfg), Order::new(&cfg));
         for &block in &cfg.order {
             (self.handler, self.is_cold) = (cfg.handler(body, block), cold.contains(block));
             self.builder.switch_to_block(self.block(block));
@@ -165,7 +181,7 @@ impl<'a> Lowering<'a, '_> {
             }
             match tail_call {
                 Some(call) => self.tail_call(call)?,
-                None => self.terminator(&body.blocks[block].end),
+                None => self.terminator(&body.blocks[block].end, order.expects_yes(body, block)),
             }
         }
         self.handler = None;
@@ -236,12 +252,20 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    fn terminator(&mut self, end: &Terminator) {
+    fn terminator(&mut self, end: &Terminator, expects_yes: bool) {
         match end {
             Terminator::Jump(edge) | Terminator::Try { protected: edge, .. } => self.jump(edge),
             Terminator::Branch { condition, yes, no } => {
                 let (yes, no) = (self.edge(yes), self.edge(no));
                 match (self.values[*condition], self.body.op(*condition)) {
+                    (Some(_), &Op::Compare(Comparison { relation, unsigned }, left, right)) if expects_yes => {
+                        // For floats, `unsigned` is the outcome if they are unordered.
+                        let unsigned = unsigned != self.body.kind(left).is_float();
+                        let opposite = Comparison { relation: relation.negated(), unsigned };
+                        let fails = self.compare(opposite, self.value(left), self.value(right));
+                        self.builder.ins().brif(fails, no.0, &no.1, yes.0, &yes.1);
+                    }
+                    (Some(condition), _) if expects_yes => self.branch(condition, &yes, &no),
                     (Some(condition), _) => _ = self.builder.ins().brif(condition, yes.0, &yes.1, no.0, &no.1),
                     (None, &Op::IsInstance(object, ty)) => self.branch_on_type(object, ty, &no, &yes, &no),
                     (None, op) => unreachable!("{op} is lowered before its use"),
@@ -258,7 +282,10 @@ impl<'a> Lowering<'a, '_> {
             }
             Terminator::Return(results) => {
                 let results: Vec<_> = results.iter().map(|&result| self.value(result)).collect();
+                // Returns alone have a source location, by which they are found in the code.
+                self.builder.set_srcloc(clif::SourceLoc::new(0));
                 self.builder.ins().return_(&results);
+                self.builder.set_srcloc(clif::SourceLoc::default());
             }
             Terminator::Unreachable => _ = self.builder.ins().trap(UNREACHABLE),
         }

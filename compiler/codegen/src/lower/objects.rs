@@ -4,9 +4,9 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, types};
-use pgoc_abi::{Buffer, Context, Descriptor, LENGTH_OFFSET, MAX_INLINE_SIZE, object_size};
+use pgoc_abi::{Buffer, Context, Descriptor, ELEMENTS_OFFSET, LENGTH_OFFSET, MAX_INLINE_SIZE, object_size};
 use pgoc_ir::{Access, Helper, Kind, Place, Symbol, Value};
-use pgoc_types::{Core, Method, Result, Type, Universe};
+use pgoc_types::{Core, Method, Result, Type, TypeKind, Universe};
 
 use super::memory::SAFE;
 use super::{Lowering, POINTER, UNREACHABLE};
@@ -59,13 +59,17 @@ impl Lowering<'_, '_> {
         Ok(delegate)
     }
 
-    /// Bumps the pointer of the buffer for that size, whose memory is already zero.
     pub fn allocate(&mut self, class: Type) -> Result<clif::Value> {
         let size = object_size(class.instance_size()?.into()) as i64;
         if size > MAX_INLINE_SIZE.into() {
             let descriptor = self.address(Symbol::Descriptor(class));
             return Ok(self.call_leaf(Target::Runtime("pgo_new_object"), &[descriptor], &[Kind::I64])[0]);
         }
+        Ok(self.bump(class, size))
+    }
+
+    /// Bumps the pointer of the buffer for that size, whose memory is already zero.
+    fn bump(&mut self, class: Type, size: i64) -> clif::Value {
         let buffer = offset_of!(Context, buffers) + size as usize / 8 * size_of::<Buffer>();
         let [next, end] = [offset_of!(Buffer, next), offset_of!(Buffer, end)].map(|field| (buffer + field) as i32);
         let (slow, done) = (self.new_block(true), self.new_block(self.is_cold));
@@ -88,16 +92,30 @@ impl Lowering<'_, '_> {
         let (following, descriptor) = (self.offset_by(allocated, size), self.address(Symbol::Descriptor(class)));
         self.builder.ins().store(SAFE, following, context, next);
         self.builder.ins().store(SAFE, descriptor, allocated, 0);
-        Ok(allocated)
+        allocated
     }
 
     pub fn new_array(&mut self, ty: Type, length: Value) -> clif::Value {
+        let bytes = |count: i64| {
+            let element = ty.element().filter(|_| matches!(ty.kind(), TypeKind::Array(_)))?.size().ok()?;
+            let size =
+                object_size(u64::from(ELEMENTS_OFFSET) + u64::from(u8::try_from(count).ok()?) * u64::from(element));
+            (size <= MAX_INLINE_SIZE.into()).then_some((count, size))
+        };
+        if let Some((count, size)) = self.body.integer(length).and_then(bytes) {
+            let (array, count) = (self.bump(ty, size as i64), self.constant(count, types::I32));
+            self.builder.ins().store(SAFE, count, array, LENGTH_OFFSET as i32);
+            return array;
+        }
         let arguments = [self.address(Symbol::Descriptor(ty)), self.value(length)];
         self.call_throwing(Target::Stub(Stub::AllocateArray), &arguments, &[Kind::I64])[0]
     }
 
-    fn branch(&mut self, condition: clif::Value, yes: &Destination, no: &Destination) {
-        self.builder.ins().brif(condition, yes.0, &yes.1, no.0, &no.1);
+    /// Falls through to `yes`.
+    pub fn branch(&mut self, condition: clif::Value, yes: &Destination, no: &Destination) {
+        let zero = self.constant(0, self.builder.func.dfg.value_type(condition));
+        let fails = self.builder.ins().icmp(IntCC::Equal, condition, zero);
+        self.builder.ins().brif(fails, no.0, &no.1, yes.0, &yes.1);
     }
 
     fn is_exactly(&mut self, object: Value, class: Type) -> clif::Value {

@@ -1,14 +1,14 @@
 //! What the inliner leaves behind: a method's code, and the decisions that shaped it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use itertools::Itertools;
-use pgoc_analysis::{Guess, SiteProfile};
+use pgoc_analysis::{Guess, Need, SiteProfile};
 use pgoc_contract::names::{InlinePath, method_hash};
 use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
 use pgoc_ir::Body;
-use pgoc_policy::InlineLog;
+use pgoc_policy::{InlineLog, TreeText};
 use pgoc_types::Method;
 
 use super::reuse::Question;
@@ -20,9 +20,12 @@ pub struct Optimized {
     pub method: Method,
     pub body: Arc<Body>,
     pub log: Arc<InlineLog>,
+    pub log_text: TreeText,
     pub sites: Vec<IndirectCall>,
     pub guards: u32,
     pub elapsed: Duration,
+    /// What the body depends on, once that has been asked.
+    pub(crate) needs: Arc<OnceLock<Vec<Need>>>,
     pub(crate) questions: Arc<[Question]>,
 }
 

@@ -33,7 +33,7 @@ use crate::counters::{
 };
 use crate::loop_entry::LoopEntry;
 use crate::passes::facts::exact_class;
-use crate::passes::{simplify, zeroing};
+use crate::passes::{promote, rotate, select, simplify, zeroing};
 use crate::prepared::Prepared;
 use crate::summary::dispatch;
 
@@ -123,11 +123,32 @@ impl Inliner<'_> {
             root.is_changed = true;
             root.settle_calls();
         }
+        if self.knobs.rotate_loops && rotate::run(&mut root.body) {
+            promote::run(&mut root.body);
+            root.is_changed = true;
+            root.settle_calls();
+        }
+        // Late, since a branch that stays a branch may yet be threaded or decided.
+        while self.knobs.conditional_moves && select::run(&mut root.body) {
+            root.is_changed = true;
+            root.settle_calls();
+        }
         root.count_misses();
         let Root { mut body, log, sites, guards, questions, .. } = root;
         zeroing::run(&mut body);
         let (sites, questions) = (sites.into_values().collect(), questions.into());
-        Optimized { method, body: body.into(), log: log.into(), sites, guards, elapsed: start.elapsed(), questions }
+        let (log_text, needs) = Default::default();
+        Optimized {
+            method,
+            body: body.into(),
+            log: log.into(),
+            log_text,
+            needs,
+            sites,
+            guards,
+            elapsed: start.elapsed(),
+            questions,
+        }
     }
 
     /// A prepared body with the counts of a profile, and the counters that take one.

@@ -1,7 +1,7 @@
 //! The passes that make inlining pay. They run on every method after import, and again after each round of inlining.
 //!
-//! Each leaves the body in SSA form with no aliases. Register allocation, instruction selection, code motion and
-//! redundant loads are left to Cranelift.
+//! Each leaves the body in SSA form with no aliases. Register allocation, instruction selection and code motion are
+//! left to Cranelift.
 
 mod conditions;
 mod control_flow;
@@ -11,8 +11,11 @@ mod escape;
 pub mod facts;
 pub mod fold;
 mod fold_arithmetic;
+mod forward;
 pub mod promote;
 mod propagate;
+pub mod rotate;
+pub mod select;
 mod threading;
 pub mod zeroing;
 
@@ -25,6 +28,7 @@ type Pass = fn(&mut Body) -> bool;
 const PASSES: &[(&str, Pass)] = &[
     ("promote", promote::run),
     ("propagate", propagate::run),
+    ("forward", forward::run),
     ("control flow", control_flow::run),
     // An address that only dead code uses has not escaped.
     ("dead code", dead_code::run),

@@ -64,15 +64,6 @@ static class BufferOverlay
     public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint size) => Runtime.Move(ref to, ref from, size);
 }
 
-[Overlay("System.SpanHelpers")]
-static class SpanHelpersOverlay
-{
-    public static void Memmove(ref byte to, ref byte from, nuint size) => Runtime.Move(ref to, ref from, size);
-    public static void Fill(ref byte to, byte value, nuint size) => Runtime.Fill(ref to, value, size);
-    public static void ClearWithoutReferences(ref byte to, nuint size) => Runtime.Fill(ref to, 0, size);
-    public static void ClearWithReferences(ref nint to, nuint count) => Runtime.Fill(ref Unsafe.As<nint, byte>(ref to), 0, count * 8);
-}
-
 /// <summary>With one thread and no finalizers, the pool is a few spare arrays of each size.</summary>
 [Overlay("System.Buffers.SharedArrayPool`1")]
 abstract class SharedArrayPoolOverlay<T>

@@ -1,6 +1,6 @@
 namespace Pgoc;
 
-/// <summary>The functions in the runtime's <c>exports.rs</c>, which describes them.</summary>
+/// <summary>The functions in the runtime's <c>exports.rs</c> and <c>search.rs</c>, which describe them.</summary>
 static unsafe class Runtime
 {
     const string Library = "runtime";
@@ -20,6 +20,8 @@ static unsafe class Runtime
     [DllImport(Library, EntryPoint = "pgo_exit")] public static extern void Exit(int code);
     [DllImport(Library, EntryPoint = "pgo_abort")] public static extern void Abort();
     [DllImport(Library, EntryPoint = "memmove")] public static extern void Move(ref byte to, ref byte from, nuint size);
+    [DllImport(Library, EntryPoint = "pgo_find")] public static extern nuint Find(ref byte start, nuint bytes, int size, int a, int b, int c);
+    [DllImport(Library, EntryPoint = "pgo_mismatch")] public static extern nuint Mismatch(ref byte left, ref byte right, nuint bytes);
     [DllImport(Library, EntryPoint = "memset")] public static extern void Fill(ref byte to, int value, nuint size);
 
     [DllImport(Library, EntryPoint = "pgo_system_call")]
