@@ -2,21 +2,47 @@
 # make sweep   the default experiment over the whole corpus
 # make test    formatting, lints, every test, and the gate on code size
 # make test-slurm      sweeps on a real Slurm of two nodes; needs root
+# make bench   every figure of docs/performance.md, in about half an hour
 # make dist            a release archive, into dist
 # make size-baseline   accept the code sizes that pgoc now gives
 
-.PHONY: build sweep dist test test-rust test-python test-slurm size-gate size-baseline lint sdk rust python test-tools
+.PHONY: build sweep bench bench-criterion bench-code bench-tiers bench-compiler bench-sweep bench-tools \
+	dist test test-rust test-python test-slurm size-gate size-baseline lint sdk rust python test-tools
 # Cargo is parallel already, and the cheap checks should fail first.
 .NOTPARALLEL:
 
 PGOLAB = "$${CARGO_TARGET_DIR:-target}/release/pgolab"
-PYTHON_MODULE = "$$(scripts/ensure-python.sh)/bin/python" -m
+PGOC = "$${CARGO_TARGET_DIR:-target}/release/pgoc"
+VENV_PYTHON = "$$(scripts/ensure-python.sh)/bin/python"
+PYTHON_MODULE = $(VENV_PYTHON) -m
 
 build: rust sdk
 	cargo build --release --locked --workspace
 
 sweep: build
 	$(PGOLAB) sweep corpora/default.toml
+
+bench: bench-criterion bench-compiler bench-code bench-tiers bench-sweep
+
+bench-criterion: build
+	cargo bench --locked --workspace --bench speed
+
+bench-compiler: build python
+	$(VENV_PYTHON) bench/compiler_speed.py
+
+bench-code: build
+	$(PGOLAB) versus corpora/full.toml
+
+bench-tiers: build bench-tools
+	$(PGOLAB) versus corpora/mono.toml --set mode=interp --against mono-interpreter
+	$(PGOC) run bench/Transitions.cs $(addprefix --set ,mode=tiered tier_threshold=1000000 tier_sync=true profile=none)
+	$(PGOLAB) sweep corpora/tiering.toml --fresh
+
+bench-sweep: build python bench-tools
+	$(VENV_PYTHON) bench/sweep_speed.py
+
+bench-tools:
+	@scripts/ensure-bench-tools.sh
 
 dist: rust
 	cargo build --release --locked --workspace

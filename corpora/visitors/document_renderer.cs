@@ -118,7 +118,7 @@ sealed class ContentsWriter : Walker
 static class DocumentRenderer
 {
     static readonly string[] Words = ["valve", "turn", "the", "left", "nuts & bolts", "until", "seal", "gently", "a", "gauge"];
-    static readonly Random Random = new(3);
+    static Random Random = null!;
 
     static string Word() => Words[Random.Next(Words.Length)];
 
@@ -140,6 +140,7 @@ static class DocumentRenderer
 
     static void Main()
     {
+        Random = new(3);
         var manual = new Section("Manual") { Children = [.. Enumerable.Range(0, 40).Select(_ => Block(depth: 0))] };
         long checksum = 0;
         for (int width = 40; width < 140; width++)

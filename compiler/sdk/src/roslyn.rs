@@ -80,6 +80,20 @@ impl Sdk {
 
     /// Likewise. Where a source's path gets into the assembly, the first of these folders that holds it is renamed.
     pub fn compile_mapped(&self, compilation: Compilation<'_>, path_map: &[(PathBuf, String)]) -> Result<(), SdkError> {
+        self.run_roslyn(&self.reference_assemblies()?, compilation, path_map)
+    }
+
+    /// For another class library, whose assemblies are in `framework`.
+    pub fn compile_against(&self, framework: &Path, compilation: Compilation<'_>) -> Result<(), SdkError> {
+        self.run_roslyn(&assemblies_in(framework)?, compilation, &[])
+    }
+
+    fn run_roslyn(
+        &self,
+        framework: &[PathBuf],
+        compilation: Compilation<'_>,
+        path_map: &[(PathBuf, String)],
+    ) -> Result<(), SdkError> {
         let Compilation { sources, references, target, output } = compilation;
         let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
         let usings = scratch.path().join("ImplicitUsings.cs");
@@ -101,7 +115,7 @@ impl Sdk {
             Target::Library => command.arg("-target:library"),
             Target::Program { main_class } => command.arg("-target:exe").args(main_class.map(|c| format!("-main:{c}"))),
         };
-        for reference in self.reference_assemblies()?.iter().chain(references) {
+        for reference in framework.iter().chain(references) {
             command.arg(quoted("-reference:", reference)?);
         }
         for source in sources.iter().chain([&usings]) {
@@ -131,13 +145,16 @@ impl Sdk {
 
     /// What every compilation is given of the framework.
     pub fn reference_assemblies(&self) -> Result<Vec<PathBuf>, SdkError> {
-        let folder = self.reference_pack().join("ref/net10.0");
-        let entries = fs::read_dir(&folder).map_err(SdkError::io("read", &folder))?;
-        let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "dll"));
-        paths.sort();
-        Ok(paths)
+        assemblies_in(&self.reference_pack().join("ref/net10.0"))
     }
+}
+
+fn assemblies_in(folder: &Path) -> Result<Vec<PathBuf>, SdkError> {
+    let entries = fs::read_dir(folder).map_err(SdkError::io("read", folder))?;
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "dll"));
+    paths.sort();
+    Ok(paths)
 }
 
 /// Roslyn splits a bare path at commas and semicolons, and reads a leading `-` or `@` as an option.

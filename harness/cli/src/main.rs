@@ -18,6 +18,7 @@ mod report;
 mod selection;
 mod sweep;
 mod tune;
+mod versus;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -43,6 +44,7 @@ enum Command {
     Diff(diff::Options),
     Gate(Box<gate::Options>),
     Calibrate(calibrate::Options),
+    Versus(versus::Options),
     Cache(cache::Options),
     Inlines(inlines::Options),
     Agreement(agreement::Options),
@@ -82,6 +84,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Diff(options) => diff::run(&options),
         Command::Gate(options) => gate::run(&options),
         Command::Calibrate(options) => calibrate::run(&options),
+        Command::Versus(options) => versus::run(&options),
         Command::Cache(options) => cache::run(&options),
         Command::Inlines(options) => inlines::run(&options),
         Command::Agreement(options) => agreement::run(&options),

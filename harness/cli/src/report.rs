@@ -48,6 +48,11 @@ fn formats(csv: bool) -> Formats {
 pub fn publish(folder: &ResultsFolder, shown: &Path, csv: bool) -> Result<Report> {
     let report = Report::write(folder, formats(csv), &StderrProgress::new())?;
     report.write_page(folder)?;
+    announce(report, shown)
+}
+
+/// Prints the ranking.
+pub fn announce(report: Report, shown: &Path) -> Result<Report> {
     let advice =
         Recommendation::of(&report).map(|it| format!("{}.\n{}\n\n", it.headline(&report), it.grounds().join("\n")));
     output::print(format!(

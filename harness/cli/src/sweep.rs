@@ -70,6 +70,9 @@ pub fn run(options: &Options) -> Result<Exit> {
     };
     if claim.folder.is_finished() {
         progress.print(&format!("{} has this sweep's results already; --fresh measures again.", out.display()));
+        if Report::is_published(&claim.folder) && !options.csv {
+            return Ok(exit_for(&report::announce(Report::read(&claim.folder)?, &out)?));
+        }
     } else if claim.is_resumed {
         progress.print(&format!("Resuming the sweep in {}.", out.display()));
     }

@@ -46,6 +46,7 @@ mod tiers;
 mod timing;
 pub mod tune;
 mod unsupported;
+pub mod versus;
 
 use std::fs;
 use std::path::Path;

@@ -81,18 +81,14 @@ fn describe(
         guards: 0,
         inlines: 0,
     };
-    let merge = |first: MethodRecord, second: MethodRecord| {
-        if first.method != second.method {
-            return Err((first, second));
-        }
-        Ok(MethodRecord {
-            code_bytes: first.code_bytes + second.code_bytes,
-            guards: first.guards + second.guards,
-            inlines: first.inlines + second.inlines,
-            ..first
-        })
+    let merge = |first: MethodRecord, second: MethodRecord| MethodRecord {
+        code_bytes: first.code_bytes + second.code_bytes,
+        guards: first.guards + second.guards,
+        inlines: first.inlines + second.inlines,
+        ..first
     };
-    let methods = versions.into_iter().sorted_by(|a, b| a.method.cmp(&b.method)).coalesce(merge).chain([interpreter]);
+    let by_name = versions.into_iter().into_grouping_map_by(|it| it.method.clone()).reduce(|a, _, b| merge(a, b));
+    let methods = by_name.into_values().sorted_by(|a, b| a.method.cmp(&b.method)).chain([interpreter]);
     let code_bytes = bytes_compiled + interpreter_bytes;
     BuildRecord { code_bytes, guards, inlines, methods: methods.collect(), ..BuildRecord::default() }
 }

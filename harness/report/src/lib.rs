@@ -51,6 +51,15 @@ pub struct Report {
 impl Report {
     /// Derives every table, and writes it into the folder. A shard cannot rank its cells, and gets only its summary.
     pub fn write(folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<Self> {
+        Self::derive(folder, Some((formats, progress)))
+    }
+
+    /// Derives only the small tables, which is quick, and writes nothing.
+    pub fn read(folder: &ResultsFolder) -> Result<Self> {
+        Self::derive(folder, None)
+    }
+
+    fn derive(folder: &ResultsFolder, output: Option<(Formats, &dyn Progress)>) -> Result<Self> {
         let manifest = Manifest::read(folder)?;
         let experiment = manifest.experiment.clone();
         let builds = latest(BuildRow::read_all(folder)?, |row| (row.program.clone(), row.cell.clone()));
@@ -61,14 +70,20 @@ impl Report {
         let (timings, counts) = (Timings::new(&samples), Counts::read(folder)?);
         let summary =
             summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts, &Share::of(&manifest))?;
-        table::write_csv(folder, "summary", &summary::frame(&experiment, &summary)?)?;
+        if output.is_some() {
+            table::write_csv(folder, "summary", &summary::frame(&experiment, &summary)?)?;
+        }
         if matches!(manifest.extent, Extent::Shard { shard, .. } if shard.count > 1) {
             return Ok(Self { experiment, summary, cells: Vec::new(), controls: Vec::new() });
         }
         let cells = cells::rank(&experiment, &summary);
-        table::write_csv(folder, "cells", &cells::frame(&experiment, &cells)?)?;
-        samples::write(folder, formats, &samples)?;
-        decisions::write(folder, formats, &builds, &counts, progress)?;
+        if let Some((formats, progress)) = output {
+            // The page is written last, and so vouches for the tables.
+            _ = std::fs::remove_file(folder.file(PAGE));
+            table::write_csv(folder, "cells", &cells::frame(&experiment, &cells)?)?;
+            samples::write(folder, formats, &samples)?;
+            decisions::write(folder, formats, &builds, &counts, progress)?;
+        }
 
         let baselines = summary.iter().filter(|row| row.is_baseline());
         let controls = baselines.filter_map(|row| timings.ratio(&row.benchmark, &row.build.as_ref()?.binary)).collect();

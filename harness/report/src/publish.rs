@@ -17,7 +17,15 @@ const ABOUT: &str = "about.json";
 
 impl Report {
     pub fn write_page(&self, folder: &ResultsFolder) -> Result<()> {
-        write(&folder.file(PAGE), page::html(folder, self, None)?)
+        let (unfinished, page) = (folder.file(&format!(".{PAGE}")), folder.file(PAGE));
+        write(&unfinished, page::html(folder, self, None)?)?;
+        fs::rename(unfinished, &page).with_context(|| format!("cannot write {}", page.display()))
+    }
+
+    /// Whether the folder has its page and all its tables.
+    pub fn is_published(folder: &ResultsFolder) -> bool {
+        let large = ["samples", "methods", "sites", "guesses", "inlines"].map(|table| format!("{table}.parquet"));
+        large.iter().map(String::as_str).chain(["summary.csv", "cells.csv", PAGE]).all(|it| folder.file(it).is_file())
     }
 
     /// Copies the small tables and the main plots, with a note of their origin that names no path or host.

@@ -17,3 +17,4 @@ mod slurm;
 mod tiers;
 mod tune;
 mod usage;
+mod versus;

@@ -19,6 +19,10 @@ static partial class Driver
     {
         Measure(benchmark, 1);
         report = " " + Nanoseconds(Stopwatch.GetTimestamp() - started);
+
+        // CoreCLR's youngest generation is as large as the processor's cache, and costs page faults until it is reused.
+        for (int collections = GC.CollectionCount(0); GC.CollectionCount(0) < collections + 2;)
+            WearHeap(kibibytes: 1024);
     }
 
     /// <summary>Calls the benchmark until nothing more is being compiled.</summary>

@@ -124,8 +124,11 @@ impl Workshop<'_> {
 
     fn compile_driver(&self, classes: &Classes, generated: PathBuf) -> Result<PathBuf> {
         let driver = classes.library.with_file_name(DRIVER_FILE);
-        let mut sources = unpack(if self.is_for_jit { JIT_DRIVER } else { DRIVER }, &self.new_folder()?)?;
-        sources.push(generated);
+        // Its sources stay beside it, where `versus` finds them to compile for Mono.
+        let (folder, cases) = (driver.parent().expect("a file is in a folder"), driver.with_file_name("Cases.cs"));
+        let mut sources = unpack(if self.is_for_jit { JIT_DRIVER } else { DRIVER }, folder)?;
+        fs::rename(generated, &cases)?;
+        sources.push(cases);
         let references = assemblies_beside(&driver)?.into_iter().filter(|path| *path != driver).collect_vec();
         Failure::contain(self.roslyn(self.scratch.path(), &sources, &references, EXECUTABLE, &driver))?
             .map_err(|failure| invalid(format!("in the driver generated for its benchmarks, {}", failure.detail)))?;

@@ -38,6 +38,8 @@ pub(crate) struct Compilation {
     /// It was first needed by the runtime and not by the program: before `Main`, on the finalizer's thread, or by
     /// managed code that the JIT itself called, as it does to resolve a profile's names.
     pub is_for_runtime: bool,
+    /// An earlier tier had compiled it already.
+    pub is_recompiled: bool,
     /// In the order reported, at all depths. An event gives no IL offset, nor the inline that holds the call.
     pub decisions: Vec<Decision>,
 }
@@ -88,9 +90,18 @@ impl Trace {
                     }
                     let is_for_runtime = !stack.is_empty() || finalizer_thread == Some(thread);
                     let (assembly, code_bytes, decisions) = Default::default();
+                    let is_recompiled = finished.contains_key(&handle);
                     stack.push((
                         handle,
-                        Compilation { method, assembly, il_bytes, code_bytes, is_for_runtime, decisions },
+                        Compilation {
+                            method,
+                            assembly,
+                            il_bytes,
+                            code_bytes,
+                            is_for_runtime,
+                            is_recompiled,
+                            decisions,
+                        },
                     ));
                 }
                 INLINED | NOT_INLINED => {
