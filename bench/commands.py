@@ -52,8 +52,8 @@ def roslyn(source: Path, output: Path) -> Command:
     usings = output.with_name("Usings.cs")
     usings.write_text("global using System; global using System.Collections.Generic; global using System.Linq;")
     return [
-        *["env", "DOTNET_TieredPGO=0", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", sdk / "dotnet", "exec"],
-        *[max(sdk.glob("sdk/10.*")) / "Roslyn/bincore/csc.dll", "-nologo", "-noconfig", "-optimize+", "-warn:0"],
+        *["env", "DOTNET_TieredPGO=0", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", f"{sdk}/dotnet", "exec"],
+        *[f"{max(sdk.glob('sdk/10.*'))}/Roslyn/bincore/csc.dll", "-nologo", "-noconfig", "-optimize+", "-warn:0"],
         *[f'-reference:"{reference}"' for reference in references],
         *[f'-out:"{output}"', f'"{source}"', f'"{usings}"'],
     ]

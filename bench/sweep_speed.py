@@ -43,7 +43,9 @@ def seconds_timing(rows: list[Row], results: Path, scratch: Path) -> float:
     """
     calls = {row["benchmark"]: row["calls"] for row in read(results / "journal/efforts.csv")}
     times = []
-    for row in random.Random(0).sample([it for it in rows if it["time_ratio_low"] != it["time_ratio_high"]], SAMPLED_ROWS):
+    for row in random.Random(0).sample(
+        [it for it in rows if it["time_ratio_low"] != it["time_ratio_high"]], SAMPLED_ROWS
+    ):
         command = [str(results / "binaries" / row["binary"])]
         if row["benchmark"] != row["program"]:
             cases = list(dict.fromkeys(it["benchmark"] for it in rows if it["program"] == row["program"]))

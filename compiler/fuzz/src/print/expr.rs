@@ -55,7 +55,8 @@ fn nested(expr: &Expr) -> String {
 
 fn is_constant(expr: &Expr) -> bool {
     match expr.op {
-        Op::Literal(_) | Op::Default => expr.ty.is_scalar(),
+        Op::Literal(_) => expr.ty.is_scalar(),
+        Op::Default => expr.ty.is_scalar() || expr.ty.is_reference(),
         Op::Context(_) => is_constant(&expr.operands[0]),
         _ => false,
     }

@@ -255,15 +255,23 @@ impl Importer<'_> {
     }
 
     pub fn load_virtual_function(&mut self, token: Token) -> Result<Value> {
-        let (method, object) = (self.scope.method(token)?, self.pop_place()?.base);
+        let (method, object) = (self.scope.method(token)?, self.pop_as(Kind::I64)?);
         self.require_supported(method)?;
         Ok(match final_target(method, None) {
+            // CoreCLR does not look at the object then. A null is left to the delegate's constructor, which throws otherwise.
             Some(target) => self.address(Symbol::Code(target)),
-            None => self.value(Op::VirtualCode(object, method.slot()), Kind::I64),
+            None => {
+                self.dereference(object);
+                self.value(Op::VirtualCode(object, method.slot()), Kind::I64)
+            }
         })
     }
 
     fn require_supported(&self, method: Method) -> Result<()> {
+        // The body of each is a call of itself, for a JIT to replace.
+        if method == self.method && method.owner().full_name().starts_with("System.Runtime.Intrinsics.X86.") {
+            return Err(ImportError::Unimplemented("it is a hardware intrinsic".into()));
+        }
         let is_cut_off = self.bodies.purpose == Purpose::Compilation || method == self.method;
         let feature = unsupported_feature(method).filter(|_| is_cut_off);
         feature.map_or(Ok(()), |feature| Err(ImportError::Unsupported { method, feature }))
