@@ -195,4 +195,6 @@ pub struct Program {
     pub before_exit: u32,
     /// How many versions of methods have been compiled since the program started.
     pub compiled_methods: u32,
+    /// For how long some method has been waiting for its code, in all. It grows while one waits.
+    pub compiling_microseconds: u32,
 }

@@ -148,6 +148,11 @@ extern "C" fn pgo_compiled_methods() -> u32 {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn pgo_compiling_microseconds() -> u32 {
+    program::get().compiling_microseconds
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn pgo_count_address(histogram: &mut Histogram, address: u64) {
     counts::add(histogram, address);
 }

@@ -36,6 +36,10 @@ pub struct Finished {
 pub struct Compiler {
     jobs: Sender<(Method, Version)>,
     results: Receiver<Finished>,
+    /// The jobs that are queued and not yet collected, and since when there have been any.
+    outstanding: usize,
+    busy_since: Instant,
+    earlier_busy_time: Duration,
 }
 
 impl Compiler {
@@ -70,21 +74,39 @@ impl Compiler {
                 }
             }
         })?;
-        Ok(Self { jobs, results })
+        Ok(Self { jobs, results, outstanding: 0, busy_since: Instant::now(), earlier_busy_time: Duration::ZERO })
     }
 
-    pub fn queue(&self, method: Method, version: Version) {
+    pub fn queue(&mut self, method: Method, version: Version) {
+        if self.outstanding == 0 {
+            self.busy_since = Instant::now();
+        }
+        self.outstanding += 1;
         self.jobs.send((method, version)).expect("the compiler's thread is alive");
     }
 
-    pub fn wait(&self) -> Finished {
-        self.results.recv().expect("the compiler's thread is alive")
+    /// For how long there have been jobs outstanding, up to now.
+    pub fn busy_time(&self) -> Duration {
+        self.earlier_busy_time + if self.outstanding > 0 { self.busy_since.elapsed() } else { Duration::ZERO }
     }
 
-    pub fn poll(&self) -> Option<Finished> {
+    fn collect(&mut self, finished: Finished) -> Finished {
+        if self.outstanding == 1 {
+            self.earlier_busy_time = self.busy_time();
+        }
+        self.outstanding -= 1;
+        finished
+    }
+
+    pub fn wait(&mut self) -> Finished {
+        self.collect(self.results.recv().expect("the compiler's thread is alive"))
+    }
+
+    pub fn poll(&mut self) -> Option<Finished> {
         self.results
             .try_recv()
             .inspect_err(|&cause| assert_eq!(cause, TryRecvError::Empty, "the compiler's thread is alive"))
             .ok()
+            .map(|finished| self.collect(finished))
     }
 }

@@ -233,7 +233,8 @@ impl<'a> Engine<'a> {
     fn queue(&mut self, method: Method, version: Version) {
         self.compiler.queue(method, version);
         if self.knobs.tier_sync {
-            self.install(self.compiler.wait());
+            let finished = self.compiler.wait();
+            self.install(finished);
         }
     }
 
@@ -241,6 +242,8 @@ impl<'a> Engine<'a> {
         while let Some(finished) = self.compiler.poll() {
             self.install(finished);
         }
+        self.image
+            .describe(offset_of!(Program, compiling_microseconds), &[self.compiler.busy_time().as_micros() as u32]);
     }
 
     fn install(&mut self, Finished { version, compiled, guards, inlines, elapsed }: Finished) {

@@ -5,4 +5,7 @@ namespace Pgoc;
 static class JitInfoOverlay
 {
     public static long GetCompiledMethodCount(bool currentThread) => currentThread ? 0 : Runtime.CompiledMethods();
+
+    public static TimeSpan GetCompilationTime(bool currentThread) =>
+        new(currentThread ? 0 : Runtime.CompilingMicroseconds() * TimeSpan.TicksPerMicrosecond);
 }

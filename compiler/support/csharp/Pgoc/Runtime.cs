@@ -16,6 +16,7 @@ static unsafe class Runtime
     [DllImport(Library, EntryPoint = "pgo_literal")] public static extern string? Literal(nint index);
     [DllImport(Library, EntryPoint = "pgo_free_handle")] public static extern void FreeHandle(nint handle);
     [DllImport(Library, EntryPoint = "pgo_compiled_methods")] public static extern int CompiledMethods();
+    [DllImport(Library, EntryPoint = "pgo_compiling_microseconds")] public static extern uint CompilingMicroseconds();
     [DllImport(Library, EntryPoint = "pgo_trap")] public static extern void Trap(byte* reason);
     [DllImport(Library, EntryPoint = "pgo_exit")] public static extern void Exit(int code);
     [DllImport(Library, EntryPoint = "pgo_abort")] public static extern void Abort();

@@ -31,14 +31,15 @@ static partial class Driver
         if (Environment.GetEnvironmentVariable("PGOLAB_TIERED") == null)
             return;
         Stopwatch total = Stopwatch.StartNew(), quiet = Stopwatch.StartNew();
-        long compiled = 0, calls = 0;
+        (TimeSpan compiling, long calls) = (TimeSpan.Zero, 0);
         while ((quiet.ElapsedMilliseconds < QuietMilliseconds || calls < QuietCalls) && total.Elapsed.TotalSeconds < MostSeconds)
         {
             Measure(benchmark, 1);
             calls++;
-            if (JitInfo.GetCompiledMethodCount() != compiled)
+            // A count of methods would stand still while one large method is being compiled.
+            if (JitInfo.GetCompilationTime() != compiling)
             {
-                (compiled, calls) = (JitInfo.GetCompiledMethodCount(), 0);
+                (compiling, calls) = (JitInfo.GetCompilationTime(), 0);
                 quiet.Restart();
             }
         }
