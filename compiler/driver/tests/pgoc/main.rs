@@ -12,6 +12,7 @@ mod libraries;
 mod measured;
 mod process;
 mod program;
+mod quality;
 mod refusals;
 mod support;
 mod synthesis;

@@ -113,7 +113,11 @@ fn results_are_reused_by_their_own_sweep_and_refused_to_any_other() {
     let lab = Lab::new("corpus = 'Plain.cs'\n[baseline]", "counts = false").with_file("Plain.cs", PLAIN);
     lab.sweep(&[]).exited_with(0);
     let first = read(lab.result("summary.csv"));
-    assert!(lab.sweep(&[]).exited_with(0).stderr.contains("has this sweep's results already"));
+    let again = lab.sweep(&[]).exited_with(0).stderr;
+    assert!(again.contains("has this sweep's results already") && !again.contains("Tabulating"), "{again}");
+    std::fs::remove_file(lab.result("summary.csv")).unwrap();
+    lab.sweep(&[]).exited_with(0);
+    assert_eq!(read(lab.result("summary.csv")), first);
     assert!(lab.sweep(&["--fresh"]).exited_with(0).stdout.ends_with("results/experiment-2\n"));
 
     let refuses = |lab: &Lab, rest: &[&str]| {
