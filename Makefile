@@ -2,7 +2,7 @@
 # make sweep   the default experiment over the whole corpus
 # make test    formatting, lints, every test, and the gate on code size
 # make test-slurm      sweeps on a real Slurm of two nodes; needs root
-# make bench   every figure of docs/performance.md, in about 40 minutes
+# make bench   every figure of docs/performance.md
 # make dist            a release archive, into dist
 # make size-baseline   accept the code sizes that pgoc now gives
 
