@@ -146,7 +146,7 @@ impl Compiler {
         Ok((instrumented, run))
     }
 
-    fn generate(&self, program: Program) -> Result<Build> {
+    pub fn generate(&self, program: Program) -> Result<Build> {
         let input = pgoc_codegen::Input {
             entry: program.entry,
             throw_null_reference: program.throw_null_reference,
@@ -160,36 +160,36 @@ impl Compiler {
     }
 }
 
-impl Build {
-    /// Each compiled method, with the size of its code.
-    fn methods(&self) -> impl Iterator<Item = (&Optimized, u32)> {
-        self.program.methods.iter().zip(self.executable.code_sizes.iter().copied())
+/// `code_sizes` are those of its methods, in order.
+pub fn record_of(program: &Program, code_sizes: &[u32]) -> BuildRecord {
+    let describe = |(optimized, &code_bytes): (&Optimized, &u32)| MethodRecord {
+        method: optimized.method.to_string(),
+        assembly: optimized.method.assembly().to_string(),
+        il_bytes: optimized.method.il_size(),
+        code_bytes,
+        guards: optimized.guards,
+        inlines: optimized.log.inline_count() as u32,
+    };
+    let methods = program.methods.iter().zip(code_sizes).map(describe).collect_vec();
+    let total = |count: fn(&MethodRecord) -> u32| methods.iter().map(|method| u64::from(count(method))).sum();
+    let traps = program.reach.traps.iter().map(|(method, reason)| (method.to_string(), reason.to_string()));
+    BuildRecord {
+        code_bytes: total(|method| method.code_bytes),
+        guards: total(|method| method.guards),
+        inlines: total(|method| method.inlines),
+        sites: program.methods.iter().flat_map(Optimized::site_records).collect(),
+        traps: traps.sorted().map(|(method, reason)| TrapRecord { method, reason }).collect(),
+        methods,
     }
+}
 
+impl Build {
     pub fn record(&self) -> BuildRecord {
-        let describe = |(optimized, code_bytes): (&Optimized, u32)| MethodRecord {
-            method: optimized.method.to_string(),
-            assembly: optimized.method.assembly().to_string(),
-            il_bytes: optimized.method.il_size(),
-            code_bytes,
-            guards: optimized.guards,
-            inlines: optimized.log.inline_count() as u32,
-        };
-        let methods = self.methods().map(describe).collect_vec();
-        let total = |count: fn(&MethodRecord) -> u32| methods.iter().map(|method| u64::from(count(method))).sum();
-        let traps = self.program.reach.traps.iter().map(|(method, reason)| (method.to_string(), reason.to_string()));
-        BuildRecord {
-            code_bytes: total(|method| method.code_bytes),
-            guards: total(|method| method.guards),
-            inlines: total(|method| method.inlines),
-            sites: self.methods().flat_map(|(optimized, _)| optimized.site_records()).collect(),
-            traps: traps.sorted().map(|(method, reason)| TrapRecord { method, reason }).collect(),
-            methods,
-        }
+        record_of(&self.program, &self.executable.code_sizes)
     }
 
     pub fn write_inline_xml(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        let roots = self.methods().map(|(optimized, hot_size)| {
+        let roots = self.program.methods.iter().zip(&self.executable.code_sizes).map(|(optimized, &hot_size)| {
             let microseconds = optimized.elapsed.as_micros() as u64;
             (CompiledRoot { log: &optimized.log, hot_size, cold_size: 0, microseconds }, optimized.log_text.clone())
         });

@@ -24,4 +24,4 @@ pub use inline::{EarlierCode, IndirectCall, Inliner, Optimized, Variant};
 pub use loop_entry::LoopEntry;
 pub use passes::Verify;
 pub use pgoc_analysis::GuessedSite;
-pub use program::{Program, Refusal, Scan};
+pub use program::{CodeIdentity, Program, Refusal, Scan};

@@ -2,14 +2,14 @@
 
 use std::convert::Infallible;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use itertools::Itertools;
 use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey, endless_expansion, refuses_program};
 use pgoc_contract::Knobs;
 use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
-use pgoc_policy::Policy;
+use pgoc_policy::{InlineLog, Policy};
 use pgoc_types::{Method, Origin};
 use rayon::prelude::*;
 
@@ -49,6 +49,23 @@ pub struct Program {
     /// One for each reachable method, by name.
     pub methods: Vec<Optimized>,
     pub policy: Policy,
+}
+
+/// Equal for two programs if one has reused the other's code for every method. It keeps none of that code alive.
+pub struct CodeIdentity(Vec<(Weak<Body>, Weak<InlineLog>)>);
+
+impl PartialEq for CodeIdentity {
+    fn eq(&self, other: &Self) -> bool {
+        let mut pairs = self.0.iter().zip(&other.0);
+        self.0.len() == other.0.len()
+            && pairs.all(|(ours, theirs)| ours.0.ptr_eq(&theirs.0) && ours.1.ptr_eq(&theirs.1))
+    }
+}
+
+impl Program {
+    pub fn code_identity(&self) -> CodeIdentity {
+        CodeIdentity(self.methods.iter().map(|it| (Arc::downgrade(&it.body), Arc::downgrade(&it.log))).collect())
+    }
 }
 
 /// The methods that the runtime calls.
@@ -124,10 +141,13 @@ impl Scan {
             let optimized = earlier.get_or_optimize(&inliner, method, || {
                 inliner.optimize(method, Variant { counters, ..Variant::default() })
             });
-            let mut needs = optimized.needs.get_or_init(|| needs(&optimized.body, main.universe())).clone();
+            let (mut needs, early) = optimized
+                .needs
+                .get_or_init(|| (needs(&optimized.body, main.universe()), self.initializers_for(&optimized.body)))
+                .clone();
             // Folding `GetType` must not add a class, since guesses and dispatch have relied on the scan's being all.
             needs.retain(|need| !matches!(*need, Need::TypeObject(ty) if ty.is_enum() && !self.reach().instances.contains(&ty.array())));
-            for initializer in self.initializers_for(&optimized.body) {
+            for initializer in early {
                 initializers.insert(initializer, ());
                 needs.push(Need::Method(initializer));
             }

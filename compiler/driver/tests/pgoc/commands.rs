@@ -1,6 +1,7 @@
 //! The commands, their options and their files.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use pgoc_contract::record::BatchJob;
 
@@ -58,6 +59,7 @@ fn a_batch_gives_what_separate_builds_give() {
     let cells = [
         "profile=none",
         "matching=flow",
+        "matching=flow max_candidates=31",
         "matching=flow clone_budget=0",
         "matching=erased max_candidates=9 min_likelihood=0",
         "matching=flow inline_weight_loop=9",
@@ -71,6 +73,9 @@ fn a_batch_gives_what_separate_builds_give() {
     let jobs: Vec<_> = cells.iter().enumerate().map(job).collect();
     fs::write(folder.path().join("plan"), serde_json::to_vec(&jobs).unwrap()).unwrap();
     stdout(pgoc(["batch", "--plan", "plan"]).arg(&program.assembly).current_dir(&folder));
+
+    let inode = |job: &BatchJob| job.folder.join(BatchJob::INLINE_XML).metadata().unwrap().ino();
+    assert_eq!(inode(&jobs[1]), inode(&jobs[2]), "they have the same code");
 
     let decisions = |xml: &str| xml.lines().filter(|line| !line.contains("<JitTime>")).collect::<String>();
     for (cell, job) in cells.iter().zip(jobs).skip(1) {

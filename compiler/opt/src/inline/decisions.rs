@@ -24,8 +24,8 @@ pub struct Optimized {
     pub sites: Vec<IndirectCall>,
     pub guards: u32,
     pub elapsed: Duration,
-    /// What the body depends on, once that has been asked.
-    pub(crate) needs: Arc<OnceLock<Vec<Need>>>,
+    /// What the body depends on, and the static constructors that must have run at start-up, once that has been asked.
+    pub(crate) needs: Arc<OnceLock<(Vec<Need>, Vec<Method>)>>,
     pub(crate) questions: Arc<[Question]>,
 }
 

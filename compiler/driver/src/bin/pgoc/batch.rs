@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::fs;
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use pgoc::Compiler;
+use pgoc::{Compiler, record_of};
 use pgoc_contract::Knobs;
-use pgoc_contract::record::BatchJob;
+use pgoc_contract::record::{BatchJob, BuildRecord};
+use pgoc_opt::CodeIdentity;
 
 use crate::count::count;
 use crate::options::CompileOptions;
@@ -35,25 +36,67 @@ pub fn execute(Arguments { options, plan }: &Arguments) -> Result<()> {
         let compiler = Compiler::new(sdk, input, options.verify)?.trained_with(options.training_arguments.clone());
         // Freeing it piece by piece takes longer than exiting.
         let (compiler, scan_time) = (ManuallyDrop::new(compiler.for_many_builds()), start.elapsed());
+        let mut batch = Batch { compiler: &compiler, built: Vec::new() };
         jobs.iter().zip(&knobs).try_for_each(|(job, knobs)| {
-            let start = Instant::now();
-            carry_out(&compiler, job, knobs)?;
-            let alone = scan_time + start.elapsed() + compiler.take_saved_time();
-            write_whole(&job.folder.join(BatchJob::DONE), TEXT, |out| write!(out, "{}", alone.as_millis()))
+            let alone = match &job.runs {
+                Some(runs) => batch.count(knobs, runs, &job.folder)?,
+                None => batch.build(knobs, &job.folder)?,
+            };
+            write_whole(&job.folder.join(BatchJob::DONE), TEXT, |out| {
+                write!(out, "{}", (scan_time + alone).as_millis())
+            })
         })
     })
 }
 
-fn carry_out(compiler: &Compiler, job: &BatchJob, knobs: &Knobs) -> Result<()> {
-    let file = |name| job.folder.join(name);
-    if let Some(runs) = &job.runs {
-        let build = compiler.build_counting(knobs)?;
+/// Each job gives the time that it would have taken after the scan, had it reused nothing.
+struct Batch<'a> {
+    compiler: &'a Compiler,
+    built: Vec<Built<'a>>,
+}
+
+/// A job whose binary and inline XML serve any later job with the same code.
+struct Built<'a> {
+    code: CodeIdentity,
+    code_sizes: Vec<u32>,
+    folder: &'a Path,
+    time: Duration,
+}
+
+impl<'a> Batch<'a> {
+    fn count(&self, knobs: &Knobs, runs: &[Vec<String>], folder: &Path) -> Result<Duration> {
+        let start = Instant::now();
+        let build = self.compiler.build_counting(knobs)?;
         let counts = runs.iter().map(|run| count(&build, &run.iter().map(OsString::from).collect::<Vec<_>>()));
         let counts = counts.collect::<Result<Vec<_>>>()?;
-        return write_whole(&file(BatchJob::COUNTS), TEXT, |out| Ok(serde_json::to_writer(out, &counts)?));
+        write_whole(&folder.join(BatchJob::COUNTS), TEXT, |out| Ok(serde_json::to_writer(out, &counts)?))?;
+        Ok(start.elapsed() + self.compiler.take_saved_time())
     }
-    let build = compiler.build(knobs)?;
-    write_whole(&file(BatchJob::BINARY), EXECUTABLE, |out| out.write_all(&build.executable.bytes))?;
-    write_whole(&file(BatchJob::RECORD), TEXT, |out| Ok(serde_json::to_writer(out, &build.record())?))?;
-    write_whole(&file(BatchJob::INLINE_XML), TEXT, |out| build.write_inline_xml(out))
+
+    fn build(&mut self, knobs: &Knobs, folder: &'a Path) -> Result<Duration> {
+        let start = Instant::now();
+        self.built.retain(|built| built.folder != folder);
+        let program = self.compiler.optimize(knobs)?;
+        let code = program.code_identity();
+        if let Some(twin) = self.built.iter().find(|built| built.code == code) {
+            write_record(&record_of(&program, &twin.code_sizes), folder)?;
+            let link = |name| fs::hard_link(twin.folder.join(name), folder.join(name));
+            if [BatchJob::BINARY, BatchJob::INLINE_XML].into_iter().try_for_each(link).is_ok() {
+                self.compiler.take_saved_time();
+                return Ok(twin.time);
+            }
+        }
+
+        let build = self.compiler.generate(program)?;
+        write_whole(&folder.join(BatchJob::BINARY), EXECUTABLE, |out| out.write_all(&build.executable.bytes))?;
+        write_record(&build.record(), folder)?;
+        write_whole(&folder.join(BatchJob::INLINE_XML), TEXT, |out| build.write_inline_xml(out))?;
+        let time = start.elapsed() + self.compiler.take_saved_time();
+        self.built.push(Built { code, code_sizes: build.executable.code_sizes, folder, time });
+        Ok(time)
+    }
+}
+
+fn write_record(record: &BuildRecord, folder: &Path) -> Result<()> {
+    write_whole(&folder.join(BatchJob::RECORD), TEXT, |out| Ok(serde_json::to_writer(out, record)?))
 }
