@@ -1,7 +1,8 @@
 //! The per-user cache of what compilers have made. Losing any of it costs only time.
 //!
-//! An *entry* is one file, named by a hash of all that shaped its content: a checksum, and then a compressed archive
-//! of a folder. It gets its name only when it is whole, so any number of sweeps can share the cache with no lock.
+//! An *entry* is one file, named by a hash of all that shaped its content: a checksum, and then the compressed
+//! content, which is most often an archive of a folder. It gets its name only when it is whole, so any number of
+//! sweeps can share the cache with no lock.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -88,13 +89,24 @@ impl Cache {
 
     /// Fills an empty folder from the cache, or else by `make`, whose files are then kept. Failures are never kept.
     pub(crate) fn fill(&self, key: &Key, folder: &Path, make: impl FnOnce() -> Result<()>) -> Result<()> {
-        if let Some(archive) = self.read(key) {
-            return tar::Archive::new(&archive[..]).unpack(folder).context("cannot unpack a cached build");
+        if !self.get_folder(key, folder)? {
+            make()?;
+            self.put_folder(key, folder);
         }
-        make()?;
-        // A cache that is full or read-only must not stop the work.
-        self.write(key, folder).ok();
         Ok(())
+    }
+
+    /// Whether it could fill the folder.
+    pub(crate) fn get_folder(&self, key: &Key, folder: &Path) -> Result<bool> {
+        let Some(archive) = self.get(key) else { return Ok(false) };
+        tar::Archive::new(&archive[..]).unpack(folder).context("cannot unpack a cached build").map(|()| true)
+    }
+
+    pub(crate) fn put_folder(&self, key: &Key, folder: &Path) {
+        let mut archive = tar::Builder::new(Vec::new());
+        if let Ok(content) = archive.append_dir_all(".", folder).and_then(|()| archive.into_inner()) {
+            self.put(key, &content);
+        }
     }
 
     /// Whether there is an entry, damaged or not.
@@ -106,25 +118,29 @@ impl Cache {
         self.root.join(ENTRIES).join(key.hex())
     }
 
-    /// A damaged entry is a miss, and will be written over.
-    fn read(&self, key: &Key) -> Option<Vec<u8>> {
+    /// A damaged entry is a miss, and is removed.
+    pub(crate) fn get(&self, key: &Key) -> Option<Vec<u8>> {
         let bytes = fs::read(self.entry(key)).ok()?;
-        let (checksum, compressed) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
-        if key.clone().with(compressed).0.finalize() != *checksum {
+        let parts = bytes.split_first_chunk::<{ blake3::OUT_LEN }>();
+        let Some((_, compressed)) = parts.filter(|(checksum, rest)| key.clone().with(rest).0.finalize() == **checksum)
+        else {
+            fs::remove_file(self.entry(key)).ok();
             return None;
-        }
+        };
         File::open(self.entry(key)).and_then(|file| file.set_modified(SystemTime::now())).ok();
         zstd::decode_all(compressed).ok()
     }
 
-    fn write(&self, key: &Key, folder: &Path) -> Result<()> {
-        let mut archive = tar::Builder::new(zstd::Encoder::new(Vec::new(), 1)?);
-        archive.append_dir_all(".", folder)?;
-        let compressed = archive.into_inner()?.finish()?;
-        let mut file = NamedTempFile::with_prefix_in(UNFINISHED, self.part(ENTRIES)?)?;
-        file.write_all(key.clone().with(&compressed).0.finalize().as_bytes())?;
-        file.write_all(&compressed)?;
-        Ok(file.persist(self.entry(key)).map(drop)?)
+    /// A cache that is full or read-only must not stop the work.
+    pub(crate) fn put(&self, key: &Key, content: &[u8]) {
+        let write = || -> Result<()> {
+            let compressed = zstd::encode_all(content, 1)?;
+            let mut file = NamedTempFile::with_prefix_in(UNFINISHED, self.part(ENTRIES)?)?;
+            file.write_all(key.clone().with(&compressed).0.finalize().as_bytes())?;
+            file.write_all(&compressed)?;
+            Ok(file.persist(self.entry(key)).map(drop)?)
+        };
+        write().ok();
     }
 
     fn part(&self, name: &str) -> Result<PathBuf> {
@@ -242,7 +258,7 @@ mod tests {
             flipped[place] ^= 1;
             for damaged in [&flipped, &whole[..place]] {
                 fs::write(cache.entry(&key("a")), damaged).unwrap();
-                assert!(cache.read(&key("a")).is_none());
+                assert!(cache.get(&key("a")).is_none());
             }
         }
         assert_eq!([fetch(&cache, "a", "second"), fetch(&cache, "a", "third")], ["second", "second"]);

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use pgoc_contract::Mode;
-use pgoc_contract::record::{BatchJob, BuildRecord, SiteCount};
+use pgoc_contract::record::{BatchJob, SiteCount};
 use pgoc_sdk::Sdk;
 
 use crate::benchmark::Workload;
@@ -16,7 +16,8 @@ use crate::experiment::Cell;
 use crate::journal::BuildRow;
 use crate::program::Program;
 use crate::ryujit::TextProfile;
-use crate::{Cache, Failure, ResultsFolder, Status, inline_xml, process, short_hash};
+use crate::shelf::{self, BuildReader, Shelf, usable};
+use crate::{Cache, Failure, ResultsFolder, Status, process, short_hash};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -25,7 +26,6 @@ const COUNTS: &str = BatchJob::COUNTS;
 const INLINE_XML: &str = BatchJob::INLINE_XML;
 const RECORD: &str = BatchJob::RECORD;
 const PROFILE: &str = "profile.txt";
-const ROW: &str = "row.json";
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -73,33 +73,25 @@ impl Compiler {
         timeout: Duration,
         folder: &ResultsFolder,
     ) -> Result<BuildRow> {
-        let scratch = folder.scratch()?;
-        let file = |name| scratch.path().join(name);
-
-        let make = || {
-            let mut command = self.command("build", workload.program, cell, &workload.arguments);
-            command
-                .arg("-o")
-                .arg(file(BINARY))
-                .arg("--record")
-                .arg(file(RECORD))
-                .arg("--inline-xml")
-                .arg(file(INLINE_XML));
-            let elapsed = compile(&mut command, timeout)?;
-            self.ensure_unchanged()?;
-            write_row(scratch.path(), elapsed.as_millis() as u64)
-        };
         // A measured profile comes from a run, and no key can hold all that a run might read.
-        if cell.is_measured() {
-            make()?
-        } else {
-            self.cache.fill(&self.key(workload.program, cell)?, scratch.path(), make)?
+        let key = (!cell.is_measured()).then(|| self.key(workload.program, cell)).transpose()?;
+        let shelf = Shelf(&self.cache);
+        if let Some(key) = &key
+            && let Some(row) = shelf.take(key, folder)?
+        {
+            return Ok(row);
         }
 
-        let row: BuildRow = serde_json::from_slice(&fs::read(file(ROW))?)?;
-        folder.store_build(&row.build, &fs::read(file(RECORD))?, &fs::read_to_string(file(INLINE_XML))?)?;
-        folder.store_binary(&row.binary, &file(BINARY))?;
-        Ok(row)
+        let scratch = folder.scratch()?;
+        let mut command = self.command("build", workload.program, cell, &workload.arguments);
+        for (option, name) in [("-o", BINARY), ("--record", RECORD), ("--inline-xml", INLINE_XML)] {
+            command.arg(option).arg(scratch.path().join(name));
+        }
+        let elapsed = compile(&mut command, timeout)?;
+        self.ensure_unchanged()?;
+        let row = BuildReader::default().row(scratch.path(), elapsed.as_millis() as u64)?;
+        key.map_or(Ok(()), |key| shelf.put(&key, &row, scratch.path()))?;
+        shelf::store(&row, scratch.path(), folder).map(|()| row)
     }
 
     /// Fills the cache for these cells with one process, which scans once and recompiles only what differs. Whatever it
@@ -110,10 +102,11 @@ impl Compiler {
             .filter(|cell| !cell.is_measured() && cell.mode() == Mode::Aot)
             .map(|&cell| anyhow::Ok((cell, self.key(workload.program, cell)?)));
         let mut missing = keyed.collect::<Result<Vec<_>>>()?;
-        missing.retain(|(_, key)| !self.cache.has(key));
+        let (shelf, mut reader) = (Shelf(&self.cache), BuildReader::default());
+        missing.retain(|(_, key)| !shelf.has(key));
         let jobs = missing.iter().map(|&(cell, _)| (cell, None)).collect();
-        self.batch(workload, jobs, timeout, |position, folder, compile_ms| {
-            Failure::contain(self.cache.fill(&missing[position].1, folder, || write_row(folder, compile_ms))).map(drop)
+        self.batch(workload, jobs, timeout, |position, outputs, compile_ms| {
+            reader.row(outputs, compile_ms).map_or(Ok(()), |row| shelf.put(&missing[position].1, &row, outputs))
         })
     }
 
@@ -160,7 +153,8 @@ impl Compiler {
         fs::write(&plan, serde_json::to_vec(&jobs)?).context("cannot write to a scratch folder")?;
         let mut command = self.plain_command("batch", workload.program, &workload.arguments);
         // It finishes most jobs in a fraction of their time. One that hangs must not cost the time of them all.
-        _ = Failure::contain(compile(command.arg("--plan").arg(plan), timeout * 2))?;
+        let timeout = timeout * (jobs.len() as u32 / 8).max(2);
+        _ = Failure::contain(compile(command.arg("--plan").arg(plan), timeout))?;
         self.ensure_unchanged()?;
         for (position, job) in jobs.iter().enumerate() {
             if let Some(compile_ms) =
@@ -228,11 +222,6 @@ fn settings(cell: &Cell) -> impl Iterator<Item = String> {
     cell.compiler_knobs().map(|(knob, value)| format!("{knob}={value}"))
 }
 
-fn write_row(outputs: &Path, compile_ms: u64) -> Result<()> {
-    let row = BuildRow { compile_ms, ..describe(outputs)? };
-    fs::write(outputs.join(ROW), serde_json::to_vec(&row)?).context("cannot write to a scratch folder")
-}
-
 /// Gives how long it took.
 fn compile(command: &mut Command, timeout: Duration) -> Result<Duration> {
     let stage = |was| if was == Status::Timeout { Status::BuildTimeout } else { Status::BuildFailed };
@@ -242,22 +231,4 @@ fn compile(command: &mut Command, timeout: Duration) -> Result<Duration> {
 
 fn hash_of(path: &Path) -> Result<String> {
     Ok(short_hash([fs::read(path).with_context(|| format!("cannot read {}", path.display()))?]))
-}
-
-/// Fails unless they are all usable.
-fn describe(outputs: &Path) -> Result<BuildRow> {
-    let machine_code = usable(BINARY, fs::read(outputs.join(BINARY)))?;
-    let json = usable(RECORD, fs::read(outputs.join(RECORD)))?;
-    let record: BuildRecord = usable(RECORD, serde_json::from_slice(&json))?;
-    let xml = usable(INLINE_XML, fs::read_to_string(outputs.join(INLINE_XML)))?;
-    let trees = usable(INLINE_XML, inline_xml::trees(&xml))?;
-
-    let binary = short_hash([machine_code]);
-    // The XML counts through its trees, because it also holds compile times.
-    let build = short_hash([binary.as_bytes(), &json].into_iter().chain(trees.iter().map(|tree| tree.id.as_bytes())));
-    Ok(BuildRow::new(build, binary, &record))
-}
-
-fn usable<T>(output: &str, content: Result<T, impl std::fmt::Display>) -> Result<T, Failure> {
-    content.map_err(|cause| Failure::new(Status::BuildFailed, format!("pgoc left no usable {output}: {cause}")))
 }

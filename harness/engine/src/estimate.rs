@@ -9,6 +9,9 @@ use pgoc_contract::Backend;
 use crate::benchmark::Workload;
 use crate::{Failure, ReadySweep, ResultsFolder, timing};
 
+/// A cell that repeats another's code costs about this share of a cold build.
+const COST_OF_A_REPEAT: f64 = 0.02;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub programs: usize,
@@ -25,10 +28,12 @@ impl ReadySweep<'_> {
         let cells = experiment.cells.iter().map(|cell| cell.effective_knobs()).unique().count();
         let (builds, benchmarks) = (cells * programs.len(), self.programs.names().count());
         let counts = experiment.measurement.counts && experiment.is_for(Backend::Native);
+        let repeat = if experiment.is_for(Backend::Native) { COST_OF_A_REPEAT } else { 1.0 };
         let time = self.try_one()?.map(|(build, treatment)| {
             let with = |binaries: usize| {
-                let all_builds = builds + usize::from(counts) * binaries * programs.len();
-                build.mul_f64(all_builds as f64 / rayon::current_num_threads() as f64)
+                let cold = (1 + usize::from(counts)) * binaries;
+                let per_program = cold as f64 + (cells - binaries) as f64 * repeat;
+                build.mul_f64(per_program * programs.len() as f64 / rayon::current_num_threads() as f64)
                     + treatment.mul_f64((binaries * benchmarks) as f64)
             };
             (with(cells.min(2)), with(cells))

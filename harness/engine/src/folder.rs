@@ -144,6 +144,12 @@ impl ResultsFolder {
         self.store_compressed(id, INLINE_XML, inline_xml.as_bytes())
     }
 
+    pub(crate) fn has_build(&self, build: &str, binary: &str) -> bool {
+        [self.build_file(build, RECORD), self.build_file(build, INLINE_XML), self.binary(binary)]
+            .iter()
+            .all(|it| it.exists())
+    }
+
     pub fn read_record(&self, build: &str) -> Result<BuildRecord> {
         Ok(serde_json::from_slice(&self.read_compressed(build, RECORD)?)?)
     }

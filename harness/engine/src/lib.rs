@@ -39,6 +39,7 @@ mod recorder;
 mod ryujit;
 mod schedule;
 pub mod shard;
+mod shelf;
 pub mod slurm;
 mod status;
 mod sweep;

@@ -184,7 +184,9 @@ impl<'r> Run<'r> {
         let wanted = subjects.iter().map(wanted_by).collect_vec();
 
         // Programs alternate, which keeps the estimate of the time remaining steady.
-        let jobs = wanted.iter().enumerate().flat_map(|(index, cells)| iproduct!(batches(cells).enumerate(), [index]));
+        let total = wanted.iter().map(Vec::len).sum();
+        let jobs =
+            wanted.iter().enumerate().flat_map(|(index, cells)| iproduct!(batches(cells, total).enumerate(), [index]));
         let jobs = jobs.sorted_by_key(|&((turn, _), _)| turn).map(|((_, batch), index)| (batch, index)).collect_vec();
         let built = in_parallel("Building", &jobs, recorder.progress, |&(batch, index)| {
             let subject = &subjects[index];
@@ -251,10 +253,11 @@ impl<'r> Run<'r> {
     ) -> Result<()> {
         let verified = contests.iter().flat_map(|contest| &contest.binaries);
         let verified: HashSet<_> = verified.map(|it| (it.benchmark().name.as_str(), it.binary)).collect();
+        let total = binaries.iter().map(|built| built.distinct.len()).sum();
         let jobs = subjects
             .iter()
             .zip(binaries)
-            .flat_map(|(subject, built)| batches(&built.distinct).map(move |batch| (subject, batch)));
+            .flat_map(|(subject, built)| batches(&built.distinct, total).map(move |batch| (subject, batch)));
         in_parallel("Counting", &jobs.collect_vec(), recorder.progress, |&(subject, batch)| {
             let uncounted = |binary: &Binary<'_>| {
                 let benchmarks = subject.references.iter().map(|reference| reference.benchmark);
@@ -281,10 +284,14 @@ impl<'r> Run<'r> {
     }
 }
 
-/// Runs of nearly equal length, each for one pgoc. Longer ones would reuse more, but their inline XML waits on disk.
-fn batches<T>(builds: &[T]) -> std::slice::Chunks<'_, T> {
-    const MAX_LENGTH: usize = 18;
-    builds.chunks(builds.len().div_ceil(builds.len().div_ceil(MAX_LENGTH).max(1)).max(1))
+/// One program's builds in runs of nearly equal length, each for one pgoc. `total` counts those of every program.
+///
+/// Each run starts cold, so they are as long as can be while every core has one. But their inline XML waits on disk.
+fn batches<T>(builds: &[T], total: usize) -> std::slice::Chunks<'_, T> {
+    const MOST_WAITING: usize = 128;
+    const WORTH_A_COLD_START: usize = 18;
+    let longest = total.min(MOST_WAITING).div_ceil(rayon::current_num_threads()).max(WORTH_A_COLD_START);
+    builds.chunks(builds.len().div_ceil(builds.len().div_ceil(longest).max(1)).max(1))
 }
 
 /// Runs one phase on every core. Jobs start in order, and their results keep it.
