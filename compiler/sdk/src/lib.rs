@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use project::Project;
-pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target};
+pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target, Verdict};
 use semver::Version;
 
 #[derive(Debug, thiserror::Error)]

@@ -1,8 +1,8 @@
 //! Compiles C# as a default SDK project would in Release, without the cost of MSBuild.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::locate::REFERENCE_PACKS;
 use crate::{Sdk, SdkError};
@@ -72,6 +72,9 @@ pub struct Compilation<'a> {
     pub output: &'a Path,
 }
 
+/// What csc made of its sources. If it rejects them, this has what it printed.
+pub type Verdict = Result<(), String>;
+
 impl Sdk {
     /// Runs Roslyn. A program also gets the `.runtimeconfig.json` that CoreCLR needs.
     pub fn compile(&self, compilation: Compilation<'_>) -> Result<(), SdkError> {
@@ -80,12 +83,30 @@ impl Sdk {
 
     /// Likewise. Where a source's path gets into the assembly, the first of these folders that holds it is renamed.
     pub fn compile_mapped(&self, compilation: Compilation<'_>, path_map: &[(PathBuf, String)]) -> Result<(), SdkError> {
-        self.run_roslyn(&self.reference_assemblies()?, compilation, path_map)
+        self.compile_through(compilation, path_map, |arguments| self.run_csc(arguments))
+    }
+
+    /// Likewise, with another way to do what [`Self::run_csc`] does.
+    pub fn compile_through(
+        &self,
+        compilation: Compilation<'_>,
+        path_map: &[(PathBuf, String)],
+        run_csc: impl FnOnce(&[OsString]) -> io::Result<Verdict>,
+    ) -> Result<(), SdkError> {
+        self.run_roslyn(&self.reference_assemblies()?, compilation, path_map, run_csc)
     }
 
     /// For another class library, whose assemblies are in `framework`.
     pub fn compile_against(&self, framework: &Path, compilation: Compilation<'_>) -> Result<(), SdkError> {
-        self.run_roslyn(&assemblies_in(framework)?, compilation, &[])
+        self.run_roslyn(&assemblies_in(framework)?, compilation, &[], |arguments| self.run_csc(arguments))
+    }
+
+    /// In a process of its own.
+    pub fn run_csc(&self, arguments: &[OsString]) -> io::Result<Verdict> {
+        // One short compilation never repays the JIT's instrumentation.
+        let result = self.coreclr(&self.csc()).env("DOTNET_TieredPGO", "0").args(arguments).output()?;
+        let messages = || String::from_utf8_lossy(&[result.stdout, result.stderr].concat()).into();
+        Ok(if result.status.success() { Ok(()) } else { Err(messages()) })
     }
 
     fn run_roslyn(
@@ -93,40 +114,39 @@ impl Sdk {
         framework: &[PathBuf],
         compilation: Compilation<'_>,
         path_map: &[(PathBuf, String)],
+        run_csc: impl FnOnce(&[OsString]) -> io::Result<Verdict>,
     ) -> Result<(), SdkError> {
         let Compilation { sources, references, target, output } = compilation;
         let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
         let usings = scratch.path().join("ImplicitUsings.cs");
         fs::write(&usings, IMPLICIT_USINGS).map_err(SdkError::io("write", &usings))?;
 
-        let csc = self.roslyn_folder().join("csc.dll");
-        let mut command = self.coreclr(&csc);
-        // One short compilation never repays the JIT's instrumentation.
-        command.env("DOTNET_TieredPGO", "0").args(OPTIONS).arg(quoted("-out:", output)?);
-        command.arg(format!("-define:{}", SYMBOLS.join(";")));
-        command.arg(quoted("-analyzer:", &self.reference_pack().join(REGEX_GENERATOR))?);
+        let mut arguments: Vec<_> = OPTIONS.iter().map(OsString::from).collect();
+        arguments.push(quoted("-out:", output)?);
+        arguments.push(format!("-define:{}", SYMBOLS.join(";")).into());
+        arguments.push(quoted("-analyzer:", &self.reference_pack().join(REGEX_GENERATOR))?);
         // The generator's types are named by a hash of their source's path, which is below the output's folder.
         let generated = output.with_file_name(Path::new(REGEX_GENERATOR).file_stem().expect("it names a file"));
         for (folder, name) in [&(generated, "/_generated".into())].into_iter().chain(path_map) {
             let folder = folder.to_string_lossy().replace(',', ",,").replace('=', "==");
-            command.arg(format!("-pathmap:\"{folder}={name}\""));
+            arguments.push(format!("-pathmap:\"{folder}={name}\"").into());
         }
         match target {
-            Target::Library => command.arg("-target:library"),
-            Target::Program { main_class } => command.arg("-target:exe").args(main_class.map(|c| format!("-main:{c}"))),
-        };
+            Target::Library => arguments.push("-target:library".into()),
+            Target::Program { main_class } => {
+                arguments.push("-target:exe".into());
+                arguments.extend(main_class.map(|class| format!("-main:{class}").into()));
+            }
+        }
         for reference in framework.iter().chain(references) {
-            command.arg(quoted("-reference:", reference)?);
+            arguments.push(quoted("-reference:", reference)?);
         }
         for source in sources.iter().chain([&usings]) {
-            command.arg(quoted("", source)?);
+            arguments.push(quoted("", source)?);
         }
 
-        let result = command.output().map_err(SdkError::io("run", &csc))?;
-        if !result.status.success() {
-            let messages = [result.stdout, result.stderr].concat();
-            return Err(SdkError::Rejected(String::from_utf8_lossy(&messages).trim_end().into()));
-        }
+        let verdict = run_csc(&arguments).map_err(SdkError::io("run", &self.csc()))?;
+        verdict.map_err(|messages| SdkError::Rejected(messages.trim_end().into()))?;
         if let Target::Program { .. } = target {
             let config = output.with_extension("runtimeconfig.json");
             fs::write(&config, RUNTIME_CONFIG).map_err(SdkError::io("write", &config))?;
@@ -137,6 +157,10 @@ impl Sdk {
     /// The folder of the C# compiler and its libraries.
     pub fn roslyn_folder(&self) -> PathBuf {
         self.tools_folder().join("Roslyn/bincore")
+    }
+
+    pub fn csc(&self) -> PathBuf {
+        self.roslyn_folder().join("csc.dll")
     }
 
     fn reference_pack(&self) -> PathBuf {

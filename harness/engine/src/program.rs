@@ -12,12 +12,13 @@ macro_rules! sources {
 
 mod classes;
 mod groups;
+mod hosts;
 mod paths;
 
 use std::collections::HashMap;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -30,12 +31,15 @@ use tempfile::TempDir;
 
 use self::classes::{Classes, STAND_IN, mentions_benchmarks};
 use self::groups::Group;
+use self::hosts::Hosts;
 use crate::benchmark::{Benchmark, Form};
 use crate::cache::Key;
 use crate::experiment::{CorpusFile, Experiment};
 use crate::{Cache, Failure, Status, interrupt, short_hash};
 
 const JIT_TOOLS: Sources = sources!("jit": "Probe.cs", "StartupHook.cs");
+
+const HOST: &str = "Host.dll";
 
 const EXECUTABLE: Target<'static> = Target::Program { main_class: None };
 
@@ -91,7 +95,8 @@ pub(crate) struct Workshop<'a> {
     scratch: TempDir,
     cache: Cache,
     /// By name. Each is compiled on first use.
-    tools: Mutex<HashMap<&'static str, PathBuf>>,
+    tools: Mutex<HashMap<&'static str, Arc<Mutex<Option<PathBuf>>>>>,
+    hosts: Hosts,
     /// By the path of a `.cs` file.
     groups: HashMap<PathBuf, Group>,
     /// Whether some cell compiles as it runs.
@@ -106,10 +111,16 @@ impl<'a> Workshop<'a> {
             scratch: TempDir::with_prefix("pgolab-").context("cannot make a scratch folder")?,
             cache: Cache::find()?,
             tools: Mutex::default(),
+            hosts: Hosts::new(),
             groups: HashMap::new(),
             is_for_jit: experiment.is_for(Backend::RyuJit) || experiment.cells.iter().any(|it| it.mode() != Mode::Aot),
         };
         Ok(Self { groups: workshop.find_groups(&experiment.corpus)?, ..workshop })
+    }
+
+    /// Leaves no compiler running beside what is timed. Each later compilation starts one of its own.
+    pub fn stop_compilers(&self) {
+        self.hosts.dismiss();
     }
 
     pub fn role(&self, file: &CorpusFile) -> Role {
@@ -160,8 +171,9 @@ impl<'a> Workshop<'a> {
 
     /// One of pgolab's own programs, with what it refers to beside it.
     fn tool(&self, sources: Sources, references: &[PathBuf], name: &'static str) -> Result<PathBuf> {
-        let mut tools = self.tools.lock().expect("compiling does not panic");
-        if let Some(tool) = tools.get(name) {
+        let place = self.tools.lock().expect("looking up does not panic").entry(name).or_default().clone();
+        let mut place = place.lock().expect("compiling does not panic");
+        if let Some(tool) = &*place {
             return Ok(tool.clone());
         }
         let folder = self.new_folder()?;
@@ -173,7 +185,7 @@ impl<'a> Workshop<'a> {
         for reference in references {
             symlink(reference, folder.join(reference.file_name().expect("an assembly has a name")))?;
         }
-        Ok(tools.entry(name).or_insert(output).clone())
+        Ok(place.insert(output).clone())
     }
 
     fn roslyn(
@@ -201,7 +213,14 @@ impl<'a> Workshop<'a> {
         let made = self.new_folder()?;
         let (path_map, draft) = (paths::map(home, self.scratch.path(), sources), made.join(name));
         self.cache.fill(&key, &made, || {
-            Ok(self.sdk.compile_mapped(Compilation { output: &draft, ..compilation }, &path_map)?)
+            let is_hosted = !self.hosts.are_dismissed() && name != HOST;
+            let host = is_hosted.then(|| self.tool(hosts::TOOL, &[], HOST)).transpose()?;
+            let run_csc = |arguments: &[_]| match host.map(|host| self.hosts.run_csc(self.sdk, &host, arguments)) {
+                Some(Ok(verdict)) => Ok(verdict),
+                // Whatever killed a host, csc will say so, or meet no such trouble.
+                _ => self.sdk.run_csc(arguments),
+            };
+            Ok(self.sdk.compile_through(Compilation { output: &draft, ..compilation }, &path_map, run_csc)?)
         })?;
         for file in fs::read_dir(&made)?.flatten() {
             fs::rename(file.path(), output.with_file_name(file.file_name()))?;

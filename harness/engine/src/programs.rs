@@ -31,6 +31,7 @@ impl<'a> Programs<'a> {
         }
         let files = with_role(&[Role::Alone, Role::Benchmarks]).collect_vec();
         let outcomes = in_parallel("Compiling C#", &files, progress, |file| Failure::contain(workshop.prepare(file)))?;
+        workshop.stop_compilers();
 
         let (mut compiled, mut rejected) = (Vec::new(), Vec::new());
         for (file, outcome) in files.into_iter().zip(outcomes) {
