@@ -16,7 +16,7 @@ use crate::inlines::TreeCatalog;
 use crate::table::{Formats, LargeTable, columns, hex};
 
 /// Builds are read this many at a time, in parallel.
-const BUILDS_PER_BATCH: usize = 16;
+pub(crate) const BUILDS_PER_BATCH: usize = 16;
 
 #[derive(Default)]
 struct Build<'a> {
@@ -28,7 +28,7 @@ struct Build<'a> {
     counts: Option<HashMap<Place, SiteCount>>,
 }
 
-/// Writes the `inlines` table as well, whose first pass over the builds is this one.
+/// Writes the `inlines` table as well, whose trees it finds on the way.
 pub(crate) fn write(
     folder: &ResultsFolder,
     formats: Formats,
@@ -56,7 +56,7 @@ pub(crate) fn write(
             for (table, columns) in [&mut methods, &mut sites, &mut guesses].into_iter().zip(columns) {
                 table.append(columns)?;
             }
-            catalog.add(folder, build.id, build.trees)?;
+            catalog.add(build.id, build.trees);
             progress.step();
         }
     }

@@ -4,7 +4,7 @@
 //! So a method's tree of attempts is stored once, and `methods` says which builds have it.
 //!
 //! The observation columns are whichever the policies wrote. That takes two passes over the XML: one to learn the
-//! columns, and one to write the rows. Neither holds more than one build's attempts.
+//! columns, and one to write the rows. Neither holds the attempts of more than a few builds.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
@@ -15,7 +15,9 @@ use pgolab_engine::inline_xml::{self, Attempt, Observation};
 use pgolab_engine::{Progress, ResultsFolder, interrupt};
 use polars::prelude::{Column, DataFrame};
 use polars_io::prelude::ParquetWriter;
+use rayon::prelude::*;
 
+use crate::decisions::BUILDS_PER_BATCH;
 use crate::table::{Formats, LargeTable, append_csv, columns, hex};
 
 #[derive(Default)]
@@ -41,24 +43,31 @@ struct Row<'a> {
 
 impl<'a> TreeCatalog<'a> {
     /// `trees` gives the id of each method's tree.
-    pub fn add(&mut self, folder: &ResultsFolder, build: &'a str, trees: HashMap<String, String>) -> Result<()> {
+    pub fn add(&mut self, build: &'a str, trees: HashMap<String, String>) {
         let unseen = trees.into_iter().filter(|(_, tree)| !self.seen.contains(tree));
         let source = Source { build, methods: unseen.map(|(method, tree)| (tree, method)).collect() };
         if !source.methods.is_empty() {
             self.seen.extend(source.methods.keys().cloned());
-            self.observations.extend(source.rows(folder)?.into_iter().flat_map(|row| row.attempt.observations));
             self.sources.push(source);
         }
-        Ok(())
     }
 
-    pub fn write(&self, folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<()> {
-        let mut table = LargeTable::create(folder, "inlines", formats, self.columns(&[]))?;
-        progress.begin("Tabulating inlines", self.sources.len());
-        for source in &self.sources {
+    pub fn write(mut self, folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<()> {
+        progress.begin("Tabulating inlines", 2 * self.sources.len());
+        let read = |source| {
             interrupt::check()?;
-            table.append(self.columns(&source.rows(folder)?))?;
-            progress.step();
+            Source::rows(source, folder).inspect(|_| progress.step())
+        };
+        for batch in self.sources.chunks(BUILDS_PER_BATCH) {
+            let observed = |source| Ok(read(source)?.into_iter().flat_map(|row| row.attempt.observations).collect());
+            let observed: Vec<HashMap<_, _>> = batch.par_iter().map(observed).collect::<Result<_>>()?;
+            self.observations.extend(observed.into_iter().flatten());
+        }
+
+        let mut table = LargeTable::create(folder, "inlines", formats, self.columns(&[]))?;
+        for batch in self.sources.chunks(BUILDS_PER_BATCH) {
+            let columns = batch.par_iter().map(|source| Ok(self.columns(&read(source)?)));
+            columns.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|columns| table.append(columns))?;
         }
         table.finish()
     }
