@@ -43,8 +43,14 @@ pub fn relink(binary: &[u8], seed: u64) -> Result<Vec<u8>, NotRelinkable> {
     relinked().ok_or(NotRelinkable)
 }
 
-/// Each method's slot, by address, and where that goes.
-struct Moves(Vec<(Range<u32>, u32)>);
+struct Moves {
+    /// Each method's slot, and where that goes.
+    slots: Vec<(Range<u32>, u32)>,
+    /// The address of the first slot.
+    start: u32,
+    /// How far each aligned piece of code from there on moves, wrapping.
+    distances: Vec<u32>,
+}
 
 impl Moves {
     fn draw(file: &ElfFile64<'_, LittleEndian>, seed: u64) -> Option<Self> {
@@ -54,23 +60,25 @@ impl Moves {
             moves.push((start..start.checked_add(slot_size(size.try_into().ok()?) as u32)?, 0));
         }
         moves.sort_by_key(|(slot, _)| slot.start);
-        let mut next = moves.first()?.0.start;
-        moves.is_sorted_by(|(before, _), (after, _)| before.end == after.start).then_some(())?;
+        let (start, end) = (moves.first()?.0.start, moves.last()?.0.end);
+        let is_whole = moves.is_sorted_by(|(before, _), (after, _)| before.end == after.start);
+        (is_whole && (end - start) as usize <= file.data().len()).then_some(())?;
 
         moves.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+        let piece = |address: u32| (address - start) as usize / METHOD_ALIGNMENT;
+        let (mut next, mut distances) = (start, vec![0; piece(end)]);
         for (slot, destination) in &mut moves {
             *destination = next;
+            distances[piece(slot.start)..piece(slot.end)].fill(next.wrapping_sub(slot.start));
             next += slot.len() as u32;
         }
-        moves.sort_by_key(|(slot, _)| slot.start);
-        Some(Self(moves))
+        Some(Self { slots: moves, start, distances })
     }
 
     /// An address outside every method stays as it is.
     fn apply(&self, address: u32) -> u32 {
-        let holder = self.0.get(self.0.partition_point(|(slot, _)| slot.end <= address));
-        let holder = holder.filter(|(slot, _)| slot.contains(&address));
-        holder.map_or(address, |(slot, destination)| destination + (address - slot.start))
+        let piece = address.wrapping_sub(self.start) as usize / METHOD_ALIGNMENT;
+        self.distances.get(piece).map_or(address, |&distance| address.wrapping_add(distance))
     }
 }
 
@@ -92,7 +100,7 @@ impl<'a> Image<'a> {
     }
 
     fn rearrange(&mut self, moves: &Moves) -> Option<()> {
-        for (slot, destination) in &moves.0 {
+        for (slot, destination) in &moves.slots {
             let code = self.original.data().get(self.offset(slot.start)?..)?.get(..slot.len())?;
             self.at(*destination)?.get_mut(..code.len())?.copy_from_slice(code);
         }
