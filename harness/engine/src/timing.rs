@@ -18,6 +18,12 @@ const TIME_PER_TREATMENT: Duration = Duration::from_millis(700);
 const FEWEST_PAIRS: u32 = 10;
 const MOST_PAIRS: u32 = 40;
 
+/// Samples this short scatter no more than long ones, but may leave out the collector.
+const SHORT_SAMPLE: Duration = Duration::from_millis(1);
+
+/// What pgoc's runtime allocates between collections, when they are costly enough to matter.
+const COLLECTION_CYCLE_BYTES: f64 = (4 << 20) as f64;
+
 /// No loop makes a call in less than this, so calibration ends even if the clock stands still.
 const QUICKEST_CALL_NS: f64 = 0.1;
 
@@ -86,7 +92,7 @@ fn effort(baseline: &Verified<'_>, settings: &Measurement, recorder: &Recorder<'
     if let Some(&EffortRow { calls, pairs, .. }) = recorder.earlier.efforts.get(benchmark) {
         return Ok(Effort { calls, pairs });
     }
-    let (calls, sample) = fill_sample(baseline, settings.sample_time())?;
+    let (calls, sample) = calibrate(baseline, settings)?;
     let pairs = pair_count(&sample, settings);
     recorder.journal.efforts.append(&[EffortRow { benchmark: benchmark.clone(), calls, pairs }])?;
     Ok(Effort { calls, pairs })
@@ -94,8 +100,28 @@ fn effort(baseline: &Verified<'_>, settings: &Measurement, recorder: &Recorder<'
 
 /// How long the timing of each of a benchmark's binaries would take.
 pub(crate) fn cost_of_treatment(baseline: &Verified<'_>, settings: &Measurement) -> Result<Duration> {
-    let (_, sample) = fill_sample(baseline, settings.sample_time())?;
+    let (_, sample) = calibrate(baseline, settings)?;
     Ok(2 * sample.cost * pair_count(&sample, settings))
+}
+
+/// Finds how many calls a benchmark's samples make, and gives one such sample.
+fn calibrate(baseline: &Verified<'_>, settings: &Measurement) -> Result<(u64, Sample)> {
+    let (calls, usual) = fill_sample(baseline, settings.sample_time())?;
+    // Under a JIT or an interpreter, the start of the process is most of a sample's cost.
+    if settings.sample_ms.is_some() || !baseline.is_relinkable() {
+        return Ok((calls, usual));
+    }
+    // Scaled down from a long sample, since a disturbance can double a short one.
+    let bytes_per_second = usual.allocated_bytes.unwrap_or(0) as f64 / usual.elapsed.as_secs_f64();
+    let share = time_needed(bytes_per_second, settings.sample_time()).div_duration_f64(usual.elapsed);
+    let fewer = (calls as f64 * share).ceil() as u64;
+    if fewer < calls { Ok((fewer, undisturbed_sample(baseline, fewer)?)) } else { Ok((calls, usual)) }
+}
+
+/// Long enough to hold a collection, unless few samples of the usual length would hold one either.
+fn time_needed(bytes_per_second: f64, usual: Duration) -> Duration {
+    let cycles = bytes_per_second * usual.as_secs_f64() / COLLECTION_CYCLE_BYTES;
+    if cycles < 0.25 { SHORT_SAMPLE } else { usual.div_f64(cycles.max(1.0)).max(SHORT_SAMPLE) }
 }
 
 /// Finds how many calls last for `target`, and gives a sample of that many.
@@ -103,16 +129,19 @@ pub(crate) fn fill_sample(binary: &Verified<'_>, target: Duration) -> Result<(u6
     let most_calls = ((target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64).max(1);
     let mut calls = 1;
     loop {
-        // A run that was disturbed would leave every sample too short.
-        let [first, second] =
-            [binary.sample(calls, Placement::default())?, binary.sample(calls, Placement::default())?];
-        let sample = Sample { elapsed: first.elapsed.min(second.elapsed), cost: first.cost.min(second.cost), ..first };
+        let sample = undisturbed_sample(binary, calls)?;
         let shortfall = target.div_duration_f64(sample.elapsed);
         if shortfall < 1.25 || calls >= most_calls || !binary.benchmark().is_repeatable() {
             return Ok((calls, sample));
         }
         calls = ((calls as f64 * shortfall.min(100.0)).ceil() as u64).min(most_calls);
     }
+}
+
+/// The quicker of two. A run that was disturbed would leave every sample too short.
+fn undisturbed_sample(binary: &Verified<'_>, calls: u64) -> Result<Sample> {
+    let [first, second] = [binary.sample(calls, Placement::default())?, binary.sample(calls, Placement::default())?];
+    Ok(Sample { elapsed: first.elapsed.min(second.elapsed), cost: first.cost.min(second.cost), ..first })
 }
 
 fn pair_count(sample: &Sample, settings: &Measurement) -> u32 {
@@ -202,5 +231,11 @@ mod tests {
     #[test]
     fn slow_benchmarks_get_fewer_pairs_and_always_an_even_number() {
         assert_eq!([0, 1, 15, 500].map(|ms| affordable_pairs(Duration::from_millis(ms))), [40, 40, 24, 10]);
+    }
+
+    #[test]
+    fn samples_are_short_unless_that_would_hide_the_collector() {
+        let needed = |mib_per_ms: f64| time_needed(mib_per_ms * 1048576e3, Duration::from_millis(6)).as_secs_f32();
+        assert_eq!([0.0, 0.1, 0.5, 2.0, 9.0].map(|rate| (needed(rate) * 1e3).round()), [1.0, 1.0, 6.0, 2.0, 1.0]);
     }
 }

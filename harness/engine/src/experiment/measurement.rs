@@ -7,6 +7,7 @@ use pgolab_stats::MIN_PAIRS;
 use serde::{Deserialize, Serialize};
 
 const MAX_PAIRS: u32 = 1000;
+const USUAL_SAMPLE_MS: f64 = 6.0;
 const DAY_IN_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,8 +15,9 @@ const DAY_IN_SECONDS: f64 = 86_400.0;
 pub struct Measurement {
     /// Pairs for each treatment. If absent, slow benchmarks get fewer than quick ones.
     pub pairs: Option<u32>,
-    /// How long the timed part of a sample should last. It is preceded by as long a warm-up.
-    pub sample_ms: f64,
+    /// How long the timed part of a sample should last. It is preceded by as long a warm-up. If absent, a sweep shortens
+    /// the samples that lose nothing by it.
+    pub sample_ms: Option<f64>,
     /// Seeds the order of the runs.
     pub seed: u64,
     pub build_timeout_s: f64,
@@ -30,7 +32,7 @@ impl Default for Measurement {
     fn default() -> Self {
         Self {
             pairs: None,
-            sample_ms: 6.0,
+            sample_ms: None,
             seed: 0,
             build_timeout_s: 120.0,
             run_timeout_s: 30.0,
@@ -53,15 +55,16 @@ impl Measurement {
                 "`{name}` must be above 0 and at most {DAY_IN_SECONDS}"
             );
         }
+        let sample_ms = self.sample_ms.unwrap_or(USUAL_SAMPLE_MS);
         ensure!(
-            self.sample_ms > 0.0 && self.sample_ms / 1000.0 <= self.run_timeout_s / 10.0,
+            sample_ms > 0.0 && sample_ms / 1000.0 <= self.run_timeout_s / 10.0,
             "`sample_ms` must be above 0 and at most a tenth of `run_timeout_s`"
         );
         Ok(())
     }
 
     pub(crate) fn sample_time(&self) -> Duration {
-        Duration::from_secs_f64(self.sample_ms / 1000.0)
+        Duration::from_secs_f64(self.sample_ms.unwrap_or(USUAL_SAMPLE_MS) / 1000.0)
     }
 
     pub(crate) fn build_timeout(&self) -> Duration {
