@@ -11,7 +11,6 @@
 namespace Pgolab;
 
 using System;
-using System.Collections;
 using System.Diagnostics;
 
 static partial class Driver
@@ -103,42 +102,6 @@ static partial class Driver
         long bytes = GC.GetAllocatedBytesForCurrentThread() - allocatedBefore;
         benchmark.IterationCleanup();
         return (ticks, bytes);
-    }
-}
-
-/// <summary>A benchmark method, with one choice of parameters and arguments.</summary>
-abstract class Case
-{
-    public abstract void GlobalSetup();
-    public abstract void GlobalCleanup();
-    public abstract void IterationSetup();
-    public abstract void IterationCleanup();
-
-    /// <summary>Calls the benchmark once, and gives what it returns to <see cref="Result"/>.</summary>
-    public abstract void WriteResult();
-
-    public abstract void Repeat(long calls);
-
-    // Unlike a Task, a ValueTask cannot be waited for as it is.
-    protected static T Wait<T>(ValueTask<T> task) =>
-        task.IsCompleted ? task.GetAwaiter().GetResult() : task.AsTask().GetAwaiter().GetResult();
-
-    protected static void Wait(ValueTask task)
-    {
-        if (task.IsCompleted)
-            task.GetAwaiter().GetResult();
-        else
-            task.AsTask().GetAwaiter().GetResult();
-    }
-
-    protected static object? ElementAt(IEnumerable source, int index)
-    {
-        foreach (object? element in source)
-        {
-            if (index-- == 0)
-                return element;
-        }
-        throw new InvalidOperationException("A source of values has fewer than when it was first read.");
     }
 }
 

@@ -20,12 +20,16 @@ use crate::{Failure, Status, process};
 
 pub(super) const STAND_IN: Sources = sources!("stand-in": "BenchmarkDotNet.cs");
 const MSBUILD_IMPORTS: Sources = sources!("stand-in": "Retarget.targets", "StandIn.targets", "BenchmarkDotNet.cs");
-const DRIVER: Sources = sources!("driver": "Driver.cs");
-const JIT_DRIVER: Sources = sources!("driver": "Driver.cs", "Tiers.cs");
+/// The sources that every driver has.
+const DRIVER: Sources = sources!("driver": "Case.cs", "Driver.cs");
+/// The sources that a driver also has if some cell compiles as it runs.
+const DRIVER_FOR_JIT: Sources = sources!("driver": "Tiers.cs");
 const DISCOVERY: Sources = sources!("discovery":
     "Attributes.cs", "Case.cs", "DriverWriter.cs", "Program.cs", "ResultWriter.cs", "Syntax.cs", "Value.cs");
 
 const DRIVER_FILE: &str = "Driver.dll";
+/// The part of a driver that discovery writes.
+const CASES_FILE: &str = "Cases.cs";
 
 /// Roslyn's error for a type that it cannot find.
 const UNKNOWN_TYPE: &str = "error CS0246";
@@ -50,6 +54,14 @@ struct Case {
 /// Whether a file may have benchmarks. It may only speak of them, in a comment.
 pub(super) fn mentions_benchmarks(source: &Path) -> bool {
     crate::read_text(source).is_ok_and(|text| text.contains("BenchmarkDotNet") || text.contains("[Benchmark"))
+}
+
+impl Program {
+    /// The sources of its driver, without those that wait for a JIT.
+    pub fn driver_sources(&self) -> impl Iterator<Item = PathBuf> {
+        let names = DRIVER.iter().map(|(name, _)| *name).chain([CASES_FILE]);
+        names.map(|name| self.assembly.with_file_name(name))
+    }
 }
 
 impl Workshop<'_> {
@@ -109,7 +121,7 @@ impl Workshop<'_> {
 
     /// Also gives the source of a driver.
     fn discover(&self, classes: &Classes, working_folder: &Path, left_out: &[usize]) -> Result<(Vec<Case>, PathBuf)> {
-        let generated = self.new_folder()?.join("Cases.cs");
+        let generated = self.new_folder()?.join(CASES_FILE);
         let listing = generated.with_extension("json");
         let mut command = self.sdk.coreclr(&self.tool(DISCOVERY, &[], "Discovery.dll")?);
         command.args([&classes.library, &listing, &generated]).current_dir(working_folder);
@@ -125,8 +137,11 @@ impl Workshop<'_> {
     fn compile_driver(&self, classes: &Classes, generated: PathBuf) -> Result<PathBuf> {
         let driver = classes.library.with_file_name(DRIVER_FILE);
         // Its sources stay beside it, where `versus` finds them to compile for Mono.
-        let (folder, cases) = (driver.parent().expect("a file is in a folder"), driver.with_file_name("Cases.cs"));
-        let mut sources = unpack(if self.is_for_jit { JIT_DRIVER } else { DRIVER }, folder)?;
+        let (folder, cases) = (driver.parent().expect("a file is in a folder"), driver.with_file_name(CASES_FILE));
+        let mut sources = unpack(DRIVER, folder)?;
+        if self.is_for_jit {
+            sources.extend(unpack(DRIVER_FOR_JIT, folder)?);
+        }
         fs::rename(generated, &cases)?;
         sources.push(cases);
         let references = assemblies_beside(&driver)?.into_iter().filter(|path| *path != driver).collect_vec();

@@ -30,7 +30,7 @@ pub(super) fn launcher(experiment: &Experiment, sdk: &Sdk, program: &Program) ->
     let (shims, output) = (beside("Shims.cs"), beside("ForMono.exe"));
     fs::write(&shims, SHIMS).with_context(|| format!("cannot write {}", shims.display()))?;
     let own = experiment.corpus.iter().filter(|file| file.program == program.name).map(|file| file.path.clone());
-    let sources: Vec<_> = own.chain([shims, beside("Driver.cs"), beside("Cases.cs")]).collect();
+    let sources: Vec<_> = own.chain([shims]).chain(program.driver_sources()).collect();
 
     let (mono, library) = find()?;
     let target = Target::Program { main_class: Some("Pgolab.Driver") };
