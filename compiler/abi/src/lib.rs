@@ -15,6 +15,8 @@
 #![no_std]
 
 pub const HEADER_SIZE: u32 = 8;
+/// How far before the descriptor the flag of `GC.SuppressFinalize` lies.
+pub const SUPPRESSED_FLAG_BELOW: usize = 1;
 pub const FIELDS_OFFSET: u32 = 8;
 pub const LENGTH_OFFSET: u32 = 8;
 pub const CHARACTERS_OFFSET: u32 = 12;
@@ -91,6 +93,8 @@ impl Identity {
     pub const BY_REF_LIKE: u32 = 1 << 4;
     /// The program can make instances of it, so its virtual slots are filled.
     pub const CONSTRUCTED: u32 = 1 << 5;
+    /// `Marshal.SizeOf` gives its `value_size`.
+    pub const KEEPS_SIZE_WHEN_MARSHALLED: u32 = 1 << 6;
 }
 
 /// Zeroed memory for objects of one size. Both ends are offset by the header, so `next` is a ready reference.
@@ -141,9 +145,19 @@ pub struct Frame {
 #[repr(C)]
 pub struct ProtectedCall {
     pub return_address: u32,
-    /// Entered with the exception in `rax`.
+    /// Entered with an [`Unwinding`] in `rax`.
     pub landing: u32,
     pub catchers: Table,
+}
+
+/// One throw, on its way to its handler. It is an object in the heap. A `finally` can throw while it waits, even the same
+/// exception and past the same filters, so what the filters said is kept here and not in their frames.
+#[repr(C)]
+pub struct Unwinding {
+    pub descriptor: usize,
+    pub exception: usize,
+    /// How many more filters on the way have declined the exception. Compiled code counts down as it passes each.
+    pub declining_filters: usize,
 }
 
 /// A clause that can end the search for a handler.

@@ -16,8 +16,11 @@ pub fn virtual_target(class: Type, selector: Method) -> Option<Method> {
         return Some(Method::stub(Stub::Multicast(class.method("Invoke").ok()?)));
     }
     let target = class.dispatch(selector)?;
-    if target.owner().is(Core::ValueType) && matches!(target.name(), "Equals" | "GetHashCode") {
-        return Some(class.universe().support_method("Pgoc.StructDefaults", target.name()).with_arguments(&[class]));
-    }
-    Some(target.object_entry())
+    Some(struct_default(class, target).unwrap_or(target.object_entry()))
+}
+
+/// What stands in for `ValueType.Equals` or `GetHashCode` on a box of that struct. CoreCLR's use reflection.
+pub fn struct_default(boxed: Type, method: Method) -> Option<Method> {
+    (method.owner().is(Core::ValueType) && matches!(method.name(), "Equals" | "GetHashCode"))
+        .then(|| boxed.universe().support_method("Pgoc.StructDefaults", method.name()).with_arguments(&[boxed]))
 }

@@ -20,7 +20,7 @@ mod survey;
 mod switches;
 mod unsupported;
 
-pub use dispatch::{multicast_selector, virtual_target};
+pub use dispatch::{multicast_selector, struct_default, virtual_target};
 pub use expansion::endless_expansion;
 pub use frequency::loop_weight;
 pub use measured::Measurements;

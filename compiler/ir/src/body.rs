@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use pgoc_types::{Method, Type};
 use smallvec::SmallVec;
 
-use crate::{Call, Callee, Cfg, Kind, Op, Symbol};
+use crate::{Binary, Call, Callee, Cfg, Kind, Op, Place, Symbol};
 
 /// An operation, and the result that it gives, if any.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -164,7 +164,7 @@ pub struct Body {
     pub slots: PrimaryMap<Slot, SlotData>,
     values: PrimaryMap<Value, (Op, Option<Kind>)>,
     pub results: SmallVec<[Kind; 2]>,
-    /// The first parameter is `this`, which callers have checked.
+    /// The first parameter is `this` and an object, which callers have checked. A struct's `this` may be null.
     pub has_this: bool,
 }
 
@@ -277,21 +277,26 @@ impl Body {
         blocks.iter().flat_map(|&block| &self.blocks[block].operations).map(|&value| (value, self.op(value)))
     }
 
-    /// The next thing that happens is an access through `address`, less than `reach` bytes past it.
-    pub fn is_accessed_next(&self, address: Value, following: &[Value], reach: u32) -> bool {
+    /// If the next thing that happens is an access less than `reach` bytes past `address`, the base of that access.
+    pub fn base_accessed_next(&self, address: Value, following: &[Value], reach: u32) -> Option<Value> {
         let touched = |op: &Op| match *op {
-            Op::Load(_, place) | Op::Store(_, place, _) => {
-                Some((0..reach as i32 - 8).contains(&place.offset).then_some(place.base))
-            }
-            Op::Length(object) | Op::DescriptorOf(object) | Op::VirtualCode(object, _) => Some(Some(object)),
-            Op::DelegateCode(object) | Op::DelegateTarget(object) => Some(Some(object)),
+            Op::Load(_, place) | Op::Store(_, place, _) => Some(Some(place)),
+            Op::Length(object) | Op::DescriptorOf(object) | Op::VirtualCode(object, _) => Some(Some(Place::at(object))),
+            Op::DelegateCode(object) | Op::DelegateTarget(object) => Some(Some(Place::at(object))),
             Op::Call(ref call) if matches!(call.callee, Callee::Virtual(_) | Callee::Delegate(_)) => {
-                Some(Some(call.arguments[0]))
+                Some(Some(Place::at(call.arguments[0])))
             }
             Op::IsInstance(..) => Some(None),
             _ => (!op.is_pure()).then_some(None),
         };
-        following.iter().find_map(|&value| touched(self.op(value))).flatten() == Some(address)
+        let place = following.iter().find_map(|&value| touched(self.op(value)))??;
+        // A constant that was added to the address may have moved into the place's offset.
+        let moved = match *self.op(address) {
+            _ if place.base == address => 0,
+            Op::Binary(Binary::Add, base, addend) if place.base == base => self.integer(addend)?,
+            _ => return None,
+        };
+        (0..i64::from(reach) - 8).contains(&i64::from(place.offset).checked_sub(moved)?).then_some(place.base)
     }
 
     /// The call that ends a block, if it asks to be a tail call and the method returns just what it gives.

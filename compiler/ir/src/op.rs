@@ -345,6 +345,7 @@ pub enum Op {
         loop_depth: u8,
     },
 
+    /// Throws if the address lies in the first page: it is null, or a field or element of null.
     NullCheck(Value),
     /// Throws unless the value is non-zero.
     Check(Fault, Value),
@@ -365,10 +366,10 @@ pub enum Op {
     CountAddress(u32, Value),
 
     Call(Box<Call>),
-    /// The exception, in the block that a [`Handler`](crate::Handler) enters.
+    /// The runtime's `Unwinding`, which holds the exception, in the block that a [`Handler`](crate::Handler) enters.
     Caught,
     Throw(Value),
-    /// Goes on unwinding for an exception whose catcher is further out.
+    /// Takes what [`Op::Caught`] gave, and goes on unwinding to a catcher that is further out.
     Resume(Value),
     /// Code that the compiler does not support. It ends the program with this reason.
     Trap(Arc<str>),

@@ -8,6 +8,7 @@ use pgoc_types::{Method, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bodies::Bodies;
+use crate::passes::facts::is_valid_address;
 
 /// Limits on what is done for a type that the program may never use.
 const MAX_CALL_DEPTH: u32 = 6;
@@ -62,6 +63,9 @@ impl Search<'_> {
         let cfg = Cfg::new(body);
         let Some(rest) = budget.checked_sub(body.value_count()) else { return false };
         *budget = rest;
+        // A struct's method is followed only if its `this` is valid.
+        let is_this = |value| takes_struct(method) && body.parameters()[0] == value;
+        let is_valid = |address| is_valid_address(body, address, &is_this);
         let mut operations = body.operations(&cfg.order);
         cfg.looping_blocks().is_empty()
             && operations.all(|(_, op)| match *op {
@@ -70,12 +74,19 @@ impl Search<'_> {
                 Op::NewArray(_, length) => body.integer(length).is_some_and(|it| (0..=MAX_ARRAY_LENGTH).contains(&it)),
                 Op::Call(ref call) => match call.callee {
                     Callee::Direct(callee) => {
-                        depth < MAX_CALL_DEPTH && self.is_harmless(callee, owner, depth + 1, budget)
+                        depth < MAX_CALL_DEPTH
+                            && (!takes_struct(callee) || is_valid(call.arguments[0]))
+                            && self.is_harmless(callee, owner, depth + 1, budget)
                     }
                     _ => false,
                 },
+                Op::NullCheck(address) => is_valid(address),
                 Op::Trap(_) => false,
                 _ => !op.can_throw(),
             })
     }
+}
+
+fn takes_struct(method: Method) -> bool {
+    method.object_entry() != method
 }

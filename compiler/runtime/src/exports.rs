@@ -5,7 +5,7 @@
 use core::ffi::{CStr, c_char};
 use core::mem::transmute;
 
-use pgoc_abi::{Descriptor, FIELDS_OFFSET, Histogram, LENGTH_OFFSET, Program, Registers, object_size};
+use pgoc_abi::{Descriptor, FIELDS_OFFSET, Histogram, LENGTH_OFFSET, Program, Registers, Unwinding, object_size};
 
 use crate::handles::{Handle, Kind};
 use crate::heap::Heap;
@@ -84,20 +84,27 @@ extern "C" fn pgo_new_array(descriptor: &Descriptor, length: u64) -> usize {
 extern "C" fn pgo_stack_allocate(bytes: u64, list: &mut usize) -> usize {
     const ALIGNMENT: usize = 16;
     const LARGEST: u64 = 8 << 20;
-    static LINK_OFFSET: u32 = FIELDS_OFFSET;
-    static mut LINKED: Descriptor = Descriptor { reference_count: 1, ..unsafe { core::mem::zeroed() } };
     if bytes > LARGEST {
         system::abort("Stack overflow.\n");
     }
-    let size = object_size(bytes + (size_of::<[usize; 2]>() + ALIGNMENT) as u64) as usize;
+    *list = internal_object(bytes + (size_of::<[usize; 2]>() + ALIGNMENT) as u64, *list);
+    (*list + size_of::<[usize; 2]>()).next_multiple_of(ALIGNMENT)
+}
+
+/// An object that the program does not see, nor count as allocated. Its first field keeps `reference` alive, and its
+/// contents end `end` bytes after its descriptor.
+#[inline(never)]
+fn internal_object(end: u64, reference: usize) -> usize {
+    static REFERENCE_OFFSET: u32 = FIELDS_OFFSET;
+    static mut DESCRIPTOR: Descriptor = Descriptor { reference_count: 1, ..unsafe { core::mem::zeroed() } };
+    let size = object_size(end) as usize;
     let object = heap().allocate(size).unwrap_or_else(|| system::out_of_memory());
     heap().discount(size);
     unsafe {
-        LINKED.references = &raw const LINK_OFFSET as u32;
-        *(object as *mut [usize; 2]) = [&raw const LINKED as usize, *list];
+        DESCRIPTOR.references = &raw const REFERENCE_OFFSET as u32;
+        *(object as *mut [usize; 2]) = [&raw const DESCRIPTOR as usize, reference];
     }
-    *list = object;
-    (object + size_of::<[usize; 2]>()).next_multiple_of(ALIGNMENT)
+    object
 }
 
 #[unsafe(no_mangle)]
@@ -159,14 +166,17 @@ extern "C" fn pgo_count_address(histogram: &mut Histogram, address: u64) {
 
 /// Takes the thrower's registers, and leaves those with which to enter the first handler.
 #[unsafe(no_mangle)]
-extern "C" fn pgo_throw(exception: usize, registers: &mut Registers) {
-    unwind::search(exception, *registers);
-    pgo_resume(exception, registers);
+extern "C" fn pgo_throw(exception: usize, registers: &mut Registers) -> *mut Unwinding {
+    let declining_filters = unwind::search(exception, *registers);
+    let unwinding = internal_object(size_of::<Unwinding>() as u64, exception) as *mut Unwinding;
+    unsafe { (*unwinding).declining_filters = declining_filters };
+    pgo_resume(unwinding, registers)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn pgo_resume(_exception: usize, registers: &mut Registers) {
+extern "C" fn pgo_resume(unwinding: *mut Unwinding, registers: &mut Registers) -> *mut Unwinding {
     *registers = unwind::next_landing(*registers);
+    unwinding
 }
 
 #[unsafe(no_mangle)]

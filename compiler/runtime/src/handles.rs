@@ -2,17 +2,22 @@
 
 use core::ops::Range;
 
+use pgoc_abi::SUPPRESSED_FLAG_BELOW;
+
 use crate::collector::Marker;
 
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    /// Cleared when only objects that await finalization can reach its target.
     Weak = 0,
-    Strong = 1,
-    /// Watches an object that has a finalizer, whose code is in `dependent`.
-    Finalizable = 2,
+    /// Cleared when not even those can.
+    LongWeak = 1,
+    Strong = 2,
+    /// Watches an object that has a finalizer. Each such handle runs it once.
+    Finalizable = 3,
     /// Keeps such an object alive from its death until its finalizer is taken.
-    Due = 3,
+    Due = 4,
 }
 
 /// The class library reads and writes both references through the handle's address.
@@ -60,18 +65,41 @@ impl Handles {
     }
 
     pub fn remove(&mut self, handle: *mut Handle) {
-        let index = (handle as usize - self.table.as_ptr() as usize) / size_of::<Handle>();
+        self.remove_at((handle as usize - self.table.as_ptr() as usize) / size_of::<Handle>());
+    }
+
+    fn remove_at(&mut self, index: usize) {
         self.table[index] = Handle { target: 0, dependent: self.free, kind: Kind::Weak };
         self.free = index + 1;
     }
 
-    /// Marks what handles keep alive, then clears the weak ones whose targets are dead.
+    /// Marks what handles keep alive, finds the finalizers that are due, and clears the weak handles of dead objects.
     pub fn trace(&mut self, marker: &mut Marker<'_>) {
-        let handles = &mut self.table[..self.used];
-        handles
-            .iter()
-            .filter(|handle| matches!(handle.kind, Kind::Strong | Kind::Due))
-            .for_each(|handle| marker.mark(handle.target));
+        self.mark_kept(marker);
+        self.clear_dead(marker, Kind::Weak);
+        for index in 0..self.used {
+            let handle = &mut self.table[index];
+            if handle.kind != Kind::Finalizable || !marker.is_unmarked(handle.target) {
+                continue;
+            }
+            // Nothing has been swept yet, so the dead object's header is still there.
+            let is_suppressed = unsafe { &mut *((handle.target - SUPPRESSED_FLAG_BELOW) as *mut bool) };
+            if core::mem::take(is_suppressed) {
+                self.remove_at(index);
+            } else {
+                (handle.kind, self.first_due) = (Kind::Due, 0);
+            }
+        }
+        self.mark_kept(marker);
+        self.clear_dead(marker, Kind::LongWeak);
+    }
+
+    #[inline(never)]
+    fn mark_kept(&self, marker: &mut Marker<'_>) {
+        let handles = &self.table[..self.used];
+        for handle in handles.iter().filter(|handle| matches!(handle.kind, Kind::Strong | Kind::Due)) {
+            marker.mark(handle.target);
+        }
         marker.drain();
         let mut found_more = true;
         while core::mem::take(&mut found_more) {
@@ -83,14 +111,12 @@ impl Handles {
                 }
             }
         }
-        for handle in handles.iter_mut().filter(|handle| marker.is_unmarked(handle.target)) {
-            if handle.kind == Kind::Finalizable {
-                (handle.kind, self.first_due) = (Kind::Due, 0);
-            } else {
-                (handle.target, handle.dependent) = (0, 0);
-            }
+    }
+
+    #[inline(never)]
+    fn clear_dead(&mut self, marker: &Marker<'_>, kind: Kind) {
+        for handle in self.table[..self.used].iter_mut().filter(|it| it.kind == kind && marker.is_unmarked(it.target)) {
+            (handle.target, handle.dependent) = (0, 0);
         }
-        handles.iter().filter(|handle| handle.kind == Kind::Due).for_each(|handle| marker.mark(handle.target));
-        marker.drain();
     }
 }

@@ -34,19 +34,26 @@ fn protected_frames(mut registers: Registers) -> impl Iterator<Item = (Registers
     frames.filter_map(|registers| Some((registers, program::protected_call(return_address(&registers))?)))
 }
 
-/// The first pass. Filters and the program's entry point catch everything, so it never leaves compiled code.
-pub fn search(exception: usize, registers: Registers) {
-    let accepts = |catcher: &Catcher, frame: &Registers| match catcher.shared_locals {
-        0 => program::casts_to(unsafe { program::descriptor_of(exception) }, catcher.test),
-        below => {
-            let filter: extern "C" fn(usize, usize) -> i32 = unsafe { transmute(catcher.test as usize) };
-            filter(frame.rbp.wrapping_sub(below as usize), exception) != 0
+/// The first pass. Gives how many filters declined the exception before a clause accepted it. Filters and the program's
+/// entry point catch everything, so it never leaves compiled code.
+pub fn search(exception: usize, registers: Registers) -> usize {
+    let mut declining_filters = 0;
+    for (frame, call) in protected_frames(registers) {
+        for catcher in unsafe { program::rows::<Catcher>(call.catchers) } {
+            let is_filter = catcher.shared_locals != 0;
+            let accepts = if is_filter {
+                let filter: extern "C" fn(usize, usize) -> i32 = unsafe { transmute(catcher.test as usize) };
+                filter(frame.rbp.wrapping_sub(catcher.shared_locals as usize), exception) != 0
+            } else {
+                program::casts_to(unsafe { program::descriptor_of(exception) }, catcher.test)
+            };
+            if accepts {
+                return declining_filters;
+            }
+            declining_filters += usize::from(is_filter);
         }
-    };
-    let catchers = |call: &ProtectedCall| unsafe { program::rows::<Catcher>(call.catchers) };
-    if !protected_frames(registers).any(|(frame, call)| catchers(call).iter().any(|catcher| accepts(catcher, &frame))) {
-        unhandled();
     }
+    unhandled()
 }
 
 /// One step of the second pass: the state in which to enter the nearest handler.

@@ -74,6 +74,8 @@ impl TypeDef {
         is_sealed: flags & 0x100 == 0x100;
         has_sequential_layout: flags & 0x18 == 0x08;
         has_explicit_layout: flags & 0x18 == 0x10;
+        /// Its characters are marshalled in 16 bits.
+        is_unicode: flags & 0x3_0000 == 0x1_0000;
         /// Its static constructor may run at any time before a static field is used.
         is_before_field_init: flags & 0x10_0000 == 0x10_0000;
     }
@@ -171,6 +173,10 @@ impl TypeDef {
 
     pub(crate) fn attribute(self, name: &str) -> Option<BlobReader> {
         attribute(self.assembly, self.token(), name)
+    }
+
+    pub fn inline_array_length(self) -> Option<u32> {
+        self.attribute("InlineArrayAttribute")?.int32().map(|length| length as u32)
     }
 
     pub(crate) fn base_token(self) -> Option<Token> {
@@ -284,6 +290,7 @@ impl FieldDef {
         is_read_only: flags & 0x20 == 0x20;
         is_literal: flags & 0x40 == 0x40;
         has_data: flags & 0x100 == 0x100;
+        has_marshal_as: flags & 0x1000 == 0x1000;
     }
 
     pub fn token(self) -> Token {

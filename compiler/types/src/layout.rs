@@ -1,18 +1,12 @@
-//! How values are represented, and where fields lie.
-//!
-//! Sizes agree with CoreCLR's, so that allocated bytes can be compared. A struct without references keeps its declared
-//! order, which programs can observe; everything else is packed, widest field first.
-
-use itertools::Itertools;
+//! How values are represented, and what a type's contents look like. `placement` decides where each field lies.
 
 use crate::handle::memo;
-use crate::{Core, Field, FieldDef, Primitive, Result, Type, TypeDef, TypeKind};
+use crate::{Core, Field, FieldDef, Primitive, Result, Type, TypeKind};
 
-const POINTER_SIZE: u32 = 8;
+pub(crate) const POINTER_SIZE: u32 = 8;
 /// A struct with at most this many scalars is copied, passed and kept in registers one scalar at a time.
 const MAX_LEAVES: usize = 6;
 const MAX_STRUCT_NESTING: u32 = 128;
-const MAX_SIZE: u32 = 1 << 27;
 
 /// A value that fits one register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,12 +48,21 @@ pub struct Layout {
     /// Its scalars, if they are few, do not overlap and are all that it holds.
     pub leaves: Option<Vec<Leaf>>,
     pub(crate) field_offsets: Vec<(FieldDef, u32)>,
+    /// Its fields, and those of its base classes, lie in their declared order.
+    pub(crate) is_sequential: bool,
 }
 
 impl Layout {
-    fn empty(size: u32) -> Self {
-        let (references, field_offsets) = Default::default();
-        Self { size, alignment: size.max(1), references, has_by_refs: false, leaves: Some(Vec::new()), field_offsets }
+    pub(crate) fn empty(size: u32) -> Self {
+        Self {
+            size,
+            alignment: size.max(1),
+            references: Vec::new(),
+            has_by_refs: false,
+            leaves: Some(Vec::new()),
+            field_offsets: Vec::new(),
+            is_sequential: false,
+        }
     }
 
     fn of_scalar(scalar: Scalar) -> Self {
@@ -76,7 +79,7 @@ impl Layout {
         self.has_by_refs || !self.references.is_empty()
     }
 
-    fn place(&mut self, part: &Layout, offset: u32) {
+    pub(crate) fn place(&mut self, part: &Layout, offset: u32) {
         self.size = self.size.max(offset + part.size);
         self.references.extend(part.references.iter().map(|inner| offset + inner));
         self.has_by_refs |= part.has_by_refs;
@@ -126,7 +129,7 @@ impl Type {
         self.layout_within(0)
     }
 
-    fn value_layout_within(self, depth: u32) -> Result<Layout> {
+    pub(crate) fn value_layout_within(self, depth: u32) -> Result<Layout> {
         if let Repr::Scalar(scalar) = self.repr() {
             Ok(Layout::of_scalar(scalar))
         } else {
@@ -134,7 +137,7 @@ impl Type {
         }
     }
 
-    fn layout_within(self, depth: u32) -> Result<&'static Layout> {
+    pub(crate) fn layout_within(self, depth: u32) -> Result<&'static Layout> {
         let compute = || match (self.checked()?.kind(), self.primitive()) {
             _ if depth > MAX_STRUCT_NESTING => {
                 Err(self.assembly().malformed(format!("a type that contains itself, {self}")))
@@ -149,80 +152,4 @@ impl Type {
         };
         memo(&self.0.layout, compute).as_ref().map_err(Clone::clone)
     }
-
-    fn lay_out(self, definition: TypeDef, depth: u32) -> Result<Layout> {
-        let is_struct = self.is_value_type();
-        let mut layout = match self.base() {
-            _ if is_struct => Layout::empty(0),
-            Some(base) => Layout { field_offsets: Vec::new(), ..base.layout_within(depth)?.clone() },
-            None => Layout::empty(POINTER_SIZE),
-        };
-        let too_large = || self.assembly().malformed(format!("a type of more than {MAX_SIZE} bytes, {self}"));
-        let (packing, least_size) = definition.packing_and_size();
-        let fields = self.instance_fields().map(|field| Ok((field, field.ty().value_layout_within(depth)?)));
-        let mut fields = fields.collect::<Result<Vec<_>>>()?;
-
-        let has_gc_pointers = fields.iter().any(|(_, part)| !part.references.is_empty());
-        let keeps_order =
-            self.is(Core::Nullable) || (is_struct && definition.has_sequential_layout() && !has_gc_pointers);
-        if !keeps_order {
-            fields.sort_by_key(|(field, part)| {
-                (field.ty().repr() == Repr::Struct, !part.alignment, !field.ty().is_reference())
-            });
-        }
-        let start = layout.size;
-        while !fields.is_empty() {
-            // A base class can end short of a boundary. Small fields fill the gap.
-            let fills_gap = |(field, part): &(Field, Layout)| {
-                field.ty().repr() != Repr::Struct && layout.size % part.alignment == 0
-            };
-            let next =
-                if is_struct || layout.size % POINTER_SIZE == 0 { None } else { fields.iter().position(fills_gap) };
-            let (field, part) = fields.remove(next.unwrap_or(0));
-            let alignment = if packing == 0 || has_gc_pointers { part.alignment } else { part.alignment.min(packing) };
-            let offset = match field.definition().explicit_offset().filter(|_| definition.has_explicit_layout()) {
-                Some(offset) => start.saturating_add(offset),
-                None => layout.size.next_multiple_of(alignment),
-            };
-            let copies = definition.attribute("InlineArrayAttribute").and_then(|mut it| it.int32()).unwrap_or(1) as u32;
-            if u64::from(offset) + u64::from(copies) * u64::from(part.size) > MAX_SIZE.into() {
-                return Err(too_large());
-            }
-            (0..copies).for_each(|copy| layout.place(&part, offset + copy * part.size));
-            layout.alignment = layout.alignment.max(alignment);
-            layout.field_offsets.push((field.definition(), offset));
-        }
-        layout.references = layout.references.iter().copied().sorted().dedup().collect();
-        if !is_struct {
-            return Ok(layout);
-        }
-
-        layout.alignment = layout.alignment.max(required_alignment(definition));
-        if !keeps_order && !definition.has_explicit_layout() && layout.size <= POINTER_SIZE {
-            layout.size = layout.size.next_power_of_two();
-        }
-        let fields_end = layout.size;
-        layout.size = if least_size == 0 {
-            fields_end.max(1).next_multiple_of(layout.alignment)
-        } else {
-            fields_end.max(least_size)
-        };
-        // Bytes outside the declared fields matter in unions and fixed buffers.
-        if definition.has_explicit_layout() || layout.size > fields_end.max(1).next_multiple_of(layout.alignment) {
-            layout.leaves = None;
-        }
-        if layout.size > MAX_SIZE { Err(too_large()) } else { Ok(layout) }
-    }
-}
-
-/// The alignment that CoreCLR gives a few structs beyond what their fields need.
-fn required_alignment(definition: TypeDef) -> u32 {
-    const WIDE: [(&str, &str, u32); 5] = [
-        ("System", "Int128", 16),
-        ("System", "UInt128", 16),
-        ("System.Runtime.Intrinsics", "Vector128`1", 16),
-        ("System.Runtime.Intrinsics", "Vector256`1", 32),
-        ("System.Runtime.Intrinsics", "Vector512`1", 64),
-    ];
-    WIDE.iter().find(|(namespace, name, _)| definition.is_core(namespace, name)).map_or(1, |&(.., alignment)| alignment)
 }

@@ -53,6 +53,16 @@ pub enum Stub {
     Filter(Method, u32),
     /// The same code, compiled on the guess that the argument in this position is a delegate with this entry point.
     Clone(Method, u32, Method),
+    /// Throws, in place of an interface's method for which this type has no one body.
+    Unresolved(Method, Type, Unresolved),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+pub enum Unresolved {
+    /// Several default methods are equally specific.
+    Ambiguous,
+    /// The most specific interface has made the method abstract again.
+    Abstract,
 }
 
 impl Stub {
@@ -62,7 +72,8 @@ impl Stub {
         | Self::OpenStatic(it)
         | Self::Multicast(it)
         | Self::Filter(it, _)
-        | Self::Clone(it, ..)) = self;
+        | Self::Clone(it, ..)
+        | Self::Unresolved(it, ..)) = self;
         it
     }
 }
@@ -196,7 +207,9 @@ impl Method {
                 let parameters = vec![universe.primitive(Primitive::IntPtr), universe.core(Core::Object)];
                 Signature { has_this: false, parameters, result: universe.primitive(Primitive::Boolean) }
             }
-            MethodKind::Stub(Stub::Clone(original, ..)) => original.signature().clone(),
+            MethodKind::Stub(Stub::Clone(original, ..) | Stub::Unresolved(original, ..)) => {
+                original.signature().clone()
+            }
             MethodKind::Stub(stub) => Signature { has_this: true, ..stub.subject().signature().clone() },
         })
     }

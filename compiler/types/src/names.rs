@@ -61,6 +61,9 @@ impl Method {
             MethodKind::Stub(Stub::Clone(original, position, entry)) => {
                 format!("{original} (clone for argument {position} = {})", entry.behind_stub())
             }
+            MethodKind::Stub(Stub::Unresolved(declaration, class, _)) => {
+                format!("{declaration} (unresolved on {class})")
+            }
             MethodKind::Defined { .. } | MethodKind::Array(..) => {
                 let (owner, signature) = (self.owner(), self.signature());
                 let owner = owner.primitive().and(owner.definition()).map_or(owner.to_string(), |it| it.to_string());

@@ -263,19 +263,20 @@ impl Type {
         })
     }
 
-    /// The interfaces that it lists itself, and those that they extend.
-    pub(crate) fn own_interfaces(self) -> Vec<Type> {
-        let mut found = self.listed_interfaces();
-        let mut next = 0;
-        while next < found.len().min(MAX_INTERFACES) {
-            let extended = found[next].listed_interfaces().into_iter().filter(|it| !found.contains(it)).collect_vec();
-            found.extend(extended);
-            next += 1;
+    /// The interfaces that it lists itself, each followed by those that it extends. Dispatch depends on this order.
+    fn own_interfaces(self) -> Vec<Type> {
+        let mut found = Vec::new();
+        let mut pending = self.listed_interfaces().into_iter().rev().collect_vec();
+        while let Some(next) = pending.pop().filter(|_| found.len() < MAX_INTERFACES) {
+            if !found.contains(&next) {
+                found.push(next);
+                pending.extend(next.listed_interfaces().into_iter().rev());
+            }
         }
         found
     }
 
-    fn listed_interfaces(self) -> Vec<Type> {
+    pub(crate) fn listed_interfaces(self) -> Vec<Type> {
         match self.kind() {
             TypeKind::Named(it, _) => it.interface_tokens().map(|token| self.scope().type_or_broken(token)).collect(),
             TypeKind::Array(element) if element.is_value_type() || element.is_reference() => {

@@ -159,6 +159,10 @@ impl<'a> Descriptors<'a> {
             ),
             (Identity::NULLABLE, ty.nullable_value().is_some() && !ty.is_open()),
             (Identity::BY_REF_LIKE, ty.is_by_ref_like()),
+            (
+                Identity::KEEPS_SIZE_WHEN_MARSHALLED,
+                ty.is_value_type() && ty.size().is_ok_and(|it| ty.marshalled_size() == Some(it)),
+            ),
             (Identity::CONSTRUCTED, self.reach.instances.contains(&ty)),
         ];
         flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag).sum()

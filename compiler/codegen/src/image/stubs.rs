@@ -102,10 +102,10 @@ fn allocate_array(code: &mut CodeAssembler, allocate: u64) -> Assembled {
     code.db(UNLINKED_JUMP)
 }
 
-/// Hands the caller's registers to the runtime, and continues with those that it leaves, the exception in `rax`.
+/// Hands the caller's registers to the runtime, and continues with those that it leaves, its result in `rax`.
 fn unwind(code: &mut CodeAssembler, function: u64) -> Assembled {
-    const EXCEPTION: usize = size_of::<Registers>();
-    const FRAME: usize = EXCEPTION + 8;
+    // The extra word aligns the stack.
+    const FRAME: usize = size_of::<Registers>() + 8;
     let at = |offset: usize| qword_ptr(rsp + offset as i32);
     let saved = || {
         (0..)
@@ -118,12 +118,10 @@ fn unwind(code: &mut CodeAssembler, function: u64) -> Assembled {
     saved().try_for_each(|(offset, register)| code.mov(at(offset), register))?;
     code.mov(rax, at(FRAME))?;
     code.mov(at(offset_of!(Registers, rip)), rax)?;
-    code.mov(at(EXCEPTION), rdi)?;
     code.mov(rsi, rsp)?;
     code.call(function)?;
 
     saved().try_for_each(|(offset, register)| code.mov(register, at(offset)))?;
-    code.mov(rax, at(EXCEPTION))?;
     code.mov(rcx, at(offset_of!(Registers, rip)))?;
     code.mov(rsp, at(offset_of!(Registers, rsp)))?;
     code.jmp(rcx)

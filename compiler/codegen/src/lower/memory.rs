@@ -1,5 +1,6 @@
 //! Loads, stores, block operations and the null checks that ride on them.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, TrapCode, types};
 use pgoc_abi::NULL_PAGE_SIZE;
 use pgoc_ir::{Access, Fault, Place, Value};
@@ -26,11 +27,12 @@ impl Lowering<'_, '_> {
     pub fn null_check(&mut self, address: Value, following: &[Value]) {
         // A fault cannot enter a handler in its own frame.
         if self.handler.is_some() {
-            return self.check(Fault::NullReference, self.value(address));
+            let (address, limit) = (self.value(address), self.constant(NULL_PAGE_SIZE.into(), POINTER));
+            let is_valid = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, address, limit);
+            return self.check(Fault::NullReference, is_valid);
         }
-        if self.body.is_accessed_next(address, following, NULL_PAGE_SIZE) {
-            self.unchecked = Some(address);
-        } else {
+        self.unchecked = self.body.base_accessed_next(address, following, NULL_PAGE_SIZE);
+        if self.unchecked.is_none() {
             let address = self.value(address);
             self.builder.ins().uload8(types::I32, PROBING, address, 0);
         }

@@ -76,7 +76,7 @@ struct Lowering<'a, 'f> {
     targets: IndexSet<Target, FxBuildHasher>,
     /// Likewise, as exception tags.
     handlers: Vec<&'a Handler>,
-    /// The exception, on the way from the unwinder to `Op::Caught`.
+    /// The `Unwinding`, on the way from the unwinder to `Op::Caught`.
     caught: Variable,
 
     /// About the block being lowered.

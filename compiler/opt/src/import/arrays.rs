@@ -81,17 +81,17 @@ impl Importer<'_> {
         self.store(element, place, value)
     }
 
-    pub fn element_address(&mut self, element: Type, is_read_only: bool) -> Result<Value> {
+    pub fn element_address(&mut self, element: Type) -> Result<Value> {
         let (array, place) = self.pop_element(element)?;
-        if !is_read_only {
-            self.check_not_covariant(array.scalar()?, element.array().checked()?);
-        }
+        self.check_not_covariant(array.scalar()?, element.array().checked()?);
         Ok(self.address_of(place))
     }
 
-    /// Anything could be stored through an element's address, so the array must be exactly of the expected type.
+    /// Anything could be stored through an element's address, unless that is read-only. So the array must be exactly of
+    /// the expected type.
     fn check_not_covariant(&mut self, array: Value, expected: Type) {
-        if expected.element().is_some_and(|element| element.is_reference() && !element.is_exact()) {
+        if !self.is_read_only && expected.element().is_some_and(|element| element.is_reference() && !element.is_exact())
+        {
             let (actual, expected) =
                 (self.value(Op::DescriptorOf(array), Kind::I64), self.address(Symbol::Descriptor(expected)));
             let is_same = self.compare(Relation::Equal.signed(), actual, expected);

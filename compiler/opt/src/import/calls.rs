@@ -1,6 +1,6 @@
 //! Calls, constructors and delegates.
 
-use pgoc_analysis::{switch_value, unsupported_feature};
+use pgoc_analysis::{struct_default, switch_value, unsupported_feature};
 use pgoc_ir::{Access, Call, Callee, Fault, Kind, Op, Place, Site, Symbol, Terminator, Value};
 use pgoc_types::{Core, Method, MethodKind, Origin, Repr, Scalar, Stub, Token, Type};
 use smallvec::SmallVec;
@@ -18,10 +18,16 @@ impl Importer<'_> {
         let result = match self.constraint.take() {
             Some(ty) => self.call_constrained(ty, method, arguments)?,
             None if is_virtual => self.call_virtual(method, arguments)?,
-            None => self.call(method, &arguments)?,
+            None => self.call(self.base_call_target(method), &arguments)?,
         };
         self.push_result(method.signature().result, result);
         Ok(())
+    }
+
+    /// A struct's `base.Equals` and `base.GetHashCode` are the defaults for that struct.
+    fn base_call_target(&self, method: Method) -> Method {
+        let caller = self.method.owner();
+        caller.is_value_type().then(|| struct_default(caller, method)).flatten().unwrap_or(method)
     }
 
     fn push_result(&mut self, ty: Type, result: Operand) {

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use pgoc_ir::{Block, Edge, Kind, Site, Terminator, Value};
+use pgoc_ir::{Block, Edge, Kind, Site, Slot, Terminator, Value};
 use pgoc_types::il::{ClauseKind, MethodIl, Op};
 use rustc_hash::FxHashMap;
 
 use super::handlers::{Context, Handlers};
 use super::operand::Operand;
-use super::variables::SharedLocals;
 use super::{ImportError, Importer, Result};
 
 #[derive(Default)]
@@ -23,7 +22,8 @@ pub struct Flow {
     pending: Vec<(Context, u32)>,
     pub context: Context,
     pub handlers: Handlers,
-    pub shared_locals: Option<SharedLocals>,
+    /// The part of the frame that its filters see. `None` inside a filter, which is given the address.
+    pub shared_locals: Option<Slot>,
     pub il_bytes: u32,
     /// For each instruction.
     pub is_reached: Vec<bool>,

@@ -1,12 +1,13 @@
 //! Exception clauses.
 //!
 //! A `finally` is imported once for each way out of its `try`, so the normal path is plain code that shares nothing
-//! with unwinding. A filter is a method of its own, which the unwinder calls during its search; it leaves its verdict
-//! in the frame, for the code that later picks the handler.
+//! with unwinding. A filter is a method of its own, which the unwinder calls during its search. The code that later
+//! picks the handler learns the verdicts from the [`Unwinding`].
 
-use std::mem;
+use std::mem::{self, offset_of};
 
-use pgoc_ir::{Access, Block, Catcher, Edge, Handler, Kind, Op, Place, SlotData, Terminator, Value};
+use pgoc_abi::Unwinding;
+use pgoc_ir::{Access, Binary, Block, Catcher, Edge, Handler, Kind, Op, Place, Relation, SlotData, Terminator, Value};
 use pgoc_types::il::ClauseKind;
 use pgoc_types::{Core, Method, Stub};
 use rustc_hash::FxHashMap;
@@ -31,12 +32,12 @@ pub struct Handlers {
     copies: Vec<FinallyCopy>,
     /// For a `try` that has been met, by its first clause.
     landings: FxHashMap<(Context, usize), Handler>,
-    /// The blocks that offer an exception, their parameter, to a clause and then to those around it.
+    /// The blocks that offer an `Unwinding`, their parameter, to a clause and then to those around it.
     offers: FxHashMap<(Context, usize), Block>,
-    /// Where each clause keeps the exception that it is handling.
-    exceptions: FxHashMap<usize, pgoc_ir::Slot>,
-    /// When importing a filter: its clause, and the handler that makes an exception mean "no".
-    filter: Option<(usize, Handler)>,
+    /// Where a `catch` keeps its exception, and a `finally` the `Unwinding` that waits for it.
+    kept: FxHashMap<usize, pgoc_ir::Slot>,
+    /// When importing a filter: the handler that makes an exception mean "no".
+    filter: Option<Handler>,
 }
 
 impl Importer<'_> {
@@ -53,7 +54,7 @@ impl Importer<'_> {
 
         let (entry, landing) = (self.block, self.body.add_block());
         let catchers = [Catcher::Type(self.universe.core(Core::Object))].into();
-        self.flow.handlers.filter = Some((clause, Handler { edge: landing.into(), catchers }));
+        self.flow.handlers.filter = Some(Handler { edge: landing.into(), catchers });
         self.block = landing;
         let no = self.integer(0, Kind::I32);
         self.push(no);
@@ -65,14 +66,10 @@ impl Importer<'_> {
     }
 
     pub fn end_filter(&mut self) -> Result<()> {
-        let filter = self.flow.handlers.filter.as_ref().zip(self.flow.shared_locals);
-        let place = filter.map(|((clause, _), shared)| shared.verdict(*clause));
+        if !self.is_in_filter() {
+            return Err(ImportError::Invalid("`endfilter` is outside a filter"));
+        }
         let verdict = self.pop_as(Kind::I32)?;
-        self.effect(Op::Store(
-            Access::I32,
-            place.ok_or(ImportError::Invalid("`endfilter` is outside a filter"))?,
-            verdict,
-        ));
         self.end(Terminator::Return([verdict].into_iter().collect()));
         Ok(())
     }
@@ -96,7 +93,7 @@ impl Importer<'_> {
     }
 
     pub fn handler_at(&mut self, offset: u32) -> Result<Option<Handler>> {
-        if let Some((_, handler)) = &self.flow.handlers.filter {
+        if let Some(handler) = &self.flow.handlers.filter {
             return Ok(Some(handler.clone()));
         }
         let Some(clause) = self.clauses_around(offset).next() else { return Ok(None) };
@@ -105,8 +102,8 @@ impl Importer<'_> {
             let catchers = self.clauses_around(offset).filter_map(|clause| self.catcher(clause).transpose());
             let catchers = catchers.collect::<Result<_>>()?;
             let landing = self.body.add_block();
-            let exception = self.body.append(landing, Op::Caught, Some(Kind::I64));
-            self.body.blocks[landing].end = Terminator::Jump(Edge::new(self.offer_to(clause)?, [exception]));
+            let unwinding = self.body.append(landing, Op::Caught, Some(Kind::I64));
+            self.body.blocks[landing].end = Terminator::Jump(Edge::new(self.offer_to(clause)?, [unwinding]));
             self.flow.handlers.landings.insert(key, Handler { edge: landing.into(), catchers });
         }
         Ok(self.flow.handlers.landings.get(&key).cloned())
@@ -117,7 +114,7 @@ impl Importer<'_> {
             ClauseKind::Catch(token) => Some(Catcher::Type(self.scope.ty(token)?)),
             ClauseKind::Filter(_) => {
                 let code = Method::stub(Stub::Filter(self.method, clause as u32));
-                self.flow.shared_locals.and_then(|shared| shared.slot).map(|slot| Catcher::Filter(code, slot))
+                self.flow.shared_locals.map(|slot| Catcher::Filter(code, slot))
             }
             ClauseKind::Finally | ClauseKind::Fault => None,
         })
@@ -129,46 +126,58 @@ impl Importer<'_> {
             return Ok(block);
         }
         let block = self.body.add_block();
-        let exception = self.body.add_parameter(block, Kind::I64);
+        let unwinding = self.body.add_parameter(block, Kind::I64);
         self.flow.handlers.offers.insert((context, clause), block);
 
         let interrupted = (mem::replace(&mut self.block, block), mem::take(&mut self.stack), self.flow.context);
         self.flow.context = context;
-        let built = self.build_offer(clause, exception);
+        let built = self.build_offer(clause, unwinding);
         (self.block, self.stack, self.flow.context) = interrupted;
         built.map(|()| block)
     }
 
-    fn build_offer(&mut self, clause: usize, exception: Value) -> Result<()> {
-        let place = self.exception_of(clause);
-        self.effect(Op::Store(Access::I64, place, exception));
-        let condition = match (self.catcher(clause)?, self.flow.shared_locals) {
-            (Some(Catcher::Type(ty)), _) => self.value(Op::IsInstance(exception, ty), Kind::I32),
-            (Some(Catcher::Filter(..)), Some(shared)) => self.read(Access::I32, shared.verdict(clause)),
-            _ => return self.enter_finally(clause, None),
+    fn build_offer(&mut self, clause: usize, unwinding: Value) -> Result<()> {
+        let kept = self.kept_by(clause);
+        let Some(catcher) = self.catcher(clause)? else {
+            self.effect(Op::Store(Access::I64, kept, unwinding));
+            return self.enter_finally(clause, None);
+        };
+        let exception = self.read(Access::I64, Place::at(unwinding).plus(offset_of!(Unwinding, exception) as u32));
+        self.effect(Op::Store(Access::I64, kept, exception));
+        let condition = match catcher {
+            Catcher::Type(ty) => self.value(Op::IsInstance(exception, ty), Kind::I32),
+            Catcher::Filter(..) => self.pass_filter(unwinding),
         };
         self.push(Operand::from(exception));
         let (yes, no) = (self.edge_to(self.il().clauses[clause].handler.start)?, self.body.add_block());
         self.end(Terminator::Branch { condition, yes, no: no.into() });
         self.block = no;
-        self.pass_on(clause, exception)
+        self.pass_on(clause, unwinding)
+    }
+
+    /// Whether this is the filter that accepted the exception. Both passes meet filters in the same order.
+    fn pass_filter(&mut self, unwinding: Value) -> Value {
+        let place = Place::at(unwinding).plus(offset_of!(Unwinding, declining_filters) as u32);
+        let declining = self.read(Access::I64, place);
+        let remaining = self.binary_constant(Binary::Subtract, declining, 1);
+        self.effect(Op::Store(Access::I64, place, remaining));
+        self.compare_constant(Relation::Equal.signed(), declining, 0)
     }
 
     /// Offers an exception to the next clause out, or else goes on unwinding.
-    fn pass_on(&mut self, clause: usize, exception: Value) -> Result<()> {
+    fn pass_on(&mut self, clause: usize, unwinding: Value) -> Result<()> {
         match self.clauses_around(self.il().clauses[clause].protected.start).find(|&outer| outer > clause) {
             Some(outer) => {
                 let offer = self.offer_to(outer)?;
-                self.end(Terminator::Jump(Edge::new(offer, [exception])));
+                self.end(Terminator::Jump(Edge::new(offer, [unwinding])));
             }
-            None => _ = self.body.append(self.block, Op::Resume(exception), None),
+            None => _ = self.body.append(self.block, Op::Resume(unwinding), None),
         }
         Ok(())
     }
 
-    fn exception_of(&mut self, clause: usize) -> Place {
-        let slot =
-            *self.flow.handlers.exceptions.entry(clause).or_insert_with(|| self.body.slots.push(SlotData::plain(8)));
+    fn kept_by(&mut self, clause: usize) -> Place {
+        let slot = *self.flow.handlers.kept.entry(clause).or_insert_with(|| self.body.slots.push(SlotData::plain(8)));
         Place::at(self.value(Op::SlotAddress(slot), Kind::I64))
     }
 
@@ -201,16 +210,17 @@ impl Importer<'_> {
         match destination {
             Some(target) => self.leave(self.il().clauses[clause].handler.start, target),
             None => {
-                let place = self.exception_of(clause);
-                let exception = self.read(Access::I64, place);
-                self.pass_on(clause, exception)
+                let place = self.kept_by(clause);
+                let unwinding = self.read(Access::I64, place);
+                self.pass_on(clause, unwinding)
             }
         }
     }
 
     pub fn rethrow(&mut self, offset: u32) -> Result<()> {
-        let clause = self.il().clauses.iter().position(|clause| clause.handler.contains(&offset));
-        let place = self.exception_of(clause.ok_or(ImportError::Invalid("`rethrow` is outside a handler"))?);
+        let catches = |kind| matches!(kind, ClauseKind::Catch(_) | ClauseKind::Filter(_));
+        let clause = self.il().clauses.iter().position(|it| catches(it.kind) && it.handler.contains(&offset));
+        let place = self.kept_by(clause.ok_or(ImportError::Invalid("`rethrow` is outside a handler"))?);
         let exception = self.read(Access::I64, place);
         self.throw(Op::Throw(exception))
     }

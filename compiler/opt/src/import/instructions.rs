@@ -13,7 +13,9 @@ impl Importer<'_> {
     pub fn instruction(&mut self, before: &[Instruction], op: &Op, after: &[Instruction]) -> Result<()> {
         let next = after.first().map(|next| &next.op);
         let mut prefixes = before.iter().rev().take_while(|it| matches!(it.op, Op::Tail | Op::Constrained(_)));
-        self.site.is_tail = prefixes.any(|prefix| prefix.op == Op::Tail) && next == Some(&Op::Return);
+        self.site.is_tail =
+            prefixes.any(|prefix| prefix.op == Op::Tail) && next == Some(&Op::Return) && !self.is_synchronized();
+        self.is_read_only = before.last().is_some_and(|previous| previous.op == Op::Readonly);
         let pushed: Operand = match *op {
             Op::Nop | Op::Readonly | Op::Tail | Op::Volatile => return Ok(()),
             Op::Constrained(token) => {
@@ -105,10 +107,7 @@ impl Importer<'_> {
                 self.native_length(array).into()
             }
             Op::LoadElement(element) => self.load_element(element)?,
-            Op::ElementAddress(token) => {
-                let is_read_only = before.last().is_some_and(|previous| previous.op == Op::Readonly);
-                self.element_address(self.scope.ty(token)?, is_read_only)?.into()
-            }
+            Op::ElementAddress(token) => self.element_address(self.scope.ty(token)?)?.into(),
             Op::StoreElement(element) => return self.store_element(element),
 
             Op::Cast(token) => self.cast(self.scope.ty(token)?)?,
@@ -176,7 +175,16 @@ impl Importer<'_> {
         };
         let (to, source) = (self.coerce(to.scalar()?, Kind::I64)?, self.coerce(source.scalar()?, Kind::I64)?);
         let size = self.convert(size.scalar()?, Primitive::UIntPtr);
-        self.call_runtime(function, &[to, source, size], None);
+        // A fault inside the runtime could not become an exception.
+        let has_bytes = self.is_non_zero(size);
+        self.when(has_bytes, &[], |this| {
+            this.dereference(to);
+            if function == "memmove" {
+                this.dereference(source);
+            }
+            this.call_runtime(function, &[to, source, size], None);
+            Ok(Vec::new())
+        })?;
         Ok(())
     }
 }

@@ -16,6 +16,7 @@ mod objects;
 mod operand;
 mod refusals;
 mod stubs;
+mod synchronized;
 mod typed_references;
 mod variables;
 
@@ -74,6 +75,8 @@ struct Importer<'a> {
     result_place: Option<Place>,
     /// The type of a `constrained.` prefix that awaits its instruction.
     constraint: Option<Type>,
+    /// The instruction has a `readonly.` prefix.
+    is_read_only: bool,
     flow: Flow,
 }
 
@@ -99,7 +102,11 @@ impl Imported {
 pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Imported {
     let signature = convention::lowered(method);
     let (parameters, results) = signature.clone().unwrap_or_default();
-    let empty = || Body::new(&parameters, &results, method.definition().is_some() && !method.is_static());
+    let has_object = match method.kind() {
+        MethodKind::Defined { owner, .. } => !method.is_static() && !owner.is_value_type(),
+        kind => matches!(kind, MethodKind::Stub(Stub::Unboxing(_))),
+    };
+    let empty = || Body::new(&parameters, &results, has_object);
     let subject = if let MethodKind::Stub(Stub::Filter(parent, _)) = method.kind() { parent } else { method };
     let mut importer = Importer {
         bodies,
@@ -119,6 +126,7 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
         anchors: Anchors::default(),
         result_place: None,
         constraint: None,
+        is_read_only: false,
         flow: Flow::default(),
     };
     if let Err(error) = signature.map_err(ImportError::from).and_then(|_| importer.whole(method)) {
@@ -149,7 +157,7 @@ impl Importer<'_> {
         self.declare_variables(arguments)?;
         self.declare_anchors();
         self.initialize_on_entry();
-        self.blocks_from(0)
+        if self.is_synchronized() { self.synchronized_body() } else { self.blocks_from(0) }
     }
 
     fn trap(&mut self, error: &ImportError) {

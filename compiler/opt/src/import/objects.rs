@@ -3,10 +3,10 @@
 use pgoc_abi::FIELDS_OFFSET;
 use pgoc_analysis::constant_field;
 use pgoc_ir::{Access, Kind, Op, Place, Symbol, Value};
-use pgoc_types::{Assembly, Core, Field, Origin, Type};
+use pgoc_types::{Assembly, Core, Field, Origin, Type, TypeDef};
 
 use super::operand::Operand;
-use super::{Importer, Result};
+use super::{ImportError, Importer, Result};
 use crate::convention::Shape;
 
 impl Importer<'_> {
@@ -33,12 +33,7 @@ impl Importer<'_> {
     }
 
     pub fn field_address(&mut self, field: Field) -> Result<Value> {
-        // Pointer code takes the address of a struct's field at null, to learn its offset.
-        let place = if field.owner().is_value_type() && !field.definition().is_static() {
-            Place::at(self.pop_as(Kind::I64)?).plus(field.offset()?)
-        } else {
-            self.pop_field_place(field)?
-        };
+        let place = self.pop_field_place(field)?;
         Ok(self.address_of(place))
     }
 
@@ -105,17 +100,21 @@ impl Importer<'_> {
 
     pub fn allocate(&mut self, class: Type) -> Result<Value> {
         class.instance_size()?;
+        let casts_itself = |it: TypeDef| it.is_core("System.Runtime.InteropServices", "IDynamicInterfaceCastable");
+        if class.interfaces().iter().filter_map(|it| it.definition()).any(casts_itself) {
+            return Err(ImportError::Unimplemented(format!("{class} implements IDynamicInterfaceCastable")));
+        }
         Ok(self.value(Op::New(class), Kind::I64))
     }
 
-    /// The library's own finalizers only release what the process gives up anyway when it ends.
+    /// The finalizers of the library's own classes only release what the process gives up anyway when it ends. One that
+    /// another class inherits can call that class's code, as a `SafeHandle`'s does.
     pub fn register_finalizer(&mut self, class: Type, object: Value) -> Result<()> {
-        let is_own = |ty: Type| matches!(ty.assembly().origin(), Origin::Program | Origin::Dependency);
-        if !is_own(class) || class.is_value_type() {
+        if !matches!(class.assembly().origin(), Origin::Program | Origin::Dependency) || class.is_value_type() {
             return Ok(());
         }
         let finalizer = class.dispatch(self.universe.core(Core::Object).method("Finalize")?);
-        if let Some(finalizer) = finalizer.filter(|finalizer| is_own(finalizer.owner())) {
+        if let Some(finalizer) = finalizer.filter(|finalizer| !finalizer.owner().is(Core::Object)) {
             let arguments = [object.into(), self.address(Symbol::Code(finalizer)).into()];
             self.call(self.universe.support_method("Pgoc.Finalizers", "Register"), &arguments)?;
         }

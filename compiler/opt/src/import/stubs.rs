@@ -1,8 +1,8 @@
 //! The bodies of the stubs that stand between a delegate or virtual slot and a method.
 
 use pgoc_abi::{ELEMENTS_OFFSET, FIELDS_OFFSET};
-use pgoc_ir::{Access, Binary, Callee, Edge, Kind, Op, Place, Relation, Terminator};
-use pgoc_types::{Method, Stub};
+use pgoc_ir::{Access, Binary, Callee, Edge, Kind, Op, Place, Relation, Symbol, Terminator};
+use pgoc_types::{Method, Stub, Type, Unresolved};
 
 use super::operand::Operand;
 use super::{Importer, Result};
@@ -18,9 +18,19 @@ impl Importer<'_> {
             }
             Stub::OpenStatic(target) => self.call(target, &arguments[1..])?,
             Stub::Multicast(invoke) => self.invoke_each(invoke, &arguments)?,
+            Stub::Unresolved(declaration, class, cause) => return self.throw_unresolved(declaration, class, cause),
             Stub::Filter(..) | Stub::Clone(..) => unreachable!("it has IL"),
         };
         self.finish(result)
+    }
+
+    fn throw_unresolved(&mut self, declaration: Method, class: Type, cause: Unresolved) -> Result<()> {
+        self.site.is_tail = false;
+        let [interface, class] = [declaration.owner(), class].map(|ty| self.address(Symbol::Descriptor(ty)).into());
+        let arguments = [self.text(declaration.name()), interface, class];
+        self.call(self.universe.support_method("Pgoc.Helpers", &format!("Throw{cause}Method")), &arguments)?;
+        self.end(Terminator::Unreachable);
+        Ok(())
     }
 
     /// A multicast delegate is its own target, and has at least two members. Gives the last one's result.

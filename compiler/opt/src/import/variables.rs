@@ -1,7 +1,7 @@
 //! Arguments, locals and the result.
 
 use itertools::Itertools;
-use pgoc_ir::{Kind, Op, Place, Slot, SlotData, Terminator};
+use pgoc_ir::{Kind, Op, Place, SlotData, Terminator};
 use pgoc_types::Type;
 use pgoc_types::il::{self, ClauseKind};
 
@@ -15,20 +15,6 @@ pub struct Variable {
     pub ty: Type,
     /// `None` if its type cannot be loaded, or if this is a filter that does not mention it.
     place: Option<Place>,
-}
-
-/// The part of a frame that its filters see: a verdict for each clause, then the variables that any filter mentions.
-#[derive(Clone, Copy)]
-pub struct SharedLocals {
-    pub start: Place,
-    /// `None` inside a filter, which is given the address.
-    pub slot: Option<Slot>,
-}
-
-impl SharedLocals {
-    pub fn verdict(self, clause: usize) -> Place {
-        self.start.plus(8 * clause as u32)
-    }
 }
 
 impl Variable {
@@ -90,7 +76,7 @@ impl Importer<'_> {
             self.effect(Op::ClearSlot(slot));
             Place::at(self.value(Op::SlotAddress(slot), Kind::I64))
         });
-        let mut size = 8 * il.clauses.len() as u32;
+        let mut size = 0;
         for instruction in il.instructions.iter().filter(|it| filters.iter().any(|filter| filter.contains(&it.offset)))
         {
             let variable = match instruction.op {
@@ -108,9 +94,10 @@ impl Importer<'_> {
             }
         }
         if let Some(slot) = slot {
-            self.body.slots[slot] = SlotData { is_shared: true, ..SlotData::plain(size) };
+            // The unwinder tells a filter by its slot lying below the frame pointer, so the slot is never empty.
+            self.body.slots[slot] = SlotData { is_shared: true, ..SlotData::plain(size.max(8)) };
         }
-        self.flow.shared_locals = Some(SharedLocals { start, slot });
+        self.flow.shared_locals = slot;
         Ok(())
     }
 

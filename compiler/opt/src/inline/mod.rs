@@ -11,6 +11,8 @@ mod indirect;
 mod reuse;
 mod splice;
 
+pub(crate) use splice::protect;
+
 use std::borrow::Cow;
 use std::mem;
 use std::time::Instant;

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use pgoc_abi::NULL_PAGE_SIZE;
 use pgoc_ir::{Access, Binary, Block, Body, Kind, Op, Relation, Symbol, Unary, Value};
 use pgoc_types::{Core, Type, Universe};
 
@@ -12,6 +13,18 @@ pub fn is_non_null(body: &Body, value: Value) -> bool {
         Op::New(_) | Op::NewArray(..) | Op::NewDelegate { .. } | Op::Tested(..) => true,
         _ => false,
     }
+}
+
+/// Whether a null check of the address must pass. `is_checked` tells what else is known not to be null.
+pub fn is_valid_address(body: &Body, address: Value, is_checked: &dyn Fn(Value) -> bool) -> bool {
+    /// An element's field takes three, and a long chain of sums would make the passes quadratic.
+    const MAX_SUMS: usize = 8;
+    // A field or element of something valid is valid too.
+    let base_of = |&sum: &Value| if let Op::Binary(Binary::Add, base, _) = *body.op(sum) { Some(base) } else { None };
+    std::iter::successors(Some(address), base_of).take(MAX_SUMS).any(|value| match *body.op(value) {
+        Op::Constant(number) => number as u64 >= NULL_PAGE_SIZE.into(),
+        _ => is_non_null(body, value) || (body.has_this && body.parameters()[0] == value) || is_checked(value),
+    })
 }
 
 /// The class of the object that a value refers to.

@@ -6,7 +6,7 @@ use pgoc_analysis::virtual_target;
 use pgoc_ir::{Binary, Block, Body, Call, Callee, Kind, Op, Place, Relation, Symbol, Unary, Value};
 use pgoc_types::{Method, MethodKind, Stub, Type};
 
-use super::facts::{exact_class, is_non_null};
+use super::facts::{exact_class, is_non_null, is_valid_address};
 
 /// Any operands that a rewrite needs are appended to `block`.
 pub struct Folder<'a> {
@@ -106,12 +106,7 @@ impl Folder<'_> {
         let is_exactly =
             |object, test: &dyn Fn(Type) -> bool, ty: Type| exact_class(body, object, ty.universe()).is_some_and(test);
         match *op {
-            // A sum is the address of a field or element, and its object was checked when that was taken.
-            Op::NullCheck(value) => {
-                is_non_null(body, value)
-                    || matches!(body.op(value), Op::Binary(Binary::Add, ..))
-                    || (body.has_this && body.parameters()[0] == value)
-            }
+            Op::NullCheck(address) => is_valid_address(body, address, &|_| false),
             Op::Check(_, condition) => body.integer(condition).is_some_and(|it| it != 0),
             Op::CastCheck(object, ty) => is_null(object) || is_exactly(object, &|class| class.casts_to(ty), ty),
             Op::StoreCheck { value, .. } if is_null(value) => true,

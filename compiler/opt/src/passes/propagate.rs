@@ -9,7 +9,7 @@ use pgoc_ir::{Block, Body, Cfg, Kind, Op, Relation, Symbol, Terminator, Value};
 use rustc_hash::FxBuildHasher;
 
 use super::conditions::{Fact, consequences, entry_condition, equivalents, non_negative_counters};
-use super::facts::{IdentityTest, range};
+use super::facts::{IdentityTest, is_valid_address, range};
 use super::fold::Folder;
 
 pub fn run(body: &mut Body) -> bool {
@@ -102,7 +102,7 @@ impl Walk<'_> {
     fn with_facts(&self, op: Op) -> Option<Op> {
         let knows = |fact| self.facts.contains(&fact);
         match op {
-            Op::NullCheck(object) if knows(Fact::NonZero(object)) => None,
+            Op::NullCheck(address) if is_valid_address(self.body, address, &|it| knows(Fact::NonZero(it))) => None,
             Op::CastCheck(object, ty) if knows(Fact::Instance(object, ty)) => None,
             Op::Check(_, condition) if self.outcome(condition) == Some(true) => None,
             Op::Select { condition, yes, no } => {

@@ -20,8 +20,8 @@ static class GCOverlay
     public static void AddMemoryPressure(long bytes) { }
     public static void RemoveMemoryPressure(long bytes) { }
     public static void WaitForPendingFinalizers() => Finalizers.RunDue();
-    public static void SuppressFinalize(object obj) => Finalizers.SetSuppressed(obj, true);
-    public static void ReRegisterForFinalize(object obj) => Finalizers.SetSuppressed(obj, false);
+    public static void SuppressFinalize(object obj) => Finalizers.Suppress(obj);
+    public static void ReRegisterForFinalize(object obj) => Finalizers.ReRegister(obj);
 }
 
 // The modes are remembered, and change nothing.
@@ -43,7 +43,13 @@ static class GCSettingsOverlay
 [Overlay("System.Runtime.InteropServices.GCHandle")]
 unsafe struct GCHandleOverlay
 {
-    public static nint InternalAlloc(object? target, GCHandleType type) => Runtime.NewHandle(target, null, type >= GCHandleType.Normal ? HandleKind.Strong : HandleKind.Weak);
+    public static nint InternalAlloc(object? target, GCHandleType type) => Runtime.NewHandle(target, null, type switch
+    {
+        GCHandleType.Weak => HandleKind.Weak,
+        GCHandleType.WeakTrackResurrection => HandleKind.LongWeak,
+        _ => HandleKind.Strong,
+    });
+
     public static void InternalFree(nint handle) => Runtime.FreeHandle(handle);
     public static void InternalSet(nint handle, object? target) => Runtime.TargetOf(handle) = target;
 
@@ -54,7 +60,7 @@ unsafe struct GCHandleOverlay
 [Overlay("System.Runtime.DependentHandle")]
 unsafe struct DependentHandleOverlay
 {
-    public static nint InternalAlloc(object? target, object? dependent) => Runtime.NewHandle(target, Intrinsics.AddressOf(dependent), HandleKind.Weak);
+    public static nint InternalAlloc(object? target, object? dependent) => Runtime.NewHandle(target, Intrinsics.AddressOf(dependent), HandleKind.LongWeak);
     public static nint InternalAllocWithGCTransition(object? target, object? dependent) => InternalAlloc(target, dependent);
     public static object? InternalGetDependent(nint handle) => Runtime.TargetOf(handle) is null ? null : Runtime.DependentOf(handle);
     public static void InternalSetDependent(nint handle, object? dependent) => Runtime.DependentOf(handle) = dependent;

@@ -79,9 +79,14 @@ static unsafe class Boxes
 {
     public static ref byte Contents(object box) => ref Intrinsics.AddressOf(box)[Layout.FieldsOffset];
 
-    /// <summary>A nullable's value comes last, and ends where the nullable does.</summary>
-    public static ref byte ValueIn(Descriptor* type, ref byte nullable) =>
-        ref Unsafe.Add(ref nullable, type->Identity->ValueSize - type->Element->Identity->ValueSize);
+    /// <summary>A nullable's value lies at its alignment, and only one alignment gives the nullable its size.</summary>
+    public static ref byte ValueIn(Descriptor* type, ref byte nullable)
+    {
+        uint alignment = 1, size = type->Element->Identity->ValueSize;
+        while (alignment + ((size + alignment - 1) & ~(alignment - 1)) < type->Identity->ValueSize)
+            alignment *= 2;
+        return ref Unsafe.Add(ref nullable, alignment);
+    }
 
     public static object? Make(Descriptor* type, ref byte value)
     {

@@ -9,6 +9,7 @@ abstract unsafe class ObjectOverlay
         long length = type->ElementSize == 0 ? 0 : Unsafe.As<Array>(this).Length;
         object clone = type->ElementSize == 0 ? Runtime.NewObject(type) : Runtime.NewArray(type, length) ?? throw new OutOfMemoryException();
         Runtime.Move(ref Boxes.Contents(clone), ref Boxes.Contents(this), (nuint)(type->BaseSize - Layout.FieldsOffset + length * type->ElementSize));
+        Finalizers.Watch(clone);
         return clone;
     }
 }

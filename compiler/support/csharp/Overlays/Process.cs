@@ -89,8 +89,13 @@ static unsafe class MarshalOverlay
     public static int GetLastPInvokeError() => Linux.LastError;
     public static void SetLastPInvokeError(int error) => Linux.LastError = error;
 
-    // Nothing is marshalled, so a struct has the one size. It is CoreCLR's unless a bool, char or reference is in it.
-    public static int SizeOfHelper(RuntimeTypeOverlay type, bool mustBeMarshalable) => (int)type.Descriptor->Identity->ValueSize;
+    // The compiler answers for a type that is named in the call.
+    public static int SizeOfHelper(RuntimeTypeOverlay type, bool mustBeMarshalable)
+    {
+        if (!type.Descriptor->Identity->Has(TypeFlags.KeepsSizeWhenMarshalled))
+            Runtime.Trap("it asks Marshal.SizeOf about " + TypeNames.Display(type.Descriptor) + " without naming it in the call, which is reflection");
+        return (int)type.Descriptor->Identity->ValueSize;
+    }
 }
 
 /// <summary>The library's native layer, apart from files.</summary>

@@ -10,7 +10,10 @@ abstract unsafe class RuntimeTypeOverlay
 
     nint m_handle;
 
-    /// <summary>A handle to an enum's names. The object lies in the image, so it cannot refer to the heap itself.</summary>
+    /// <summary>
+    /// For an enum, a handle to its names: this object lies in the image, so it cannot refer to the heap itself. For a
+    /// class, the code of its finalizer, once an instance has been made.
+    /// </summary>
     internal nint m_cache;
 
     internal Descriptor* Descriptor => (Descriptor*)m_handle;

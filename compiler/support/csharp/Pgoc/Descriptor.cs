@@ -66,6 +66,7 @@ enum TypeFlags : uint
     Nullable = 1 << 3,
     ByRefLike = 1 << 4,
     Constructed = 1 << 5,
+    KeepsSizeWhenMarshalled = 1 << 6,
 }
 
 /// <summary>Addresses of 32 bits, ended by a zero.</summary>

@@ -8,17 +8,42 @@ static unsafe class Finalizers
 {
     static bool areRunning;
 
-    /// <summary>The compiler calls this for each new object whose class has a finalizer outside the class library.</summary>
+    /// <summary>The compiler calls this for each new object that has a finalizer, unless its class is the library's.</summary>
     public static void Register(object instance, void* finalizer)
     {
         RunDue();
-        Runtime.NewHandle(instance, finalizer, HandleKind.Finalizable);
+        FinalizerOf(instance) = (nint)finalizer;
+        Watch(instance);
     }
 
-    public static void SetSuppressed(object obj, bool isSuppressed)
+    /// <summary>Has the object's finalizer, if it has one, run once more when it is found dead.</summary>
+    public static void Watch(object instance)
+    {
+        if (!Intrinsics.DescriptorOf(instance)->Identity->Has(TypeFlags.Enum) && FinalizerOf(instance) != 0)
+            Runtime.NewHandle(instance, null, HandleKind.Finalizable);
+    }
+
+    static ref nint FinalizerOf(object instance) => ref Unsafe.As<RuntimeTypeOverlay>(instance.GetType()).m_cache;
+
+    public static void Suppress(object obj)
     {
         ArgumentNullException.ThrowIfNull(obj);
-        ObjectHeader.IsFinalizerSuppressed(obj) = isSuppressed;
+        ObjectHeader.IsFinalizerSuppressed(obj) = true;
+    }
+
+    public static void ReRegister(object obj)
+    {
+        ArgumentNullException.ThrowIfNull(obj);
+        if (!TakeSuppression(obj))
+            Watch(obj);
+    }
+
+    /// <summary>As on CoreCLR, a suppression cancels one registration, and is then spent.</summary>
+    static bool TakeSuppression(object instance)
+    {
+        bool wasSuppressed = ObjectHeader.IsFinalizerSuppressed(instance);
+        ObjectHeader.IsFinalizerSuppressed(instance) = false;
+        return wasSuppressed;
     }
 
     public static void RunDue()
@@ -29,11 +54,11 @@ static unsafe class Finalizers
         while (Runtime.TakeDueFinalizer() is not 0 and var handle)
         {
             object instance = Runtime.TargetOf(handle)!;
-            var finalizer = (delegate*<object, void>)Intrinsics.AddressOf(Runtime.DependentOf(handle));
+            var finalizer = (delegate*<object, void>)FinalizerOf(instance);
             Runtime.FreeHandle(handle);
             try
             {
-                if (!ObjectHeader.IsFinalizerSuppressed(instance))
+                if (!TakeSuppression(instance))
                     finalizer(instance);
             }
             catch (Exception exception) when (Startup.Unhandled(exception))

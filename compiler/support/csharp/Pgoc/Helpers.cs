@@ -20,6 +20,20 @@ static unsafe class Helpers
         _ => (Exception)new OutOfMemoryException(),
     };
 
+    public static void ThrowAmbiguousMethod(string name, Descriptor* declarer, Descriptor* type) => throw new System.Runtime.AmbiguousImplementationException(
+        CannotCall(name, declarer, type) + "there are multiple incompatible interface methods overriding this method.");
+
+    public static void ThrowAbstractMethod(string name, Descriptor* declarer, Descriptor* type) =>
+        throw new EntryPointNotFoundException(CannotCall(name, declarer, type) + "there is no implementation for the method.");
+
+    static string CannotCall(string name, Descriptor* declarer, Descriptor* type) =>
+        "Could not call method '" + TypeNames.Display(declarer) + "." + name + "()' on interface '" + TypeNames.Display(declarer)
+        + "' with type '" + TypeNames.Display(type) + "' from assembly '" + type->Identity->Assembly + "' because ";
+
+    // The two ends of a synchronized method.
+    public static void Lock(object owner) => Monitor.Enter(owner);
+    public static void Unlock(object owner) => Monitor.Exit(owner);
+
     public static void FailCast(object instance, Descriptor* wanted)
     {
         Descriptor* actual = Intrinsics.DescriptorOf(instance);

@@ -29,6 +29,12 @@ static unsafe class Intrinsics
     /// <summary>Calls the visitor's <c>Visit&lt;TField&gt;(ref TField, ref TField)</c> for each field of a struct.</summary>
     public static extern void VisitFields<T, TVisitor>(ref TVisitor visitor, ref T first, ref T second);
 
+    /// <summary>Whether two structs of the type are equal, by default, exactly when their bytes are.</summary>
+    public static extern bool CanCompareBits<T>();
+    /// <summary>Whether it is a struct with no <c>GetHashCode</c> of its own.</summary>
+    public static extern bool HasDefaultHashCode<T>();
+    public static extern bool IsInlineArray<T>();
+
     /// <summary>Leaves the exit code alone if <c>Main</c> returns nothing.</summary>
     public static extern void CallMain(string[]? arguments, ref int exitCode);
     public static extern bool MainTakesArguments();

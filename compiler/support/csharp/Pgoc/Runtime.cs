@@ -39,4 +39,4 @@ static unsafe class Runtime
     }
 }
 
-enum HandleKind { Weak, Strong, Finalizable }
+enum HandleKind { Weak, LongWeak, Strong, Finalizable }

@@ -60,6 +60,7 @@ impl Importer<'_> {
                 self.type_intrinsic(call)
             }
             "Array" if call.name == "CreateInstance" => self.declare_arrays(call).map(|()| None),
+            "Marshal" if call.name == "SizeOf" => self.marshalled_size(call),
             "Assembly" => self.assembly_intrinsic(call),
             "ResourceManager" => Ok(self.own_resource_string(call)),
             "String" | "Array" => self.length_intrinsic(call),
@@ -105,7 +106,7 @@ impl Importer<'_> {
         self.call(self.universe.support_method("Pgoc.Assemblies", "Named"), &[name]).map(Some)
     }
 
-    fn text(&mut self, text: &str) -> Operand {
+    pub fn text(&mut self, text: &str) -> Operand {
         self.string(&text.encode_utf16().collect::<Vec<_>>())
     }
 

@@ -2,7 +2,7 @@
 
 use pgoc_analysis::multicast_selector;
 use pgoc_ir::{Binary, Kind, Op, Place, Symbol};
-use pgoc_types::{Core, Repr};
+use pgoc_types::{Core, Repr, Scalar, Type};
 
 use super::types::default_constructor;
 use super::{Expansion, Use};
@@ -33,6 +33,9 @@ impl Importer<'_> {
                 self.value(Op::VirtualCode(call.scalar(0)?, multicast_selector(self.universe)?), Kind::I64).into()
             }
             "VisitFields" => self.visit_fields(call)?,
+            "CanCompareBits" => self.flag(can_compare_bits(call.type_argument(0)?)?),
+            "HasDefaultHashCode" => self.flag(has_default(call.type_argument(0)?, "GetHashCode")?),
+            "IsInlineArray" => self.flag(is_inline_array(call.type_argument(0)?)),
             "CallMain" => self.call_main(call)?,
             "MainTakesArguments" => self.flag(!self.bodies.entry_point.signature().parameters.is_empty()),
             _ => return Ok(None),
@@ -64,4 +67,35 @@ impl Importer<'_> {
         }
         Ok(Operand::nothing())
     }
+}
+
+fn is_inline_array(ty: Type) -> bool {
+    ty.definition().is_some_and(|it| it.inline_array_length().is_some())
+}
+
+/// Whether it takes the method of that name from `System.ValueType`.
+fn has_default(ty: Type, name: &str) -> Result<bool> {
+    let target = ty.dispatch(ty.universe().core(Core::Object).method(name)?);
+    Ok(ty.is_value_type() && target.is_some_and(|it| it.owner().is(Core::ValueType)))
+}
+
+/// By CoreCLR's rule: its fields are integers or such structs, and fill it with no gap or overlap.
+fn can_compare_bits(ty: Type) -> Result<bool> {
+    if let Repr::Scalar(scalar) = ty.repr() {
+        return Ok(matches!(scalar, Scalar::Primitive(it) if !it.is_float()));
+    }
+    let size = ty.size()?;
+    if is_inline_array(ty) || !has_default(ty, "Equals")? || !has_default(ty, "GetHashCode")? {
+        return Ok(false);
+    }
+    let mut fields = ty.instance_fields().map(|it| Ok((it.offset()?, it.ty()))).collect::<Result<Vec<_>>>()?;
+    fields.sort_by_key(|&(offset, _)| offset);
+    let mut end = 0;
+    for (offset, field) in fields {
+        if offset != end || !can_compare_bits(field)? {
+            return Ok(false);
+        }
+        end += field.size()?;
+    }
+    Ok(end == size)
 }

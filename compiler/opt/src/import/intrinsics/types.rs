@@ -118,6 +118,21 @@ impl Importer<'_> {
         Ok(())
     }
 
+    /// `Marshal.SizeOf` of a type that is known here. The library's own body throws for a generic one.
+    pub(super) fn marshalled_size(&mut self, call: Use<'_>) -> Expansion {
+        let ty = match (call.method.arguments(), call.arguments) {
+            (&[ty], []) => Some(ty),
+            (&[ty], _) => Some(ty).filter(|ty| ty.is_value_type()),
+            (_, [only]) if call.method.signature().parameters[0].is(Core::Type) => self.known_type(only.scalar()?),
+            _ => None,
+        };
+        let Some(ty) = ty.filter(|ty| ty.arguments().is_empty()) else { return Ok(None) };
+        let size = ty.marshalled_size().ok_or_else(|| {
+            ImportError::Unimplemented(format!("Marshal.SizeOf of {ty} needs marshalling beyond the default rules"))
+        })?;
+        Ok(Some(self.integer(size.into(), Kind::I32).into()))
+    }
+
     /// Spares the two boxes, when both were made here.
     fn has_flag(&mut self, value: Value, flag: Value) -> Expansion {
         let (&Op::New(ty), &Op::New(other)) = (self.body.op(value), self.body.op(flag)) else { return Ok(None) };

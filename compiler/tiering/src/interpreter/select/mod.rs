@@ -80,7 +80,7 @@ pub fn select(
         detours,
     };
 
-    // Every landing leaves the exception in one cell, for `Op::Caught`.
+    // Every landing leaves the `Unwinding` in one cell, for `Op::Caught`.
     let caught = selector.body.create(Op::Parameter, Some(Kind::I64));
     for (position, &block) in cfg.order.iter().enumerate() {
         selector.block(block, cfg.order.get(position + 1).copied(), caught)?;

@@ -91,7 +91,8 @@ impl Selector<'_> {
 
             // As in compiled code, the access faults instead.
             Op::NullCheck(address)
-                if self.landing.is_none() && self.body.is_accessed_next(address, following, NULL_PAGE_SIZE) => {}
+                if self.landing.is_none()
+                    && self.body.base_accessed_next(address, following, NULL_PAGE_SIZE).is_some() => {}
             Op::NullCheck(_) | Op::Check(..) | Op::CastCheck(..) | Op::StoreCheck { .. } | Op::Initialize(_) => {
                 self.check(&op, &operands)
             }
@@ -170,7 +171,12 @@ impl Selector<'_> {
     fn check(&mut self, op: &Op, operands: &[Input]) {
         let passed = self.new_label();
         let arguments = match *op {
-            Op::NullCheck(condition) | Op::Check(_, condition) => {
+            Op::NullCheck(_) => {
+                let is_valid = Action::JumpIf(Relation::GreaterOrEqual.unsigned(), Kind::I64);
+                self.emit(is_valid, [Literal::Label(passed)], [operands[0], number(NULL_PAGE_SIZE)], []);
+                Vec::new()
+            }
+            Op::Check(_, condition) => {
                 self.jump_if(condition, true, passed);
                 Vec::new()
             }
