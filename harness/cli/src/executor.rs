@@ -84,10 +84,11 @@ impl Placement {
 #[derive(clap::Args)]
 pub struct Task {
     pgoc: PathBuf,
+    experiment_folder: PathBuf,
     results: PathBuf,
     shard: u32,
 }
 
-pub fn run_task(Task { pgoc, results, shard }: &Task) -> Result<Exit> {
-    slurm::run_task(pgoc, results, *shard, &StderrProgress::new()).map(|()| Exit::Pass)
+pub fn run_task(Task { pgoc, experiment_folder, results, shard }: &Task) -> Result<Exit> {
+    slurm::run_task(pgoc, experiment_folder, results, *shard, &StderrProgress::new()).map(|()| Exit::Pass)
 }

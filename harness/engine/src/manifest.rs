@@ -33,6 +33,7 @@ pub struct Manifest {
     /// Of each shard that was merged. `host` is then the first one's.
     #[serde(default)]
     pub origins: Vec<Origin>,
+    /// Its paths are relative to its own folder, which is not recorded.
     pub experiment: Experiment,
 }
 
@@ -101,7 +102,7 @@ impl Manifest {
             host: Host::current(),
             extent: Extent::Whole,
             origins: Vec::new(),
-            experiment: experiment.clone(),
+            experiment: experiment.with_relative_paths(),
         })
     }
 

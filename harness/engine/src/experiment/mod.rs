@@ -4,6 +4,7 @@ mod axis;
 mod corpus;
 mod grid;
 mod measurement;
+mod paths;
 mod range;
 mod space;
 #[cfg(test)]
@@ -45,6 +46,9 @@ pub struct Experiment {
     /// If there are any, only the benchmarks that match one take part.
     #[serde(default)]
     pub filter: Vec<NamePattern>,
+    /// That of its file, or the working folder if it has none.
+    #[serde(skip)]
+    pub folder: PathBuf,
     #[serde(skip)]
     pub gate: gate::Settings,
     #[serde(skip)]
@@ -100,6 +104,7 @@ impl Experiment {
             corpus: corpus::resolve(&folder, &patterns.collect::<Result<Vec<_>>>()?)?,
             cells: grid::cells(Source(DEFAULT), &toml::from_str(DEFAULT)?, backend, &folder)?,
             tuning: Tuning::built_in(backend)?,
+            folder,
             ..Self::default()
         })
     }
@@ -117,6 +122,7 @@ impl Experiment {
             tuning: Tuning::read(source, &file, backend, folder)?,
             measurement: file.measurement,
             filter: Vec::new(),
+            folder: folder.into(),
             gate: file.gate,
         })
     }

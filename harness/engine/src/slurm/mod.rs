@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
 
-use self::queue::{Queue, Tasks, ranges};
+use self::queue::{NotSubmitted, Queue, Tasks, ranges};
 use crate::journal::{BuildRow, Row, SampleRow};
 use crate::manifest::{Extent, Manifest};
 use crate::merge::Shards;
@@ -31,11 +31,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A controller that restarts is silent for a while, and its jobs go on.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 
+/// After so many failures of `sbatch` in a row, nothing more is submitted.
+const MOST_FAILED_SUBMISSIONS: usize = 5;
+
 pub struct Slurm<'a> {
     /// How often a shard whose task ended too soon is submitted again.
     pub retries: u32,
     pub sbatch_options: &'a [OsString],
-    /// A command that calls [`run_task`]. It is given the compiler, the results folder and the shard's number.
+    /// A command that calls [`run_task`]. It is given the compiler, the experiment's folder, the results folder and
+    /// the shard's number.
     pub task_command: Vec<OsString>,
 }
 
@@ -46,6 +50,8 @@ struct Campaign<'a> {
     progress: &'a dyn Progress,
     script_arguments: Vec<OsString>,
     shards: Vec<Watched>,
+    /// Since the last submission that worked.
+    failed_submissions: Vec<NotSubmitted>,
 }
 
 struct Watched {
@@ -74,13 +80,13 @@ impl Slurm<'_> {
         }
         // The tasks read the experiment here, and its files may have moved since an earlier run.
         sweep.manifest.write(&claim.folder)?;
-        let Sweep { sdk, compiler, .. } = sweep.sweep;
+        let Sweep { experiment, sdk, compiler } = sweep.sweep;
         let environment = [sdk.root().into(), Cache::find()?.root().into()];
-        let task = [compiler.path.clone().into(), claim.folder.file("").into()];
+        let task = [compiler.path.clone().into(), experiment.folder.clone().into(), claim.folder.file("").into()];
         let paths = (1..=count).map(|number| shard_path(&claim.folder, number)).collect_vec();
         let shards = (1..).zip(&paths).map(|(number, path)| Watched::new(Shard { number, count }, path));
 
-        let queue = &Queue::new(&claim.folder.file(LOGS))?;
+        let queue = &Queue::new(&claim.folder.file(LOGS), self.sbatch_options)?;
         let tasks = queue.tasks()?;
         let mut campaign = Campaign {
             slurm: self,
@@ -88,6 +94,7 @@ impl Slurm<'_> {
             progress,
             script_arguments: [&environment, &self.task_command[..], &task].concat(),
             shards: shards.try_collect()?,
+            failed_submissions: Vec::new(),
         };
         campaign.run(tasks).inspect_err(|_| {
             if let Err(error) = queue.cancel() {
@@ -100,7 +107,13 @@ impl Slurm<'_> {
 
 /// Runs one shard of the sweep that [`Slurm::run`] submitted. The experiment is the one that it recorded, so the file
 /// can be edited while tasks wait.
-pub fn run_task(pgoc: &Path, results: &Path, number: u32, progress: &dyn Progress) -> Result<()> {
+pub fn run_task(
+    pgoc: &Path,
+    experiment_folder: &Path,
+    results: &Path,
+    number: u32,
+    progress: &dyn Progress,
+) -> Result<()> {
     let results = ResultsFolder::at(results)?;
     let submitted = Manifest::read(&results)?;
     let shard = match submitted.extent {
@@ -109,7 +122,8 @@ pub fn run_task(pgoc: &Path, results: &Path, number: u32, progress: &dyn Progres
     };
     let sdk = &Sdk::find()?;
     let compiler = &Compiler::find(Some(pgoc), sdk)?;
-    let sweep = Sweep { experiment: &submitted.experiment, sdk, compiler }.prepare(progress)?.only(shard);
+    let experiment = &submitted.experiment.with_absolute_paths(experiment_folder);
+    let sweep = Sweep { experiment, sdk, compiler }.prepare(progress)?.only(shard);
     if let Some(difference) = submitted.difference(&sweep.manifest) {
         bail!("this task and the submitted sweep are of {difference}");
     }
@@ -144,6 +158,9 @@ impl Campaign<'_> {
 
         let lost = self.shards.iter().filter(|it| !it.is_finished).map(|it| it.shard.number).collect_vec();
         let Some(&first) = lost.first() else { return Ok(()) };
+        if let Some(failure) = self.failed_submissions.get(MOST_FAILED_SUBMISSIONS - 1) {
+            bail!("these shards could not be submitted: {}. {failure}", ranges(&lost));
+        }
         bail!(
             "these shards did not finish, with --retries {}: {}. {}",
             self.slurm.retries,
@@ -158,20 +175,29 @@ impl Campaign<'_> {
             !it.is_finished && !tasks.contains_key(&it.shard.number) && it.submissions <= self.slurm.retries
         };
         let due = self.shards.iter().positions(is_due).collect_vec();
-        for &index in &due {
-            let Watched { shard, submissions, .. } = self.shards[index];
-            if submissions > 0 {
-                self.progress
-                    .warn(&format!("{shard} was lost, and is submitted again. {}", self.last_words(shard.number)));
+        if due.is_empty() || self.failed_submissions.len() >= MOST_FAILED_SUBMISSIONS {
+            return Ok(false);
+        }
+        for Watched { shard, .. } in due.iter().map(|&index| &self.shards[index]).filter(|it| it.submissions > 0) {
+            self.progress.warn(&format!("{shard} was lost, and is submitted again. {}", self.last_words(shard.number)));
+        }
+        let numbers = due.iter().map(|&index| self.shards[index].shard.number).collect_vec();
+        let is_first = tasks.is_empty() && self.shards.iter().all(|watched| watched.submissions == 0);
+        match self.queue.submit(&numbers, &self.script_arguments)? {
+            Ok(job) => {
+                self.progress.tell(&format!("Submitted shards {} as job {job}.", ranges(&numbers)));
+                due.into_iter().for_each(|index| self.shards[index].submissions += 1);
+                self.failed_submissions.clear();
             }
-            self.shards[index].submissions += 1;
+            // The options are at fault, and no task is waiting on us.
+            Err(refusal @ NotSubmitted::Refused(_)) if is_first => return Err(refusal.into()),
+            // The queue is read before the next try, so a job that got in after all is not submitted twice.
+            Err(failure) => {
+                self.progress.warn(failure.to_string().trim_end());
+                self.failed_submissions.push(failure);
+            }
         }
-        if !due.is_empty() {
-            let numbers = due.iter().map(|&index| self.shards[index].shard.number).collect_vec();
-            let job = self.queue.submit(&numbers, self.slurm.sbatch_options, &self.script_arguments)?;
-            self.progress.tell(&format!("Submitted shards {} as job {job}.", ranges(&numbers)));
-        }
-        Ok(!due.is_empty())
+        Ok(true)
     }
 
     fn read_queue(&self) -> Result<Tasks> {

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use crate::folder::write_whole;
-use crate::{process, short_hash};
+use crate::{Failure, Status, process, short_hash};
 
 const SCRIPT_FILE: &str = "task.sh";
 
@@ -32,14 +32,28 @@ pub(super) struct Queue {
     folder: PathBuf,
     name: String,
     log_pattern: String,
+    /// The user's options for `sbatch`.
+    options: Vec<OsString>,
+    /// Where those send the jobs, if not to the local cluster.
+    clusters: Option<String>,
+}
+
+/// Why `sbatch` gave no job.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NotSubmitted {
+    /// The job may have been queued all the same.
+    #[error("sbatch timed out:\n{0}")]
+    TimedOut(String),
+    #[error("sbatch refused the job:\n{0}")]
+    Refused(String),
 }
 
 /// The state of each task that has not ended, by its number, such as `running` or `pending (Resources)`.
 pub(super) type Tasks = BTreeMap<u32, String>;
 
 impl Queue {
-    /// `folder` is for the script and the logs.
-    pub fn new(folder: &Path) -> Result<Self> {
+    /// `folder` is for the script and the logs. `options` cannot override the ones that we rely on.
+    pub fn new(folder: &Path, options: &[OsString]) -> Result<Self> {
         let folder = std::fs::create_dir_all(folder)
             .and_then(|()| folder.canonicalize())
             .with_context(|| format!("cannot create {}", folder.display()))?;
@@ -49,23 +63,34 @@ impl Queue {
             text.with_context(|| format!("Slurm needs a UTF-8 path with no backslash, unlike {}", folder.display()))?;
         let log_pattern = format!("{}/%a.log", text.replace('%', "%%"));
         write_whole(&folder.join(SCRIPT_FILE), SCRIPT.as_bytes())?;
-        Ok(Self { name: format!("pgolab-{}", short_hash([text])), log_pattern, folder })
+        let clusters = named_clusters(options).or_else(|| env::var("SBATCH_CLUSTERS").ok()).filter(|it| !it.is_empty());
+        Ok(Self {
+            name: format!("pgolab-{}", short_hash([text])),
+            log_pattern,
+            folder,
+            options: options.into(),
+            clusters,
+        })
     }
 
     pub fn log(&self, task: u32) -> PathBuf {
         self.folder.join(format!("{task}.log"))
     }
 
-    /// Gives the job's id. `arguments` are the script's, and `options` cannot override the ones that we rely on.
-    pub fn submit(&self, tasks: &[u32], options: &[OsString], arguments: &[OsString]) -> Result<String> {
+    /// Gives the job's id. `arguments` are the script's.
+    pub fn submit(&self, tasks: &[u32], arguments: &[OsString]) -> Result<Result<String, NotSubmitted>> {
         let mut sbatch = Command::new("sbatch");
-        sbatch.args(options).args(["--parsable", "--exclusive", "--nodes=1", "--ntasks=1", "--open-mode=append"]);
+        sbatch.args(&self.options).args(["--parsable", "--exclusive", "--nodes=1", "--ntasks=1", "--open-mode=append"]);
         sbatch.args(["--output", &self.log_pattern, "--error", &self.log_pattern]);
         sbatch.args(["--job-name", &self.name, "--array", &ranges(tasks)]);
         sbatch.arg("--chdir").arg(&self.folder).arg(self.folder.join(SCRIPT_FILE)).args(arguments);
-        let finished = process::run(&mut sbatch, SUBMIT_TIMEOUT).context("cannot run sbatch")?;
-        ensure!(finished.status.success(), "sbatch refused the job:\n{}", finished.stderr);
-        Ok(String::from_utf8_lossy(&finished.stdout).trim().into())
+        Ok(match Failure::contain(process::run(&mut sbatch, SUBMIT_TIMEOUT))? {
+            Ok(finished) if finished.status.success() => Ok(String::from_utf8_lossy(&finished.stdout).trim().into()),
+            Ok(finished) if finished.stderr.contains("timed out") => Err(NotSubmitted::TimedOut(finished.stderr)),
+            Ok(finished) => Err(NotSubmitted::Refused(finished.stderr)),
+            Err(failure) if failure.status == Status::Timeout => Err(NotSubmitted::TimedOut(failure.detail)),
+            Err(failure) => Err(NotSubmitted::Refused(failure.detail)),
+        })
     }
 
     pub fn tasks(&self) -> Result<Tasks> {
@@ -88,6 +113,7 @@ impl Queue {
     fn ask(&self, program: &str, options: &[&str]) -> Result<String> {
         let mut command = Command::new(program);
         command.args(options).args(["--name", &self.name, "--user", &rustix::process::getuid().as_raw().to_string()]);
+        command.args(self.clusters.iter().map(|clusters| format!("--clusters={clusters}")));
         // Such variables as SQUEUE_STATES would hide some of the tasks.
         let prefix = format!("{}_", program.to_uppercase());
         for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(&prefix)) {
@@ -100,6 +126,21 @@ impl Queue {
     }
 }
 
+/// The value of the last `--clusters` or `-M`.
+fn named_clusters(options: &[OsString]) -> Option<String> {
+    let mut words = options.iter().map(|word| word.to_string_lossy().into_owned());
+    let mut clusters = None;
+    while let Some(word) = words.next() {
+        if ["--clusters", "--cluster", "-M"].contains(&word.as_str()) {
+            clusters = words.next();
+        } else if let Some(value) = ["--clusters=", "--cluster=", "-M"].iter().find_map(|it| word.strip_prefix(it)) {
+            clusters = Some(value.into());
+        }
+    }
+    clusters
+}
+
+/// The headings that name clusters are no tasks.
 fn parse_tasks(listing: &str) -> Tasks {
     let task = |line: &str| {
         let (number, state, reason) = line.trim().splitn(3, ' ').collect_tuple()?;
@@ -122,6 +163,15 @@ mod tests {
     #[test]
     fn runs_of_numbers_become_ranges() {
         assert_eq!(ranges(&[1, 2, 3, 5, 7, 8]), "1-3,5,7-8");
+    }
+
+    #[test]
+    fn clusters_are_found_however_they_are_named() {
+        let clusters = |options: &str| named_clusters(&options.split(' ').map(OsString::from).collect_vec());
+        for options in ["--clusters=a,b", "--time 5 --clusters a,b", "-M a,b", "--cluster=c -Ma,b --mem=1G"] {
+            assert_eq!(clusters(options).as_deref(), Some("a,b"), "{options}");
+        }
+        assert_eq!(clusters("--cluster-constraint=fast"), None);
     }
 
     #[test]
