@@ -1,12 +1,15 @@
-//! What the compiler and the harness agree on: the knob table, stable names, and the record of a build.
+//! What the compiler and the harness agree on: the knob table, stable names, the record of a build, and what
+//! either may write over or print.
 //!
 //! Everything here leaves the process, in flags, experiment files or results, so it only ever grows.
 
 mod knobs;
 pub mod names;
+pub mod outputs;
 pub mod record;
 pub mod settings;
 mod table;
+pub mod terminal;
 mod values;
 
 pub use knobs::{KNOBS, Knobs};

@@ -17,7 +17,8 @@ pub fn read(path: &Path) -> io::Result<Vec<String>> {
     }))
 }
 
-fn parse(text: &str) -> Vec<String> {
+/// Likewise, for the text of such a file.
+pub fn parse(text: &str) -> Vec<String> {
     let assignment = |line: &str| {
         let (name, value) = line.split_once('=').unwrap_or((line, ""));
         let quoted = ['"', '\''].into_iter().find_map(|quote| value.trim().strip_prefix(quote)?.split_once(quote));

@@ -6,6 +6,7 @@ use anyhow::Result;
 use comfy_table::{Table, presets};
 use itertools::Itertools;
 use pgoc_contract::Knobs;
+use pgoc_contract::outputs::Recognizer;
 use pgoc_sdk::Sdk;
 use pgolab_engine::agreement::{Agreement, Decision};
 use pgolab_engine::experiment::Experiment;
@@ -38,8 +39,9 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    options.out.iter().try_for_each(|out| output::ensure_is_not_input(out, &options.experiment))?;
     let experiment = &Experiment::load(&options.experiment)?;
+    let out = options.out.as_deref().map(|out| (out, pgolab_report::agreement::is_csv as Recognizer));
+    output::ensure_safe(out, experiment, &[&options.experiment])?;
     let knobs = &Knobs::from_assignments(LIKE_RYUJIT.into_iter().chain(options.settings.iter().map(String::as_str)))?;
     let sdk = &Sdk::find()?;
     let compiler = &Compiler::find(options.pgoc.as_deref(), sdk)?;

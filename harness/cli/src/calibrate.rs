@@ -42,7 +42,12 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<Exit> {
     ensure!(options.slowdown > 0.0 && options.slowdown <= 10_000.0, "--slowdown must be above 0 and at most 10000");
     let (experiment, sdk) = (&options.selection.load()?, &Sdk::find()?);
-    options.json.iter().try_for_each(|path| output::ensure_is_not_input(path, &options.selection.experiment))?;
+    let is_figures: fn(&[u8]) -> bool = |content| output::is_json_with(content, &["benchmarks", "equal"]);
+    output::ensure_safe(
+        options.json.as_deref().map(|it| (it, is_figures)),
+        experiment,
+        &[&options.selection.experiment],
+    )?;
     let head = &Recipe::new(experiment, Compiler::find(options.selection.pgoc.as_deref(), sdk)?, None, &[])?;
 
     let mut calibration = Calibration::default();

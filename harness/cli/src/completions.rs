@@ -19,5 +19,5 @@ pub fn run(options: &Options) -> Result<Exit> {
     let visible = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut command = clap::Command::new("pgolab").version(env!("CARGO_PKG_VERSION")).subcommands(visible);
     clap_complete::generate(options.shell, &mut command, "pgolab", &mut script);
-    output::print(script).map(|()| Exit::Pass)
+    output::print_exactly(&script).map(|()| Exit::Pass)
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use pgoc_contract::outputs::{Recognizer, contains};
 use pgoc_contract::settings;
 use pgoc_sdk::Sdk;
 use pgolab_engine::experiment::Experiment;
@@ -14,6 +15,9 @@ use pgolab_report::gate as forms;
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
 use crate::{Exit, output};
+
+/// Stands for stdout, in place of a file.
+const STDOUT: &str = "-";
 
 /// Check that a change to the knobs, the compiler or the C# makes no benchmark wrong, larger or slower
 #[derive(clap::Args)]
@@ -132,19 +136,21 @@ impl Options {
     }
 
     fn check_destinations(&self, experiment: &Experiment) -> Result<()> {
-        let mut paths = self.destinations().into_iter().flatten();
-        ensure!(paths.clone().all_unique(), "each of --markdown, --json and --junit needs a place of its own");
-        paths.try_for_each(|path| {
-            ensure!(!path.is_dir(), "{} is a folder", path.display());
-            let mut inputs = experiment
-                .corpus
-                .iter()
-                .map(|file| &file.path)
-                .chain([&self.selection.experiment])
-                .chain(&self.base_settings)
-                .chain(&self.head_settings);
-            inputs.try_for_each(|input| output::ensure_is_not_input(path, input))
-        })
+        let is_distinct = self.destinations().into_iter().flatten().all_unique();
+        ensure!(is_distinct, "each of --markdown, --json and --junit needs a place of its own");
+        let recognizers: [Recognizer; 3] = [
+            |markdown| markdown.starts_with(b"### pgolab gate: "),
+            |json| output::is_json_with(json, &["format_version", "verdict", "checks"]),
+            |junit| contains(junit, r#"<testsuites name="pgolab gate""#),
+        ];
+        let outputs = self.destinations().into_iter().zip(recognizers);
+        let files = outputs.filter_map(|(path, recognizer)| Some((path.filter(|&it| it != STDOUT)?, recognizer)));
+
+        // A baseline that is still to be saved has no content by which to know it.
+        let baselines = self.baseline.iter().chain(&self.save_baseline);
+        let baselines = baselines.flat_map(|root| [root.clone(), root.join("baseline.json")]).collect_vec();
+        let given = [&self.selection.experiment].into_iter().chain(&self.base_settings).chain(&self.head_settings);
+        output::ensure_safe(files, experiment, &given.chain(&baselines).map(PathBuf::as_path).collect_vec())
     }
 
     /// With where it came from, if that is not plain.
@@ -161,7 +167,7 @@ impl Options {
 
     /// The table comes first, so that a file that cannot be written does not hide the verdict.
     fn write(&self, outcome: &Outcome) -> Result<()> {
-        let stdout = Path::new("-");
+        let stdout = Path::new(STDOUT);
         if !self.destinations().contains(&Some(stdout)) {
             output::print(forms::text(outcome, self.all))?;
         }

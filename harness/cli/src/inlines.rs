@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use pgoc_contract::outputs::{self, Recognizer};
 use pgolab_engine::inline_dump::InlineDump;
 use pgolab_report::DumpTable;
 
@@ -20,7 +21,7 @@ pub struct Options {
 }
 
 pub fn run(Options { dump: path, out }: &Options) -> Result<Exit> {
-    out.iter().try_for_each(|out| output::ensure_is_not_input(out, path))?;
+    outputs::ensure_safe(out.as_deref().map(|out| (out, DumpTable::is_written_as as Recognizer)), &[path])?;
     let dump = InlineDump::read(path)?;
     if dump.cut_methods > 0 {
         eprintln!("warning: methods left out because they break off: {}", dump.cut_methods);
@@ -32,6 +33,6 @@ pub fn run(Options { dump: path, out }: &Options) -> Result<Exit> {
         Some(extension) if extension.eq_ignore_ascii_case("parquet") => table.write_parquet(&mut bytes)?,
         _ => table.write_csv(&mut bytes)?,
     }
-    out.as_ref().map_or_else(|| output::print(&bytes), |out| output::save(out, &bytes))?;
+    out.as_ref().map_or_else(|| output::print_exactly(&bytes), |out| output::save(out, &bytes))?;
     Ok(Exit::Pass)
 }

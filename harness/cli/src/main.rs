@@ -24,6 +24,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use pgoc_contract::terminal::printable;
 use pgolab_engine::interrupt::{self, Interrupted};
 
 /// Finds out which compiler heuristic to ship, by building and timing C# benchmarks across a grid of them.
@@ -67,7 +68,7 @@ enum Exit {
 fn main() -> ExitCode {
     let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
         // After a hang-up there is no stderr to write to.
-        writeln!(io::stderr(), "pgolab: {}", format!("{error:#}").trim_end()).ok();
+        writeln!(io::stderr(), "pgolab: {}", printable(format!("{error:#}").trim_end())).ok();
         if error.is::<Interrupted>() { Exit::Interrupted } else { Exit::UsageOrSetUp }
     });
     ExitCode::from(exit as u8)

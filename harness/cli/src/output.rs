@@ -4,20 +4,40 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use pgoc_contract::outputs::{self, Recognizer};
+use pgoc_contract::terminal::printable;
+use pgolab_engine::experiment::Experiment;
+
+/// Prints text for people, in which control characters are spelled out.
+pub fn print(text: impl AsRef<str>) -> Result<()> {
+    print_exactly(printable(text.as_ref()).as_bytes())
+}
 
 /// A reader that has seen enough, such as `head`, is no error.
-pub fn print(result: impl AsRef<[u8]>) -> Result<()> {
-    match io::stdout().write_all(result.as_ref()) {
+pub fn print_exactly(data: &[u8]) -> Result<()> {
+    match io::stdout().write_all(data) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
 }
 
-pub fn ensure_is_not_input(path: &Path, input: &Path) -> Result<()> {
-    let is_input = path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|input| input == path));
-    ensure!(!is_input, "{} is the input", path.display());
-    Ok(())
+/// Refuses outputs that would destroy a file of the experiment, one of `other_inputs`, or anything else but an earlier
+/// output of their kind.
+pub fn ensure_safe<'a>(
+    outputs: impl IntoIterator<Item = (&'a Path, Recognizer)>,
+    experiment: &Experiment,
+    other_inputs: &[&Path],
+) -> Result<()> {
+    let corpus = experiment.corpus.iter().map(|file| file.path.as_path());
+    let inputs: Vec<_> = corpus.chain(other_inputs.iter().copied()).collect();
+    Ok(outputs::ensure_safe(outputs, &inputs)?)
+}
+
+/// Whether it is a JSON object with all these keys.
+pub fn is_json_with(content: &[u8], keys: &[&str]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(content)
+        .is_ok_and(|json| keys.iter().all(|key| json.get(key).is_some()))
 }
 
 pub fn save(path: &Path, result: &[u8]) -> Result<()> {

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use pgoc_contract::terminal::printable;
 use pgolab_engine::Progress;
 
 const TEMPLATE: &str = "{prefix:<18} {wide_bar} {pos:>5}/{len:<5} {elapsed_precise} elapsed, {eta_precise} left";
@@ -33,7 +34,7 @@ impl StderrProgress {
 
     /// A sweep is not worth losing to a closed stderr.
     pub fn print(&self, line: &str) {
-        self.bar.suspend(|| writeln!(io::stderr(), "{line}").ok());
+        self.bar.suspend(|| writeln!(io::stderr(), "{}", printable(line)).ok());
     }
 }
 
@@ -68,7 +69,7 @@ impl Progress for StderrProgress {
     fn describe(&self, activity: &str) {
         let mut last_plain_line = self.last_plain_line.lock().expect("printing does not panic");
         self.bar.set_style(style(DESCRIBED_TEMPLATE));
-        self.bar.set_message(activity.to_owned());
+        self.bar.set_message(printable(activity));
         if self.bar.is_hidden() && last_plain_line.elapsed() >= BETWEEN_PLAIN_LINES {
             let (phase, done, steps) = (self.bar.prefix(), self.bar.position(), self.bar.length().unwrap_or_default());
             self.print(&format!("{phase}: {done} of {steps} done, {activity}"));

@@ -34,8 +34,8 @@ pub fn run(options: &Options) -> Result<Exit> {
         None => publish(&folder, &options.results, options.csv)?,
     };
     if let Some(to) = &options.export {
-        report.export(&folder, to)?;
-        search.iter().try_for_each(|search| Findings { search, confirmation: &report }.write_small_files(to))?;
+        let of_search = search.as_ref().map(|search| Findings { search, confirmation: &report }.small_files());
+        report.export(&folder, of_search.transpose()?.unwrap_or_default(), to)?;
     }
     Ok(Exit::Pass)
 }

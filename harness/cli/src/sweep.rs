@@ -68,6 +68,7 @@ pub fn run(options: &Options) -> Result<Exit> {
         Some(out) => (out.clone(), sweep.claim(out)?.map_err(|reason| refusal(out, reason))?),
         None => claim_by_name(&sweep, options)?,
     };
+    claim.folder.ensure_undamaged()?;
     if claim.folder.is_finished() {
         progress.print(&format!("{} has this sweep's results already; --fresh measures again.", out.display()));
         if Report::is_published(&claim.folder) && !options.csv {

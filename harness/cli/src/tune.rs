@@ -72,6 +72,11 @@ pub fn run(options: &Options) -> Result<Exit> {
     };
     if claim.search.is_finished() {
         progress.print(&format!("{} has this search's results already; --fresh searches again.", out.display()));
+        let results = Search::results_in(&out)?;
+        if Findings::are_written(&out) && Report::is_tabulated(&results) {
+            let findings = Findings { search: &claim.search, confirmation: &Report::read(&results)? };
+            return announce(findings, &out).map(|()| exit_for(findings));
+        }
     } else if claim.is_resumed {
         progress.print(&format!("Resuming the search in {}.", out.display()));
     }
@@ -81,8 +86,11 @@ pub fn run(options: &Options) -> Result<Exit> {
     drop(progress);
     cache::keep_within_limit();
     let confirmation = &publish(&claim.search, &out, Formats::Parquet).with_context(stopped)?;
-    let is_clean = Findings { search: &claim.search, confirmation }.failures().is_empty();
-    Ok(if is_clean { sweep::exit_for(confirmation) } else { Exit::WrongOutputOrFailedBuild })
+    Ok(exit_for(Findings { search: &claim.search, confirmation }))
+}
+
+fn exit_for(findings: Findings<'_>) -> Exit {
+    if findings.failures().is_empty() { sweep::exit_for(findings.confirmation) } else { Exit::WrongOutputOrFailedBuild }
 }
 
 impl Options {
@@ -114,10 +122,13 @@ pub fn publish(search: &Search, root: &Path, formats: Formats) -> Result<Report>
     let confirmation = Report::write(&results, formats, &StderrProgress::new())?;
     let findings = Findings { search, confirmation: &confirmation };
     findings.write(root, &results)?;
+    announce(findings, root).map(|()| confirmation)
+}
 
+/// Prints the findings.
+fn announce(findings @ Findings { search, confirmation }: Findings<'_>, root: &Path) -> Result<()> {
     let failures =
         findings.failures().iter().map(|it| format!("\n  {}", it.lines().next().unwrap_or_default())).join("");
-    let settings = root.join(SETTINGS);
     let paragraphs = [
         Some(format!("{}.", findings.headline())),
         search.winner.map(|_| findings.assignments().lines().map(|line| format!("  {line}")).join("\n")),
@@ -126,16 +137,15 @@ pub fn publish(search: &Search, root: &Path, formats: Formats) -> Result<Report>
         ranking::control(&confirmation.controls),
         (!failures.is_empty()).then(|| format!("Trials that failed, which trials.csv explains:{failures}")),
     ];
-    let places = format!(
-        "The {} in {}, for `pgoc --settings` and `pgolab gate --head-settings`.\nThe report is {}\n",
-        if search.winner.is_some() { "winner is" } else { "defaults are" },
-        settings.display(),
-        root.join(PAGE).display()
-    );
-    output::print(
-        paragraphs.into_iter().flatten().chain(ranking::caveats(&confirmation)).chain([places]).join("\n\n"),
-    )?;
-    Ok(confirmation)
+    let chosen = if search.winner.is_some() { "winner is" } else { "defaults are" };
+    let settings = root.join(SETTINGS);
+    let of_settings = if findings.are_settings_edited(root) {
+        format!("{} has been edited, and is left as it is. If you remove it, it is written again.", settings.display())
+    } else {
+        format!("The {chosen} in {}, for `pgoc --settings` and `pgolab gate --head-settings`.", settings.display())
+    };
+    let places = format!("{of_settings}\nThe report is {}\n", root.join(PAGE).display());
+    output::print(paragraphs.into_iter().flatten().chain(ranking::caveats(confirmation)).chain([places]).join("\n\n"))
 }
 
 fn table(TextTable { header, rows }: TextTable) -> Option<String> {

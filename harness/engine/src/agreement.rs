@@ -96,7 +96,7 @@ fn pair_calls(program: &str, tree: &InlineTree<'_>, compilation: &Compilation) -
         let is_seen_by_both = inlined_by_both.contains(&attempt.inline_path);
         let partner = theirs.get_mut(&MethodKey::of(&attempt.callee)).filter(|_| is_seen_by_both).and_then(Vec::pop);
         if partner.is_some_and(|it| it.refusal.is_none()) {
-            inlined_by_both.insert(attempt.inline_path.enter(attempt.il_offset, attempt.callee_hash));
+            inlined_by_both.insert(attempt.path_within());
         }
         if is_discretionary(&attempt, &stock) {
             decisions.push(Decision {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use pgoc_contract::record::{BuildRecord, SiteCount};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::completeness;
 use crate::manifest::{Extent, Manifest};
 
 /// Starts the name of whatever is not yet whole.
@@ -44,7 +45,7 @@ impl ResultsFolder {
         }
         let is_whole = folder.is_finished() || identity.is_none();
         ensure!(is_whole, "the sweep in {} has not finished; the same command resumes it", path.display());
-        Ok(folder)
+        folder.ensure_undamaged().map(|()| folder)
     }
 
     pub(crate) fn at(path: &Path) -> Result<Self> {
@@ -68,13 +69,31 @@ impl ResultsFolder {
         Ok(entries(&self.root)?.iter().all(|path| is_scratch(path)))
     }
 
-    /// Whether the journal is complete.
+    /// Whether the sweep came to its end.
     pub fn is_finished(&self) -> bool {
         self.root.join(JOURNAL).join(FINISHED).exists()
     }
 
     pub(crate) fn mark_finished(&self) -> Result<()> {
-        write_whole(&self.root.join(JOURNAL).join(FINISHED), b"")
+        write_whole(&self.root.join(JOURNAL).join(FINISHED), completeness::mark(self)?.as_bytes())
+    }
+
+    /// Refuses a finished sweep whose journal has lost rows. An unfinished one makes up for them when it is resumed.
+    pub fn ensure_undamaged(&self) -> Result<()> {
+        if !self.is_finished() {
+            return Ok(());
+        }
+        let outcome = completeness::check(self, &self.root.join(JOURNAL).join(FINISHED));
+        outcome.with_context(|| format!("the results in {} are damaged, and are left as they are", self.root.display()))
+    }
+
+    pub(crate) fn journal_tables(&self) -> Result<Vec<String>> {
+        Ok(names_before(".csv", &entries(&self.root.join(JOURNAL))?))
+    }
+
+    /// Their ids.
+    pub(crate) fn stored_counts(&self) -> Vec<String> {
+        names_before(&format!(".{COUNTS}.zst"), &entries(&self.root.join(BUILDS)).unwrap_or_default())
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -91,7 +110,7 @@ impl ResultsFolder {
 
     /// A temporary folder, from which files can be moved into place whole.
     pub(crate) fn scratch(&self) -> Result<TempDir> {
-        TempDir::with_prefix_in(SCRATCH, &self.root).context("cannot make a scratch folder")
+        TempDir::with_prefix_in(SCRATCH, &self.root).with_context(|| format!("cannot write in {}", self.root.display()))
     }
 
     pub(crate) fn store_binary(&self, id: &str, scratch_file: &Path) -> Result<()> {
@@ -177,6 +196,29 @@ impl ResultsFolder {
     }
 }
 
+/// Files that take the place of a folder's own only once all of them are written.
+pub struct Drafts {
+    /// Where to write them.
+    pub folder: ResultsFolder,
+    destination: ResultsFolder,
+    _scratch: TempDir,
+}
+
+impl Drafts {
+    pub fn in_folder(path: &Path) -> Result<Self> {
+        let destination = ResultsFolder::at(path)?;
+        let scratch = destination.scratch()?;
+        Ok(Self { folder: ResultsFolder::at(scratch.path())?, destination, _scratch: scratch })
+    }
+
+    pub fn commit(self) -> Result<()> {
+        entries(&self.folder.root)?.iter().try_for_each(|draft| {
+            let path = self.destination.root.join(draft.file_name().expect("an entry has a name"));
+            fs::rename(draft, &path).with_context(|| format!("cannot write {}", path.display()))
+        })
+    }
+}
+
 /// The file is never seen with only part of its content.
 pub(crate) fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
@@ -206,6 +248,11 @@ fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     Ok(entries.flatten().map(|entry| entry.path()).collect())
+}
+
+/// The names that end in `suffix`, without it.
+fn names_before(suffix: &str, paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.strip_suffix(suffix)?.into())).collect()
 }
 
 fn is_scratch(path: &Path) -> bool {

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
-use pgoc_contract::names::InlinePath;
+use itertools::Itertools;
+use pgoc_contract::names::{InlinePath, copy_number};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
@@ -31,6 +32,8 @@ pub struct Attempt {
     pub depth: u32,
     pub callee: String,
     pub callee_hash: u32,
+    /// Tells apart the attempts at one callee at one site. See [`copy_number`].
+    pub copy: u32,
     pub inlined: bool,
     pub reason: String,
     pub il_bytes: u32,
@@ -92,39 +95,63 @@ fn read_method<'a>(reader: &mut Reader<&'a [u8]>) -> Result<InlineTree<'a>> {
 impl InlineTree<'_> {
     /// Each attempt, followed by those within it.
     pub fn attempts(&self) -> Result<Vec<Attempt>> {
-        let mut attempts = Vec::new();
-        read_attempts(&mut Reader::from_str(&self.xml), &InlinePath::default(), 1, &mut attempts)
+        let nodes = read_attempts(&mut Reader::from_str(&self.xml), 1)
             .with_context(|| format!("cannot read the inline XML of {}", self.method))?;
+        let mut attempts = Vec::new();
+        flatten(nodes, &InlinePath::default(), &mut attempts);
         Ok(attempts)
     }
 }
 
-fn read_attempts(reader: &mut Reader<&[u8]>, path: &InlinePath, depth: u32, attempts: &mut Vec<Attempt>) -> Result<()> {
+/// An attempt that does not yet know its path or its copy, and those within it.
+struct Node(Attempt, Vec<Node>);
+
+fn flatten(mut siblings: Vec<Node>, path: &InlinePath, attempts: &mut Vec<Attempt>) {
+    let own = siblings.iter_mut().map(|Node(attempt, _)| attempt);
+    for copies in own.into_group_map_by(|attempt| (attempt.il_offset, attempt.callee_hash)).into_values() {
+        let are_guarded = copies.iter().map(|attempt| attempt.guarded).collect_vec();
+        for (position, attempt) in copies.into_iter().enumerate() {
+            (attempt.inline_path, attempt.copy) = (path.clone(), copy_number(&are_guarded, position));
+        }
+    }
+    for Node(attempt, nested) in siblings {
+        let path = attempt.path_within();
+        attempts.push(attempt);
+        flatten(nested, &path, attempts);
+    }
+}
+
+fn read_attempts(reader: &mut Reader<&[u8]>, depth: u32) -> Result<Vec<Node>> {
     // Far above any limit on inlining, and low enough for the stack.
     const MAX_DEPTH: u32 = 500;
     ensure!(depth <= MAX_DEPTH, "its inlines nest more than {MAX_DEPTH} deep");
+    let mut nodes = Vec::new();
     while let Some(child) = next_child(reader)? {
         let Child::Open(element) = child else { continue };
         let inlined = element.name().as_ref() == b"Inline";
-        let mut attempt = Attempt { inline_path: path.clone(), depth, inlined, ..Attempt::default() };
+        let mut attempt = Attempt { depth, inlined, ..Attempt::default() };
         let mut nested = Vec::new();
         while let Some(child) = next_child(reader)? {
             match child {
                 Child::Open(field) if field.name().as_ref() == b"Inlines" => {
-                    read_attempts(reader, &path.enter(attempt.il_offset, attempt.callee_hash), depth + 1, &mut nested)?;
+                    nested.extend(read_attempts(reader, depth + 1)?);
                 }
                 Child::Open(field) => attempt.set(field.name().as_ref(), &reader.read_text(field.name())?)?,
                 Child::Empty(policy) if policy.name().as_ref().ends_with(b"Policy") => attempt.observe(&policy)?,
                 Child::Empty(_) => {}
             }
         }
-        attempts.push(attempt);
-        attempts.append(&mut nested);
+        nodes.push(Node(attempt, nested));
     }
-    Ok(())
+    Ok(nodes)
 }
 
 impl Attempt {
+    /// That of the calls in its callee.
+    pub fn path_within(&self) -> InlinePath {
+        self.inline_path.enter(self.il_offset, self.callee_hash, self.copy)
+    }
+
     fn set(&mut self, field: &[u8], text: &str) -> Result<()> {
         match field {
             b"Hash" => self.callee_hash = parse_hash(text)?,

@@ -275,14 +275,19 @@ fn has_todays_columns<R: Row>(text: &[u8]) -> Result<bool> {
     Ok(today.into_inner()?.split_inclusive(|&byte| byte == b'\n').next().is_some_and(|header| text.starts_with(header)))
 }
 
-/// How much of a file is its header and whole groups of rows. A line break within quotes ends no row.
+/// How much of a file is its header and whole groups of rows.
 fn whole_length(text: &[u8], group: usize) -> usize {
+    row_ends(text).step_by(group).last().unwrap_or(0)
+}
+
+/// The offset after the header, and after each row. A line break within quotes ends no row.
+pub(crate) fn row_ends(text: &[u8]) -> impl Iterator<Item = usize> {
     let mut is_quoted = false;
-    let ends_row = |&(&byte, _): &(&u8, usize)| {
+    let ends_row = move |&(&byte, _): &(&u8, usize)| {
         is_quoted ^= byte == b'"';
         byte == b'\n' && !is_quoted
     };
-    text.iter().zip(1..).filter(ends_row).step_by(group).last().map_or(0, |(_, end)| end)
+    text.iter().zip(1..).filter(ends_row).map(|(_, end)| end)
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ mod benchmark;
 mod cache;
 mod claim;
 mod compiler;
+mod completeness;
 mod counting;
 mod estimate;
 mod expected;
@@ -57,13 +58,13 @@ pub use cache::Cache;
 pub use claim::{Claim, Occupied};
 pub use compiler::Compiler;
 pub use estimate::Estimate;
-pub use folder::ResultsFolder;
+pub use folder::{Drafts, ResultsFolder};
 pub use progress::Progress;
 pub use status::{Failure, Status};
 pub use sweep::{ReadySweep, Sweep};
 
 /// Names content by a hash that is short enough to read in a table.
-fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+pub fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
         hasher.update(part.as_ref()).update(&part.as_ref().len().to_le_bytes());

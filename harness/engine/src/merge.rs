@@ -53,6 +53,7 @@ impl Shards {
         let missing = (!missing.is_empty()).then(|| format!("missing shards: {missing}"));
         let complaints = missing.into_iter().chain(unfinished).join("\n");
         ensure!(complaints.is_empty(), complaints);
+        sources.iter().try_for_each(|source| source.folder.ensure_undamaged())?;
         Ok(Self(sources))
     }
 

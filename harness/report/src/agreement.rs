@@ -8,6 +8,11 @@ use polars::prelude::DataFrame;
 
 use crate::table::{append_csv, columns};
 
+/// Whether a file is what [`write_csv`] writes.
+pub fn is_csv(content: &[u8]) -> bool {
+    content.starts_with(b"program,method,inline_path,")
+}
+
 pub fn write_csv(out: &mut dyn Write, decisions: &[Decision]) -> Result<()> {
     let columns = columns!(for decision in decisions;
         program: decision.program.as_str(),

@@ -28,9 +28,10 @@ struct Build<'a> {
     counts: Option<HashMap<Place, SiteCount>>,
 }
 
-/// Writes the `inlines` table as well, whose trees it finds on the way.
+/// Reads `folder`, and writes into `out`. It writes the `inlines` table as well, whose trees it finds on the way.
 pub(crate) fn write(
     folder: &ResultsFolder,
+    out: &ResultsFolder,
     formats: Formats,
     builds: &[BuildRow],
     counts: &Counts,
@@ -40,9 +41,9 @@ pub(crate) fn write(
     let distinct = built.sorted_by_key(|row| (&row.program, &row.build)).unique_by(|row| &row.build).collect_vec();
 
     let no_build = Build::default();
-    let mut methods = LargeTable::create(folder, "methods", formats, no_build.methods())?;
-    let mut sites = LargeTable::create(folder, "sites", formats, no_build.sites())?;
-    let mut guesses = LargeTable::create(folder, "guesses", formats, no_build.guesses())?;
+    let mut methods = LargeTable::create(out, "methods", formats, no_build.methods())?;
+    let mut sites = LargeTable::create(out, "sites", formats, no_build.sites())?;
+    let mut guesses = LargeTable::create(out, "guesses", formats, no_build.guesses())?;
     let mut catalog = TreeCatalog::default();
 
     progress.begin("Tabulating builds", distinct.len());
@@ -61,7 +62,13 @@ pub(crate) fn write(
         }
     }
     [methods, sites, guesses].into_iter().try_for_each(LargeTable::finish)?;
-    catalog.write(folder, formats, progress)
+    catalog.write(folder, out, formats, progress)
+}
+
+/// Each guess that was applied leads to an attempt of its own, even if an earlier one has the same target.
+fn copy(site: &SiteRecord, rank: u32) -> u32 {
+    let so_far = &site.guesses[..rank as usize];
+    so_far.iter().filter(|guess| guess.guarded && guess.target == so_far[so_far.len() - 1].target).count() as u32
 }
 
 impl<'a> Build<'a> {
@@ -133,6 +140,7 @@ impl<'a> Build<'a> {
             rank: rank,
             target: guess.target.as_str(),
             callee_hash: hex(method_hash(&guess.target)),
+            copy: guess.guarded.then(|| copy(site, rank)),
             likelihood: guess.likelihood,
             guarded: guess.guarded,
             class: guess.class.as_deref(),

@@ -11,6 +11,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use itertools::Itertools;
+use pgoc_contract::outputs::contains;
 use pgolab_engine::inline_xml::{self, Attempt, Observation};
 use pgolab_engine::{Progress, ResultsFolder, interrupt};
 use polars::prelude::{Column, DataFrame};
@@ -52,7 +53,13 @@ impl<'a> TreeCatalog<'a> {
         }
     }
 
-    pub fn write(mut self, folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<()> {
+    pub fn write(
+        mut self,
+        folder: &ResultsFolder,
+        out: &ResultsFolder,
+        formats: Formats,
+        progress: &dyn Progress,
+    ) -> Result<()> {
         progress.begin("Tabulating inlines", 2 * self.sources.len());
         let read = |source| {
             interrupt::check()?;
@@ -64,7 +71,7 @@ impl<'a> TreeCatalog<'a> {
             self.observations.extend(observed.into_iter().flatten());
         }
 
-        let mut table = LargeTable::create(folder, "inlines", formats, self.columns(&[]))?;
+        let mut table = LargeTable::create(out, "inlines", formats, self.columns(&[]))?;
         for batch in self.sources.chunks(BUILDS_PER_BATCH) {
             let columns = batch.par_iter().map(|source| Ok(self.columns(&read(source)?)));
             columns.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|columns| table.append(columns))?;
@@ -81,6 +88,7 @@ impl<'a> TreeCatalog<'a> {
             depth: attempt.depth,
             callee: attempt.callee.as_str(),
             callee_hash: hex(attempt.callee_hash),
+            copy: attempt.copy,
             inlined: attempt.inlined,
             reason: attempt.reason.as_str(),
             il_bytes: attempt.il_bytes,
@@ -110,6 +118,11 @@ impl DumpTable {
         let observations = rows.iter().flat_map(|row| row.attempt.observations.iter().cloned()).collect();
         let catalog = TreeCatalog { observations, ..TreeCatalog::default() };
         Ok(Self(DataFrame::new_infer_height(catalog.columns(&rows))?))
+    }
+
+    /// Whether a file is such a table, in either format.
+    pub fn is_written_as(content: &[u8]) -> bool {
+        content.starts_with(b"inline_tree,") || (content.starts_with(b"PAR1") && contains(content, "callee_hash"))
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> Result<()> {

@@ -8,6 +8,7 @@ mod counts;
 mod decisions;
 pub mod diff;
 pub mod directions;
+mod export;
 pub mod format;
 pub mod gate;
 mod inlines;
@@ -28,7 +29,7 @@ use pgolab_engine::experiment::Experiment;
 use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, latest};
 use pgolab_engine::manifest::{Extent, Manifest};
 use pgolab_engine::shard::Share;
-use pgolab_engine::{Progress, ResultsFolder, Status};
+use pgolab_engine::{Drafts, Progress, ResultsFolder, Status};
 use pgolab_stats::Ratio;
 pub use publish::PAGE;
 pub use recommendation::{Confidence, Recommendation};
@@ -51,7 +52,12 @@ pub struct Report {
 impl Report {
     /// Derives every table, and writes it into the folder. A shard cannot rank its cells, and gets only its summary.
     pub fn write(folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<Self> {
-        Self::derive(folder, Some((formats, progress)))
+        // No table is replaced until all of them have been derived.
+        let drafts = Drafts::in_folder(&folder.file(""))?;
+        let report = Self::derive(folder, Some((&drafts.folder, formats, progress)))?;
+        // The page is written last, and so vouches for the tables.
+        _ = std::fs::remove_file(folder.file(PAGE));
+        drafts.commit().map(|()| report)
     }
 
     /// Derives only the small tables, which is quick, and writes nothing.
@@ -59,7 +65,7 @@ impl Report {
         Self::derive(folder, None)
     }
 
-    fn derive(folder: &ResultsFolder, output: Option<(Formats, &dyn Progress)>) -> Result<Self> {
+    fn derive(folder: &ResultsFolder, output: Option<(&ResultsFolder, Formats, &dyn Progress)>) -> Result<Self> {
         let manifest = Manifest::read(folder)?;
         let experiment = manifest.experiment.clone();
         let builds = latest(BuildRow::read_all(folder)?, |row| (row.program.clone(), row.cell.clone()));
@@ -70,19 +76,17 @@ impl Report {
         let (timings, counts) = (Timings::new(&samples), Counts::read(folder)?);
         let summary =
             summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts, &Share::of(&manifest))?;
-        if output.is_some() {
-            table::write_csv(folder, "summary", &summary::frame(&experiment, &summary)?)?;
+        if let Some((out, ..)) = output {
+            table::write_csv(out, "summary", &summary::frame(&experiment, &summary)?)?;
         }
         if matches!(manifest.extent, Extent::Shard { shard, .. } if shard.count > 1) {
             return Ok(Self { experiment, summary, cells: Vec::new(), controls: Vec::new() });
         }
         let cells = cells::rank(&experiment, &summary);
-        if let Some((formats, progress)) = output {
-            // The page is written last, and so vouches for the tables.
-            _ = std::fs::remove_file(folder.file(PAGE));
-            table::write_csv(folder, "cells", &cells::frame(&experiment, &cells)?)?;
-            samples::write(folder, formats, &samples)?;
-            decisions::write(folder, formats, &builds, &counts, progress)?;
+        if let Some((out, formats, progress)) = output {
+            table::write_csv(out, "cells", &cells::frame(&experiment, &cells)?)?;
+            samples::write(out, formats, &samples)?;
+            decisions::write(folder, out, formats, &builds, &counts, progress)?;
         }
 
         let baselines = summary.iter().filter(|row| row.is_baseline());

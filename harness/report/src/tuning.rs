@@ -8,13 +8,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgoc_contract::{Knob, settings};
-use pgolab_engine::ResultsFolder;
 use pgolab_engine::experiment::Cell;
 use pgolab_engine::tune::{Fate, Finalist, Search, Trial, Verdict};
+use pgolab_engine::{Drafts, ResultsFolder};
 use pgolab_stats::selection::{Figures, Objective, Shortfall};
 use polars::prelude::{Column, DataFrame};
 use serde::Serialize;
 
+use crate::export::File;
 use crate::format::{percent, plural};
 use crate::table::{append_csv, columns};
 use crate::{PAGE, Report, page};
@@ -172,17 +173,34 @@ impl<'a> Findings<'a> {
         changed.map(|(name, value)| settings::line(name, value)).collect()
     }
 
-    /// `results` are the confirmation's.
+    /// `results` are the confirmation's. Settings that are already there stay as they are.
     pub fn write(self, root: &Path, results: &ResultsFolder) -> Result<()> {
-        self.write_small_files(root)?;
-        save(&root.join(PAGE), page::html(results, self.confirmation, Some(self))?.as_bytes())
+        let page = page::html(results, self.confirmation, Some(self))?;
+        let drafts = Drafts::in_folder(root)?;
+        for (name, text) in self.small_files()?.into_iter().chain([(PAGE, page)]) {
+            if name != SETTINGS || root.join(name).symlink_metadata().is_err() {
+                let written = fs::write(drafts.folder.file(name), text);
+                written.with_context(|| format!("cannot write {}", root.join(name).display()))?;
+            }
+        }
+        drafts.commit()
     }
 
-    pub fn write_small_files(self, root: &Path) -> Result<()> {
-        save(&root.join(SETTINGS), format!("# {}.\n{}", self.headline(), self.assignments()).as_bytes())?;
+    /// Whether the folder has all that [`Self::write`] writes.
+    pub fn are_written(root: &Path) -> bool {
+        [SETTINGS, TRIALS, PAGE].iter().all(|name| root.join(name).is_file())
+    }
+
+    /// Whether the folder's settings file sets other values than the search chose.
+    pub fn are_settings_edited(self, root: &Path) -> bool {
+        !settings::read(&root.join(SETTINGS)).is_ok_and(|there| there == settings::parse(&self.assignments()))
+    }
+
+    pub fn small_files(self) -> Result<Vec<File>> {
         let mut csv = Vec::new();
         append_csv(&mut csv, &self.trial_frame()?, true)?;
-        save(&root.join(TRIALS), &csv)
+        let settings = format!("# {}.\n{}", self.headline(), self.assignments());
+        Ok(vec![(SETTINGS, settings), (TRIALS, String::from_utf8(csv)?)])
     }
 
     fn trial_frame(self) -> Result<DataFrame> {
@@ -226,8 +244,4 @@ fn interval(Figures { time, .. }: Figures) -> String {
 
 fn in_words(figures: Figures) -> String {
     format!("time {} ({}) for {} code", percent(figures.time.estimate, 1), interval(figures), percent(figures.size, 2))
-}
-
-fn save(path: &Path, content: &[u8]) -> Result<()> {
-    fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }

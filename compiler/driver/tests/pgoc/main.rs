@@ -10,6 +10,7 @@ mod inlining;
 mod layout;
 mod libraries;
 mod measured;
+mod overwriting;
 mod process;
 mod program;
 mod quality;

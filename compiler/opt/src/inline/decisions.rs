@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pgoc_analysis::{Guess, Need, SiteProfile};
-use pgoc_contract::names::{InlinePath, method_hash};
+use pgoc_contract::names::{InlinePath, copy_number, method_hash};
 use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
 use pgoc_ir::Body;
-use pgoc_policy::{InlineLog, TreeText};
+use pgoc_policy::{Attempt, InlineLog, TreeText};
 use pgoc_types::Method;
 
 use super::reuse::Question;
@@ -58,7 +58,15 @@ impl IndirectCall {
 impl Optimized {
     pub fn inline_path(&self, site: &IndirectCall) -> InlinePath {
         let steps = self.log.path(site.key.0.map(|it| it as usize)).collect_vec().into_iter().rev();
-        steps.fold(InlinePath::default(), |path, step| path.enter(step.il_offset, method_hash(step.callee.full_name())))
+        steps.fold(InlinePath::default(), |path, step| {
+            let hash = |attempt: &Attempt| method_hash(attempt.callee.full_name());
+            let at_site =
+                self.log.attempts.iter().filter(|it| (it.parent, it.il_offset) == (step.parent, step.il_offset));
+            let copies = at_site.filter(|it| hash(it) == hash(step)).collect_vec();
+            let position = copies.iter().position(|&it| std::ptr::eq(it, step)).expect("it is in the log");
+            let are_guarded = copies.iter().map(|it| it.guarded).collect_vec();
+            path.enter(step.il_offset, hash(step), copy_number(&are_guarded, position))
+        })
     }
 
     /// The method whose IL holds the call.

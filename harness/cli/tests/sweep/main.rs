@@ -2,19 +2,24 @@
 
 mod benchmarks;
 mod counts;
+mod damage;
 mod failures;
 mod gate;
 mod inlines;
 mod installed;
 mod lab;
+mod overwriting;
 mod own_benchmarks;
 mod reports;
 mod results;
 mod resume;
 mod ryujit;
+mod scripted_slurm;
 mod shards;
+mod shown;
 mod slurm;
 mod tiers;
 mod tune;
 mod usage;
 mod versus;
+mod workflow;

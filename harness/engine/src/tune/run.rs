@@ -176,6 +176,7 @@ impl<'a> Run<'a> {
         let path = self.root.join(&stage.name);
         let sweep = Sweep { experiment: &experiment, ..self.tune.whole.sweep }.of_compiled(programs)?;
         let claim = sweep.claim(&path)?.map_err(|reason| anyhow!("{} {reason}", path.display()))?;
+        claim.folder.ensure_undamaged()?;
         sweep.run(&claim, self.progress).map(|()| claim.folder)
     }
 

@@ -39,7 +39,8 @@ impl Decisions {
             let subject = format!("{} call at IL offset {} of {}", site.kind, site.il_offset, site.source_method);
             let guesses = site.guesses.iter().map(|guess| format!("\n{}", describe_guess(guess))).join("");
             let outcome = format!("{}, {} candidates{guesses}", site.outcome, site.candidates);
-            (place(&site.inline_path, site.il_offset, ""), Decision { subject, outcome, grounds: String::new() })
+            let place = [place(&site.inline_path), vec![(site.il_offset, String::new())]].concat();
+            (place, Decision { subject, outcome, grounds: String::new() })
         });
         let trees = inline_xml::trees(xml)?;
         let tree = trees.iter().find(|tree| tree.method_hash == method_hash(method) && tree.method == xml_name(method));
@@ -80,13 +81,12 @@ fn inline_decision(attempt: &Attempt) -> (Place, Decision) {
         outcome: if attempt.inlined { "inlined" } else { "refused" }.into(),
         grounds: format!(": {}{}", attempt.reason, multiplier.unwrap_or_default()),
     };
-    (place(&attempt.inline_path, attempt.il_offset, &crate::table::hex(attempt.callee_hash)), decision)
+    (place(&attempt.path_within()), decision)
 }
 
-fn place(path: &InlinePath, il_offset: u32, callee_hash: &str) -> Place {
+fn place(path: &InlinePath) -> Place {
     let steps = path.as_str().split('/').filter_map(|step| step.split_once(':'));
-    let steps = steps.map(|(offset, hash)| (offset.parse().unwrap_or_default(), hash.into()));
-    steps.chain([(il_offset, callee_hash.into())]).collect()
+    steps.map(|(offset, callee)| (offset.parse().unwrap_or_default(), callee.into())).collect()
 }
 
 fn changes<'a>(

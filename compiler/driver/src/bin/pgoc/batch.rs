@@ -8,13 +8,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use pgoc::{Compiler, record_of};
-use pgoc_contract::Knobs;
+use pgoc_contract::outputs::Recognizer;
 use pgoc_contract::record::{BatchJob, BuildRecord};
+use pgoc_contract::{Knob, Knobs};
 use pgoc_opt::CodeIdentity;
 
 use crate::count::count;
 use crate::options::CompileOptions;
-use crate::output::{EXECUTABLE, TEXT, write_whole};
+use crate::output::{BINARY, EXECUTABLE, INLINE_XML, RECORD, TEXT, write_whole};
+
+/// What a job may write in its folder.
+const FILES: [(&str, Recognizer); 5] = [
+    (BatchJob::BINARY, BINARY),
+    (BatchJob::RECORD, RECORD),
+    (BatchJob::INLINE_XML, INLINE_XML),
+    (BatchJob::COUNTS, RECORD),
+    (BatchJob::DONE, |time| time.iter().all(u8::is_ascii_digit)),
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,6 +41,11 @@ pub fn execute(Arguments { options, plan }: &Arguments) -> Result<()> {
     let shared = options.assignments()?;
     let knobs = jobs.iter().map(|job| Knobs::from_assignments(shared.iter().chain(&job.settings)));
     let knobs = knobs.collect::<Result<Vec<_>, _>>()?;
+    for (job, knobs) in jobs.iter().zip(&knobs) {
+        let files = FILES.map(|(name, kind)| (job.folder.join(name), kind));
+        let replay_file = PathBuf::from(Knob::find("replay_file")?.get(knobs));
+        options.ensure_safe(files.iter().map(|(path, kind)| (path.as_path(), *kind)), &[plan, &replay_file])?;
+    }
     options.with_input(|sdk, input, _| {
         let start = Instant::now();
         let compiler = Compiler::new(sdk, input, options.verify)?.trained_with(options.training_arguments.clone());

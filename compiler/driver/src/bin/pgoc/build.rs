@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pgoc::{Build, Compiler};
+use pgoc_contract::outputs::Recognizer;
 
 use crate::options::CompileOptions;
-use crate::output::{EXECUTABLE, Output, TEXT, ensure_distinct};
+use crate::output::{BINARY, EXECUTABLE, INLINE_XML, IR, Output, RECORD, TEXT};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,19 +31,19 @@ pub struct Arguments {
 type Contents = fn(&Build, &mut dyn Write) -> io::Result<()>;
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let wanted: [(Option<&Path>, u32, Contents); 4] = [
-        (Some(&arguments.output), EXECUTABLE, |build, out| out.write_all(&build.executable.bytes)),
-        (arguments.inline_xml.as_deref(), TEXT, |build, out| build.write_inline_xml(out)),
-        (arguments.record.as_deref(), TEXT, |build, out| Ok(serde_json::to_writer(out, &build.record())?)),
-        (arguments.ir.as_deref(), TEXT, write_ir),
+    let wanted: [(Option<&Path>, Recognizer, u32, Contents); 4] = [
+        (Some(&arguments.output), BINARY, EXECUTABLE, |build, out| out.write_all(&build.executable.bytes)),
+        (arguments.inline_xml.as_deref(), INLINE_XML, TEXT, |build, out| build.write_inline_xml(out)),
+        (arguments.record.as_deref(), RECORD, TEXT, |build, out| Ok(serde_json::to_writer(out, &build.record())?)),
+        (arguments.ir.as_deref(), IR, TEXT, write_ir),
     ];
     let wanted: Vec<_> =
-        wanted.into_iter().filter_map(|(path, mode, contents)| Some((path?, mode, contents))).collect();
-    ensure_distinct(&arguments.options.input, wanted.iter().map(|&(path, ..)| path))?;
+        wanted.into_iter().filter_map(|(path, kind, mode, contents)| Some((path?, kind, mode, contents))).collect();
+    arguments.options.ensure_safe(wanted.iter().map(|&(path, kind, ..)| (path, kind)), &[])?;
 
     let build = arguments.options.compile(&[], Compiler::build)?;
     let mut outputs = Vec::new();
-    for (path, mode, contents) in wanted {
+    for (path, _, mode, contents) in wanted {
         let mut output = Output::create(path, mode)?;
         output.write(|out| contents(&build, out))?;
         outputs.push(output);

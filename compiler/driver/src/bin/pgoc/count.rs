@@ -9,7 +9,7 @@ use pgoc::{Compiler, Instrumented};
 use pgoc_contract::record::SiteCount;
 
 use crate::options::CompileOptions;
-use crate::output::{TEXT, ensure_distinct, write_whole};
+use crate::output::{RECORD, TEXT, write_whole};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    ensure_distinct(&arguments.options.input, [&*arguments.output])?;
+    arguments.options.ensure_safe([(&*arguments.output, RECORD)], arguments.runs.as_deref().as_slice())?;
     let read = |path: &Path| read_runs(path).with_context(|| format!("cannot read {}", path.display()));
     let runs = arguments.runs.as_deref().map(read).transpose()?;
     let build = arguments.options.compile(&arguments.program_arguments, Compiler::build_counting)?;

@@ -68,7 +68,7 @@ fn main() -> ExitCode {
         // The reader, such as `head`, has seen enough.
         Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         _ => {
-            eprintln!("pgoc: {error:#}");
+            eprintln!("pgoc: {}", pgoc_contract::terminal::printable(&format!("{error:#}")));
             ExitCode::from(REFUSED)
         }
     })

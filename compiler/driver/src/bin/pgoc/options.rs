@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pgoc::{Compiler, Input};
-use pgoc_contract::{Knobs, settings};
+use pgoc_contract::outputs::{self, Recognizer};
+use pgoc_contract::{Knob, Knobs, settings};
 use pgoc_sdk::Sdk;
 
 /// Types nest, and so does the work of laying them out. Untouched stack costs nothing.
@@ -44,6 +45,17 @@ impl CompileOptions {
         let stored = settings::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         Knobs::from_assignments(&stored).with_context(|| path.display().to_string())?;
         Ok([stored, self.settings.clone()].concat())
+    }
+
+    /// Refuses outputs that would destroy an input, these or `others`, or anything but an earlier output of their kind.
+    pub fn ensure_safe<'a>(
+        &self,
+        outputs: impl IntoIterator<Item = (&'a Path, Recognizer)>,
+        others: &[&Path],
+    ) -> Result<()> {
+        let replay_file = PathBuf::from(Knob::find("replay_file")?.get(&self.knobs()?));
+        let own = [&self.input, &replay_file].into_iter().chain(&self.settings_file).map(PathBuf::as_path);
+        Ok(outputs::ensure_safe(outputs, &own.chain(others.iter().copied()).collect::<Vec<_>>())?)
     }
 
     /// Does the work on threads that have room for it.

@@ -6,10 +6,27 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use pgoc_contract::outputs::{Recognizer, contains};
 use tempfile::NamedTempFile;
 
 pub const EXECUTABLE: u32 = 0o777;
 pub const TEXT: u32 = 0o666;
+
+// How each kind of output is known, so that another may replace it.
+pub const BINARY: Recognizer = pgoc_layout::is_relinkable;
+pub const INLINE_XML: Recognizer = |xml| xml.starts_with(b"<?xml version=\"1.0\"?>\n<InlineForest>");
+pub const IR: Recognizer = |text| text.starts_with(b"; ") && contains(text, "\nblock0(");
+pub const PROFILE: Recognizer = |profile| {
+    profile.starts_with(b"*** START PGO Data")
+        || (profile.starts_with(b"MZ") && contains(profile, "AssemblyDictionary"))
+};
+/// Of a build or of a run with tiers; or a list of sites, which may be empty.
+pub const RECORD: Recognizer = |json| {
+    json.starts_with(br#"{"code_bytes":"#)
+        || json.starts_with(br#"{"methods_interpreted":"#)
+        || (json.starts_with(b"[") && contains(json, r#","inline_path":"#))
+        || json.iter().all(|byte| b"[],".contains(byte))
+};
 
 /// A file that is written beside its destination, and vanishes unless it is committed.
 pub struct Output {
@@ -51,18 +68,6 @@ impl Output {
 /// Whether renaming over it would destroy something other than old contents.
 fn is_special(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())
-}
-
-/// Refuses outputs that would overwrite the input, or one another.
-pub fn ensure_distinct<'a>(input: &Path, outputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let identity =
-        |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
-    let mut files = vec![identity(input)];
-    for path in outputs {
-        ensure!(!files.contains(&identity(path)), "{} is the input, or another output", path.display());
-        files.push(identity(path));
-    }
-    Ok(())
 }
 
 pub fn write_whole(path: &Path, mode: u32, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

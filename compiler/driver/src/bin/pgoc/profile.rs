@@ -7,7 +7,7 @@ use pgoc::Analysis;
 use pgoc_contract::{Knobs, Profile};
 
 use crate::options::CompileOptions;
-use crate::output::{Output, TEXT, ensure_distinct};
+use crate::output::{Output, PROFILE, RECORD, TEXT};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,7 +32,8 @@ enum Format {
 }
 
 pub fn execute(Arguments { options, format, output, record }: &Arguments) -> Result<()> {
-    ensure_distinct(&options.input, [Some(&**output), record.as_deref()].into_iter().flatten())?;
+    options
+        .ensure_safe([(output.as_path(), PROFILE)].into_iter().chain(record.as_deref().map(|it| (it, RECORD))), &[])?;
     let exported = options.with_input(|sdk, input, knobs| {
         ensure!(knobs.profile != Profile::Measured, "`pgoc profile` never runs the program, so it cannot measure it");
         // Freeing it piece by piece takes longer than exiting.

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use pgoc_contract::outputs::ensure_safe;
 
-use crate::output::{EXECUTABLE, write_whole};
+use crate::output::{BINARY, EXECUTABLE, write_whole};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,6 +21,7 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { binary, layout, output }: &Arguments) -> Result<()> {
+    ensure_safe([(output.as_path(), BINARY)], &[binary])?;
     let relink = || anyhow::Ok(pgoc_layout::relink(&fs::read(binary)?, *layout)?);
     let relinked = relink().with_context(|| format!("cannot relink {}", binary.display()))?;
     write_whole(output, EXECUTABLE, |out| out.write_all(&relinked))

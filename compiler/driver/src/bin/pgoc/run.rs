@@ -12,7 +12,7 @@ use pgoc_contract::Mode;
 use pgoc_contract::record::TieringRecord;
 
 use crate::options::CompileOptions;
-use crate::output::{EXECUTABLE, TEXT, ensure_distinct, write_whole};
+use crate::output::{EXECUTABLE, RECORD, TEXT, write_whole};
 use crate::pattern::MethodPattern;
 
 #[derive(clap::Args)]
@@ -77,7 +77,7 @@ fn build_and_run(arguments: &Arguments) -> Result<ExitCode> {
 /// The program takes over this process.
 fn interpret(arguments: &Arguments) -> Result<ExitCode> {
     let options = &arguments.options;
-    ensure_distinct(&options.input, arguments.record.as_deref())?;
+    options.ensure_safe(arguments.record.as_deref().map(|path| (path, RECORD)), &[])?;
     // The program may change its working folder.
     let record_path = arguments.record.as_deref().map(std::path::absolute).transpose()?;
     let compiler = options.with_input(|sdk, input, _| Compiler::new(sdk, input, options.verify))?;
