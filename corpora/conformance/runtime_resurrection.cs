@@ -15,6 +15,32 @@ Count("no finalizer", () => GC.ReRegisterForFinalize(new object()));
 Count("inherited from the library", () => new Handle());
 Count("table entry seen by a finalizer", () => new Keyed());
 Count("kept by a table entry of a dead key", () => new Watcher());
+Count("before a critical one that it owns", () => new Owner());
+Count("before a critical one that is younger", () => new Owner().Part = new());
+Count("sees its own weak reference cleared", () => new Observer());
+object[] keys = Hundred(() => new object());
+int used = 0;
+Count("value in a table that died", () => new ConditionalWeakTable<object, Counted>().Add(keys[used++], new()));
+GC.KeepAlive(keys);
+Count("value of a thread-local that died", () => new ThreadLocal<Counted>().Value = new());
+
+lock (keys)
+{
+    // CoreCLR's finalizer thread waits for the lock here.
+    Hundred(() => new Locker(keys).GetHashCode());
+    GC.Collect();
+    new Critical();
+    Console.WriteLine($"kept out by a lock: {Locker.Runs}");
+}
+for (int turn = 0; turn < 60_000 && Locker.Runs < 50; turn++)
+    Thread.Sleep(1);
+Console.WriteLine($"while the program sleeps: {Locker.Runs >= 50}");
+
+string[] paths = Hundred(() => new FileStream(Path.GetTempFileName(), FileMode.Open, FileAccess.Read, FileShare.None, 0, FileOptions.DeleteOnClose).Name);
+GC.Collect();
+GC.WaitForPendingFinalizers();
+Console.WriteLine($"abandoned files are closed: {paths.Count(File.Exists) < 50}");
+Array.ForEach(paths, File.Delete);
 
 Watch("long", () => new WeakReference(new Pooled(), trackResurrection: true), weak => weak.IsAlive);
 Watch("short", () => new WeakReference(new Pooled()), weak => weak.IsAlive);
@@ -79,4 +105,28 @@ class Pooled
     static readonly List<Pooled> pool = [];
     public readonly object Part = new();
     ~Pooled() => pool.Add(this);
+}
+
+class Critical : System.Runtime.ConstrainedExecution.CriticalFinalizerObject
+{
+    public bool IsReleased;
+    ~Critical() => IsReleased = true;
+}
+
+class Owner
+{
+    public Critical Part = new();
+    ~Owner() => Counted.Runs += Part.IsReleased ? 0 : 1;
+}
+
+class Observer
+{
+    readonly WeakReference weak = new("a literal never dies");
+    ~Observer() => Counted.Runs += weak.IsAlive ? 0 : 1;
+}
+
+class Locker(object gate)
+{
+    public static int Runs;
+    ~Locker() { lock (gate) Runs++; }
 }

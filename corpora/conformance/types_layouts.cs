@@ -13,6 +13,8 @@ ref readonly object cell = ref grid[0, 0];
 Console.WriteLine(cell + Corner<object>(new string[,,] { { { "corner" } } }));
 try { ref object writable = ref grid[0, 0]; writable = 1; }
 catch (ArrayTypeMismatchException) { Console.WriteLine("mismatch"); }
+try { grid[0, 1] = 1; }
+catch (ArrayTypeMismatchException) { Console.WriteLine("mismatch before range"); }
 
 static string? Corner<T>(T[,,] cube) => cube[0, 0, 0]!.ToString();
 
@@ -46,6 +48,10 @@ static unsafe class Layouts
         Console.WriteLine(Unsafe.Add(ref copies[0].First, 3));
         Console.WriteLine($"{Kept<ShortText>()} {Kept<Gapped>()} {Kept<Odd>()} {Kept<Holder>()} {Kept<NoFields>()}");
         Console.WriteLine(((Odd)((Array)new Odd?[] { new Odd { Number = 0x01020304 } }).GetValue(0)!).Number);
+
+        byte[] written = [.. Enumerable.Repeat<byte>(7, 8)];
+        MemoryMarshal.Write(written, new Padded { Kind = 1, Count = 2 });
+        Console.WriteLine($"{Convert.ToHexString(written)} {Unsafe.BitCast<Padded, long>(new Padded { Kind = 1, Count = 2 }):x}");
 
         Console.WriteLine($"{Marshal.SizeOf<Flags>()} {Marshal.SizeOf<Mixed>()} {Marshal.SizeOf<WideFlags>()} {Marshal.SizeOf(typeof(Longer))}");
         Console.WriteLine($"{Marshal.SizeOf<bool>()} {Marshal.SizeOf<char>()} {Marshal.SizeOf(new Slot())} {Marshal.SizeOf<Packed>()} {Marshal.SizeOf<Page>()}");
@@ -88,6 +94,7 @@ static unsafe class Layouts
     [StructLayout(LayoutKind.Sequential, Size = 5)] struct Odd { public int Number; }
     [StructLayout(LayoutKind.Sequential, Size = 3)] struct NoFields;
     [StructLayout(LayoutKind.Sequential, Size = 28)] struct SizedWithReference { public object Tag; }
+    struct Padded { public byte Kind; public int Count; }
     struct Holder { public ShortText Text; public long More; }
     struct Flags { public bool A, B; public char C; }
     [StructLayout(LayoutKind.Sequential, CharSet = CharSet.Unicode)] struct WideFlags { public char A, B, C; }
@@ -118,6 +125,8 @@ static unsafe class Equality
         Compare("inline array after a difference", new HoldsPair { Kind = 1 }, new HoldsPair());
         Compare("inline array first", new StartsWithPair(), new StartsWithPair());
         Console.WriteLine($"{new Pair().Equals(null)} {new Pair().Equals(1)}");
+        Point[] points = [new() { X = 1, Y = 2 }, new() { X = 1 }];
+        Console.WriteLine($"{Array.IndexOf(points, new Point { X = 1 })} {points.AsSpan().SequenceEqual(new Point[2])} {Array.IndexOf([new Loose { Value = 1 }], new Loose())}");
     }
 
     static void Compare<T>(string label, T a, T b) where T : struct =>

@@ -30,8 +30,11 @@ pub use site::{
     CallPoint, Candidate, Context, Dispatch, Guess, GuessedSite, IndirectSite, SiteProfile, Target, Verdict,
 };
 pub use survey::{CallSummary, Called, Summary, Survey};
-pub use switches::{constant_field, switch_value};
-pub use unsupported::{Feature, needs_reflection_to_print, refused_to_users, refuses_program, unsupported_feature};
+pub use switches::{constant_field, is_folded_switch, switch_value, unsupported_setting};
+pub use unsupported::{
+    Feature, compares_by_culture, loads_culture, needs_reflection_to_print, only_for_the_library, refused_to_users,
+    refuses_program, unsupported_feature, wants_invariant_culture,
+};
 
 type FxIndexMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
 type FxIndexSet<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;

@@ -2,7 +2,30 @@
 //!
 //! They are folded before reachability, so that the code behind them neither costs bytes nor adds candidates.
 
-use pgoc_types::{Field, Method, Origin};
+use pgoc_types::il::Op;
+use pgoc_types::{Deployment, Field, Method, Origin};
+
+use crate::unsupported::matches;
+
+/// Type, property, and the name under which the program's runtimeconfig.json can give it another value.
+const CONFIGURABLE: &[(&str, &str, &str)] = &[
+    ("System.Globalization.GlobalizationMode", "PredefinedCulturesOnly", "System.Globalization.PredefinedCulturesOnly"),
+    ("System.Linq.Enumerable", "IsSizeOptimized", "System.Linq.Enumerable.IsSizeOptimized"),
+];
+
+/// The properties that cannot be honoured unless they are `false` or 0, and what each asks for. `*` marks a prefix.
+const UNSUPPORTED_PROPERTIES: &[(&str, &str)] = &[
+    ("System.GC.Server", "Server GC"),
+    ("System.GC.ConserveMemory", "a setting of CoreCLR's own collector"),
+    ("System.GC.Gen0Size", "a setting of CoreCLR's own collector"),
+    ("System.GC.HeapHardLimit*", "a setting of CoreCLR's own collector"),
+    ("System.GC.LOHThreshold", "a setting of CoreCLR's own collector"),
+    ("System.GC.Name", "another collector"),
+    ("System.GC.Path", "another collector"),
+    ("System.Globalization.AppLocalIcu", "culture data"),
+    ("System.Resources.UseSystemResourceKeys", "resource keys in place of messages"),
+    ("STARTUP_HOOKS", "a startup hook"),
+];
 
 /// Type, property, value.
 const SWITCHES: &[(&str, &str, i64)] = &[
@@ -32,17 +55,47 @@ pub fn switch_value(getter: Method) -> Option<i64> {
     if !getter.is_static() {
         return None;
     }
-    // Hardware intrinsics are off, and every compatibility switch has its default.
     let is_hardware = owner.namespace().starts_with("System.Runtime.Intrinsics") && owner.arity() == 0;
-    if (is_hardware && matches!(property, "IsSupported" | "IsHardwareAccelerated"))
-        || (owner.name() == "LocalAppContextSwitches" && getter.signature().result.full_name() == "bool")
-    {
+    if is_hardware && matches!(property, "IsSupported" | "IsHardwareAccelerated") {
         return Some(0);
     }
-    SWITCHES
-        .iter()
-        .find(|&&(ty, name, _)| name == property && ty == getter.owner().full_name())
-        .map(|&(.., value)| value)
+    let configured = |name: &str| getter.universe().deployment().switch(name).map(i64::from);
+    // A compatibility switch is off, unless the program's configuration turns it on.
+    if owner.name() == "LocalAppContextSwitches" && getter.signature().result.full_name() == "bool" {
+        return Some(first_literal(getter).and_then(|name| configured(&name)).unwrap_or(0));
+    }
+    let is_getter = |ty: &str, name: &str| name == property && ty == getter.owner().full_name();
+    let &(.., default) = SWITCHES.iter().find(|&&(ty, name, _)| is_getter(ty, name))?;
+    let configurable = CONFIGURABLE.iter().find(|&&(ty, name, _)| is_getter(ty, name));
+    Some(configurable.and_then(|&(.., name)| configured(name)).unwrap_or(default))
+}
+
+fn first_literal(method: Method) -> Option<String> {
+    method.il().ok()??.instructions.iter().find_map(|instruction| match instruction.op {
+        Op::String(token) => Some(String::from_utf16_lossy(&method.scope().string(token).ok()?)),
+        _ => None,
+    })
+}
+
+/// Whether setting that switch while the program runs could come too late, because it has been folded.
+pub fn is_folded_switch(name: &str) -> bool {
+    name.starts_with("Switch.System.")
+        || name == "System.Text.Encoding.EnableUnsafeUTF7Encoding"
+        || CONFIGURABLE.iter().any(|&(.., configurable)| configurable == name)
+}
+
+/// The first thing that the program's runtimeconfig.json asks for and a compiled program cannot have.
+pub fn unsupported_setting(deployment: &Deployment) -> Option<String> {
+    if let Some(framework) = deployment.other_frameworks.first() {
+        return Some(format!("the shared framework {framework}"));
+    }
+    let is_on = |&(name, value): &(&String, &String)| {
+        deployment.switch(name) != Some(false) && !matches!(value.trim(), "" | "0")
+    };
+    deployment.properties.iter().filter(is_on).find_map(|(name, _)| {
+        let (_, what) = UNSUPPORTED_PROPERTIES.iter().find(|(pattern, _)| matches(pattern, name))?;
+        Some(format!("{what} ({name})"))
+    })
 }
 
 /// The value of a static field that CoreCLR's JIT, rather than a static constructor, supplies.

@@ -1,6 +1,6 @@
 //! The parts of the class library that compiled programs cannot use. Calls into them are cut off.
 
-use pgoc_types::{Method, Origin};
+use pgoc_types::{Method, Origin, Universe};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Feature {
@@ -14,6 +14,12 @@ pub enum Feature {
     NativeLibrary,
     #[strum(to_string = "CoreCLR's own collector")]
     CoreClr,
+    #[strum(to_string = "stack traces")]
+    StackTraces,
+    #[strum(to_string = "culture data")]
+    Cultures,
+    #[strum(to_string = "the processor's own estimates")]
+    Estimates,
 }
 
 use Feature::*;
@@ -69,6 +75,8 @@ const UNSUPPORTED: Table = &[
     ("System.Reflection.Runtime*", &["*"], Reflection),
     ("System.GC", &["GetGCMemoryInfo", "GetTotalPauseDuration", "TryStartNoGCRegion"], CoreClr),
     ("System.Resources.ResourceManager", &["Get*"], Reflection),
+    ("System.Math", &["Reciprocal*"], Estimates),
+    ("System.MathF", &["Reciprocal*"], Estimates),
 ];
 
 /// Ways into the above, or into native code, that lie deep in a library. Naming them refuses a program when it is
@@ -125,9 +133,57 @@ const REFUSED_TO_USERS: Table = &[
     ("System.Security.Cryptography.*", &["Create", "CreateHash", "HashData*", "TryHashData", "Pbkdf2"], NativeLibrary),
 ];
 
+/// The class library can do with what these give in a compiled program, but any other caller would get a wrong answer.
+const ONLY_FOR_THE_LIBRARY: Table = &[
+    ("System.Environment", &["get_StackTrace"], StackTraces),
+    ("System.Exception", &["get_Source", "get_StackTrace", "get_TargetSite"], StackTraces),
+    ("System.GC", &["GetGeneration"], CoreClr),
+    ("System.Threading.Tasks.TaskScheduler", &["add_UnobservedTaskException"], CoreClr),
+    ("System.Diagnostics.Tracing.EventListener", &[".ctor"], Reflection),
+];
+
+/// These take a culture's name or number first. Only the invariant culture's is of use.
+const LOADS_CULTURE: Table = &[
+    (
+        "System.Globalization.CultureInfo",
+        &[".ctor", "CreateSpecificCulture", "GetCultureInfo*", "GetCultures"],
+        Cultures,
+    ),
+    ("System.Globalization.CompareInfo", &["GetCompareInfo"], Cultures),
+    ("System.Globalization.RegionInfo", &[".ctor"], Cultures),
+];
+
+/// With culture data, these follow a language's rules. Without, they go by code points.
+const COMPARES_BY_CULTURE: Table = &[
+    ("System.String", &["Compare", "CompareTo", "IsNormalized", "Normalize"], Cultures),
+    ("System.StringComparer", &["Create", "get_CurrentCulture*", "get_InvariantCulture*"], Cultures),
+    ("System.Globalization.CultureInfo", &["get_CompareInfo"], Cultures),
+];
+
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+}
+
+pub fn loads_culture(method: Method) -> bool {
+    look_up(LOADS_CULTURE, method).is_some()
+}
+
+/// For a call with no `StringComparison` among its arguments.
+pub fn compares_by_culture(method: Method) -> bool {
+    look_up(COMPARES_BY_CULTURE, method).is_some()
+}
+
+/// What the program's configuration says of invariant globalization. One that says nothing gets it.
+pub fn wants_invariant_culture(universe: Universe) -> Option<bool> {
+    universe.deployment().switch("System.Globalization.Invariant")
+}
+
+/// The unsupported feature that a call of this method from outside the class library would need.
+pub fn only_for_the_library(method: Method) -> Option<Feature> {
+    look_up(ONLY_FOR_THE_LIBRARY, method)
+}
+
 fn look_up(table: Table, method: Method) -> Option<Feature> {
-    let matches =
-        |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |it| name.starts_with(it));
     let owner = method.owner().full_name();
     let mut rows = table.iter().filter(|(ty, ..)| matches(ty, owner));
     rows.find(|(_, methods, _)| methods.iter().any(|it| matches(it, method.name()))).map(|row| row.2)
@@ -136,6 +192,10 @@ fn look_up(table: Table, method: Method) -> Option<Feature> {
 /// The unsupported feature that a method belongs to. Whatever an overlay mentions is supported.
 pub fn unsupported_feature(method: Method) -> Option<Feature> {
     let definition = method.definition().filter(|it| it.assembly().origin() == Origin::Framework)?;
+    // The library's default comparers of strings end here.
+    if method.name() == "CompareTo" && compares_by_culture(method) {
+        return (wants_invariant_culture(method.universe()) == Some(false)).then_some(Cultures);
+    }
     look_up(UNSUPPORTED, method).filter(|_| definition.overlay().is_none())
 }
 
@@ -146,12 +206,18 @@ pub fn refused_to_users(method: Method) -> Option<Feature> {
     if is_exempt { None } else { look_up(REFUSED_TO_USERS, method) }
 }
 
-/// Whether a trap in that method stops the build. The user's own code must compile completely, and no assembly that a
-/// dependency's code needs may be missing or unreadable.
+/// Whether a trap in that method stops the build. The user's own code must compile completely. No assembly that a
+/// dependency's code needs may be missing or unreadable, and it may not call a native library that came with a package.
 pub fn refuses_program(method: Method, reason: &str) -> bool {
+    let universe = method.universe();
+    let calls_package = || {
+        let import = method.definition().and_then(|it| it.import());
+        import.is_some_and(|(library, _)| universe.deployment().package_of_native_library(library).is_some())
+    };
+    let lacks_assembly = || universe.load_failures().iter().any(|error| error.to_string() == reason);
     match method.assembly().origin() {
         Origin::Program => true,
-        Origin::Dependency => method.universe().load_failures().iter().any(|error| error.to_string() == reason),
+        Origin::Dependency => calls_package() || lacks_assembly(),
         Origin::Framework | Origin::Support => false,
     }
 }

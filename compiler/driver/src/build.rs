@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::sync::Arc;
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,7 +18,7 @@ use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
 
 use crate::counts::{CountedRun, Instrumented};
-use crate::{Input, load_framework};
+use crate::{BaseDirectory, Input, load_framework};
 
 const FRAMEWORK_VERSION: u16 = 10;
 
@@ -29,6 +31,8 @@ pub struct Compiler {
     /// For builds that count sites.
     counting: (Arc<Counters>, EarlierCode),
     machine_code: EarlierMachineCode,
+    /// Weak, since a compiler is never freed, and the folder may be a temporary one.
+    base_directory: Weak<BaseDirectory>,
 }
 
 /// A program that has been scanned for another runtime's sake, so that it may use whatever pgoc cannot compile.
@@ -39,6 +43,7 @@ pub struct Analysis {
 pub struct Build {
     pub program: Program,
     pub executable: Executable,
+    pub base_directory: Option<Arc<BaseDirectory>>,
 }
 
 fn scan(sdk: &Sdk, input: &Input, purpose: Purpose, verify: bool) -> Result<Scan> {
@@ -85,12 +90,18 @@ impl Compiler {
             plain,
             counting,
             machine_code,
+            base_directory: Arc::downgrade(&input.base_directory),
         })
     }
 
     /// Sets the arguments of the run that `profile=measured` counts.
     pub fn trained_with(self, training_arguments: Vec<OsString>) -> Self {
         Self { training_arguments, ..self }
+    }
+
+    /// `None` if the program never asks for it, or once its [`Input`] is gone.
+    pub fn base_directory(&self) -> Option<Arc<BaseDirectory>> {
+        self.base_directory.upgrade().filter(|_| self.scan.reach().methods().any(BaseDirectory::is_read_by))
     }
 
     /// Keeps each method's machine code, for later builds in which its IR is the same.
@@ -156,7 +167,7 @@ impl Compiler {
             methods: program.methods.iter().map(|optimized| (optimized.method, &*optimized.body)).collect(),
         };
         let executable = pgoc_codegen::generate(&input, &self.machine_code, self.verify)?;
-        Ok(Build { program, executable })
+        Ok(Build { program, executable, base_directory: self.base_directory() })
     }
 }
 
@@ -184,6 +195,13 @@ pub fn record_of(program: &Program, code_sizes: &[u32]) -> BuildRecord {
 }
 
 impl Build {
+    /// A command for a temporary copy of its executable.
+    pub fn command(&self, binary: &Path) -> Command {
+        let mut command = Command::new(binary);
+        command.envs(self.base_directory.as_deref().and_then(BaseDirectory::variable));
+        command
+    }
+
     pub fn record(&self) -> BuildRecord {
         record_of(&self.program, &self.executable.code_sizes)
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -38,7 +38,7 @@ impl Instrumented {
             .write_all(&self.build.executable.bytes)?;
         // An empty file cannot be mapped.
         File::create(&counts)?.set_len((size_of::<u64>() * self.counters.word_count().max(1)) as u64)?;
-        let mut command = Command::new(&binary);
+        let mut command = self.build.command(&binary);
         command.args(arguments).env("PGOC_COUNTS", &counts).stdin(Stdio::null()).stdout(Stdio::null());
         let status = command.status().context("cannot start the instrumented program")?;
         let words = fs::read(counts)?.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes).into()).collect();

@@ -1,9 +1,13 @@
 //! Turns what the user names into an assembly.
 
+use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use pgoc_sdk::{Compilation, Sdk, Target};
+use pgoc_types::Method;
 use tempfile::TempDir;
 
 /// A program's assembly, with its dependencies beside it.
@@ -11,8 +15,7 @@ pub struct Input {
     /// As the user named it.
     pub given: PathBuf,
     pub assembly: PathBuf,
-    /// Holds the assembly, if it had to be compiled.
-    _scratch: Option<TempDir>,
+    pub(crate) base_directory: Arc<BaseDirectory>,
 }
 
 impl Input {
@@ -36,7 +39,29 @@ impl Input {
             }
             _ => (path.into(), None),
         };
-        Ok(Self { given: path.into(), assembly, _scratch: scratch })
+        let folder = std::path::absolute(&assembly)?.with_file_name("");
+        Ok(Self { given: path.into(), assembly, base_directory: BaseDirectory { folder, _scratch: scratch }.into() })
+    }
+}
+
+/// The folder of a program's assembly. When pgoc runs the program, this is its `AppContext.BaseDirectory`.
+pub struct BaseDirectory {
+    folder: PathBuf,
+    /// Holds the assembly, if it had to be compiled.
+    _scratch: Option<TempDir>,
+}
+
+impl BaseDirectory {
+    const VARIABLE: &str = "PGOC_BASE_DIRECTORY";
+
+    pub(crate) fn is_read_by(method: Method) -> bool {
+        method.name() == "GetBaseDirectoryCore"
+    }
+
+    /// The name and value of the variable that tells a program of it. `None` if the user has set that.
+    pub fn variable(&self) -> Option<(OsString, OsString)> {
+        let is_unset = env::var_os(Self::VARIABLE).is_none_or(|it| it.is_empty());
+        is_unset.then(|| (Self::VARIABLE.into(), self.folder.clone().into()))
     }
 }
 

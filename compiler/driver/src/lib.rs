@@ -7,5 +7,5 @@ mod support;
 
 pub use build::{Analysis, Build, Compiler, record_of};
 pub use counts::{CountedRun, Instrumented};
-pub use input::Input;
+pub use input::{BaseDirectory, Input};
 pub use support::load_framework;

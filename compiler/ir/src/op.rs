@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgoc_types::{Field, Method, Primitive, Scalar, Type};
+use pgoc_types::{Assembly, Field, Method, Primitive, Scalar, Type};
 use smallvec::SmallVec;
 
 use crate::{Comparison, Slot, Value};
@@ -109,6 +109,8 @@ pub enum Symbol {
     String(Arc<[u16]>),
     /// The storage of a static field.
     Static(Field),
+    /// The table of a program's embedded resources.
+    Resources(Assembly),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]

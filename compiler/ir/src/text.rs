@@ -153,6 +153,7 @@ impl Display for Symbol {
                 write!(f, "string({:?})", String::from_utf16_lossy(&text[..text.len().min(LONGEST_EXCERPT)]))
             }
             Self::Static(field) => write!(f, "{field}"),
+            Self::Resources(program) => write!(f, "resources of {program}"),
         }
     }
 }

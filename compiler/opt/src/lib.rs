@@ -14,6 +14,7 @@ mod passes;
 mod prepared;
 mod program;
 mod read_only;
+mod refusal;
 mod startup;
 mod summary;
 
@@ -24,4 +25,5 @@ pub use inline::{EarlierCode, IndirectCall, Inliner, Optimized, Variant};
 pub use loop_entry::LoopEntry;
 pub use passes::Verify;
 pub use pgoc_analysis::GuessedSite;
-pub use program::{CodeIdentity, Program, Refusal, Scan};
+pub use program::{CodeIdentity, Program, Scan};
+pub use refusal::Refusal;

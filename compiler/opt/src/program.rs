@@ -1,16 +1,15 @@
 //! The two walks over a whole program: one to see what it can reach, and one to optimize that.
 
 use std::convert::Infallible;
-use std::fmt;
 use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use itertools::Itertools;
-use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey, endless_expansion, refuses_program};
+use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey};
 use pgoc_contract::Knobs;
 use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
 use pgoc_policy::{InlineLog, Policy};
-use pgoc_types::{Method, Origin};
+use pgoc_types::Method;
 use rayon::prelude::*;
 
 use crate::bodies::{Bodies, Purpose};
@@ -20,18 +19,8 @@ use crate::inline::{EarlierCode, Inliner, Optimized, Variant};
 use crate::needs::needs;
 use crate::passes::Verify;
 use crate::prepared::Prepared;
+use crate::refusal::Refusal;
 use crate::summary::summarize;
-
-/// Generic methods can multiply without any one type growing too deep.
-const MAX_METHODS: usize = 400_000;
-
-/// Why a program cannot be compiled.
-#[derive(Debug)]
-pub struct Refusal {
-    reason: String,
-    /// From the program's entry point down to the method at fault.
-    chain: Vec<Method>,
-}
 
 pub struct Scan {
     prepared: Prepared,
@@ -76,9 +65,11 @@ fn roots(main: Method) -> [Method; 2] {
 
 impl Scan {
     pub fn new(main: Method, purpose: Purpose, verify: Verify) -> Result<Self, Refusal> {
+        Refusal::check_settings(main.universe(), purpose)?;
         let bodies = Bodies::new(main, purpose, verify);
         let scan = |method| needs(&bodies.get(method).body, main.universe());
         let reach = Reach::compute(main.universe(), roots(main), scan, |reach| Refusal::check(reach, purpose))?;
+        Refusal::check_library_calls(&bodies, &reach)?;
         let prepared = Prepared::new(bodies, &reach);
         let summaries = reach
             .methods()
@@ -176,44 +167,3 @@ impl Scan {
             .collect()
     }
 }
-
-impl Refusal {
-    /// The user's own code must compile completely. Library code that does not is left as a trap.
-    fn check(reach: &Reach, purpose: Purpose) -> Result<(), Self> {
-        let refuse = |method, reason| {
-            let chain = reach.chain(method).into_iter().skip_while(|it| it.assembly().origin() == Origin::Support);
-            Err(Self { reason, chain: chain.collect() })
-        };
-        if let Some((method, reason)) = reach.traps.iter().find(|(method, reason)| refuses_program(*method, reason))
-            && purpose == Purpose::Compilation
-        {
-            return refuse(*method, reason.to_string());
-        }
-        if let Some(method) = endless_expansion(reach) {
-            return refuse(method, "a generic method calls itself over types that expand without end".into());
-        }
-        match reach.methods().nth(MAX_METHODS) {
-            Some(method) => refuse(method, format!("the program reaches more than {MAX_METHODS} methods")),
-            None => Ok(()),
-        }
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const MAX_NAME: usize = 200;
-        const MAX_CHAIN: usize = 24;
-        let name = |method: &Method| match method.full_name().char_indices().nth(MAX_NAME) {
-            Some((end, _)) => format!("{}…", &method.full_name()[..end]),
-            None => method.to_string(),
-        };
-        let mut names = self.chain.iter().rev().map(name).collect_vec();
-        if names.len() > MAX_CHAIN {
-            let left_out = names.len() - MAX_CHAIN;
-            names.splice(MAX_CHAIN / 2..MAX_CHAIN / 2 + left_out, [format!("({left_out} more)")]);
-        }
-        write!(f, "{}\n    in {}", self.reason, names.join("\n    from "))
-    }
-}
-
-impl std::error::Error for Refusal {}

@@ -147,10 +147,10 @@ impl<'a> Engine<'a> {
         Ok(engine)
     }
 
-    pub fn start(mut self, command_line: &[OsString]) -> Result<Infallible, Error> {
+    pub fn start(mut self, command_line: &[OsString], variables: &[(OsString, OsString)]) -> Result<Infallible, Error> {
         let Stubs { hooks, start, .. } = self.stubs;
         self.started = Instant::now();
-        Err(process::start(&mut self, hooks, start, command_line).into())
+        Err(process::start(&mut self, hooks, start, command_line, variables).into())
     }
 
     /// A slot that a delegate can be made from keeps its method's entry, which is that delegate's identity.

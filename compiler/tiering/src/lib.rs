@@ -37,6 +37,8 @@ use crate::image::Image;
 pub struct Options<'a> {
     /// The program's name, and then its arguments.
     pub command_line: &'a [OsString],
+    /// Names and values, which the program gets besides this process's environment.
+    pub variables: &'a [(OsString, OsString)],
     /// The methods whose entries and exits are printed. They are never inlined.
     pub is_traced: &'a dyn Fn(Method) -> bool,
     /// Whether to print what is queued, compiled and patched.
@@ -90,6 +92,6 @@ pub fn run(scan: &Scan, knobs: &Knobs, policy: Policy, options: Options<'_>) -> 
     let inliner = scan.inliner(knobs, policy, is_counting.then_some(&counts));
     thread::scope(|scope| {
         let compiler = Compiler::spawn(scope, &shared, &inliner, options.verify)?;
-        Engine::new(&shared, knobs, &counts, image, compiler, &options)?.start(options.command_line)
+        Engine::new(&shared, knobs, &counts, image, compiler, &options)?.start(options.command_line, options.variables)
     })
 }

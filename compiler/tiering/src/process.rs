@@ -94,14 +94,21 @@ impl HookAddresses {
 }
 
 /// Gives the program a stack such as the kernel would, and calls `start` with it. `addresses` must be of `H`.
-pub fn start<H: Hooks>(hooks: &mut H, addresses: HookAddresses, start: u32, command_line: &[OsString]) -> io::Error {
+pub fn start<H: Hooks>(
+    hooks: &mut H,
+    addresses: HookAddresses,
+    start: u32,
+    command_line: &[OsString],
+    variables: &[(OsString, OsString)],
+) -> io::Error {
     // The lower half is a guard that no frame can step over.
     let guard = match map(0, 2 * STACK_SIZE, libc::PROT_READ | libc::PROT_WRITE) {
         Ok(guard) => guard,
         Err(error) => return error,
     };
     let text = |text: OsString| CString::new(text.into_vec()).expect("it came from C").into_raw() as usize;
-    let environment = env::vars_os().map(|(name, value)| text([name, value].join("=".as_ref())));
+    let environment =
+        env::vars_os().chain(variables.iter().cloned()).map(|(name, value)| text([name, value].join("=".as_ref())));
     let arguments = command_line.iter().cloned().map(text);
     let words: Vec<_> =
         [command_line.len()].into_iter().chain(arguments).chain([0]).chain(environment).chain([0; 3]).collect();

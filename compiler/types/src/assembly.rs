@@ -101,6 +101,23 @@ impl Assembly {
         self.origin() == Origin::Program || (self.origin() == Origin::Dependency && !is_signed())
     }
 
+    /// Itself, and the assemblies outside the framework that it refers to, however indirectly.
+    pub(crate) fn with_dependencies(self) -> Vec<Assembly> {
+        let mut found = vec![self];
+        let mut next = 0;
+        while let Some(&assembly) = found.get(next) {
+            for reference in
+                (1..=assembly.image().tables.assembly_ref.len()).filter_map(|row| assembly.reference(row).ok())
+            {
+                if reference.origin() == Origin::Dependency && !found.contains(&reference) {
+                    found.push(reference);
+                }
+            }
+            next += 1;
+        }
+        found
+    }
+
     /// The major version of the framework that it was built against, if it names one.
     pub fn framework_version(self) -> Option<u16> {
         let image = self.image();

@@ -9,6 +9,7 @@
 mod assembly;
 mod casting;
 mod definitions;
+mod deployment;
 mod dispatch;
 mod field;
 mod handle;
@@ -31,6 +32,7 @@ use std::path::PathBuf;
 
 pub use assembly::{Assembly, Origin};
 pub use definitions::{FieldDef, MethodDef, TypeDef, Variance};
+pub use deployment::Deployment;
 pub use field::Field;
 pub use layout::{Layout, Leaf, Repr, Scalar};
 pub use method::{ArrayAccessor, Method, MethodKind, Stub, Unresolved};

@@ -1,4 +1,4 @@
-//! The strings in an assembly's embedded `.resources` files, which hold the class library's exception messages.
+//! An assembly's embedded resources, and the strings in its `.resources` files, which hold the class library's exception messages.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -11,7 +11,12 @@ impl Assembly {
     /// `None` also if two of its files give the key different strings.
     pub fn resource_string(self, key: &str) -> Option<&'static str> {
         let strings = memo(&self.0.resource_strings, || {
-            let entries = self.resource_files().filter_map(read_strings).flatten().into_group_map();
+            let entries = self
+                .resources()
+                .filter(|(name, _)| name.ends_with(".resources"))
+                .filter_map(|(_, file)| read_strings(file))
+                .flatten()
+                .into_group_map();
             entries
                 .into_iter()
                 .filter_map(|(key, texts)| Some((key, texts.into_iter().all_equal_value().ok()?)))
@@ -20,12 +25,30 @@ impl Assembly {
         strings.get(key).map(String::as_str)
     }
 
-    fn resource_files(self) -> impl Iterator<Item = &'static [u8]> {
+    /// The resources of a program and its dependencies, as the support library's `Resources` reads them. Each is its
+    /// assembly's full name and its own, both ended by a zero, then its length in 32 bits and its bytes. A zero ends all.
+    pub fn resource_table(self) -> Vec<u8> {
+        let mut table = Vec::new();
+        for assembly in self.with_dependencies() {
+            for (name, bytes) in assembly.resources() {
+                table.extend(format!("{}\0{name}\0", assembly.display_name()).bytes());
+                table.extend((bytes.len() as u32).to_le_bytes());
+                table.extend(bytes);
+            }
+        }
+        table.push(0);
+        table
+    }
+
+    fn resources(self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
         let image = self.image();
-        let entries = image.tables.manifest_resource.iter();
-        entries.filter(|entry| image.string(entry.name).ends_with(".resources")).filter_map(|entry| {
+        let embedded = image.tables.manifest_resource.iter().filter(|entry| entry.implementation.is_null());
+        embedded.filter_map(|entry| {
             let resource = image.dll.at_rva(&image.dll.cli.resources).ok()?.get(entry.offset as usize..)?;
-            resource.get(4..)?.get(..resource.pread_with::<u32>(0, LE).ok()? as usize)
+            Some((
+                image.string(entry.name),
+                resource.get(4..)?.get(..resource.pread_with::<u32>(0, LE).ok()? as usize)?,
+            ))
         })
     }
 }

@@ -9,13 +9,14 @@ use strum::EnumCount;
 
 use crate::handle::{SharedMap, handle, leak, memo};
 use crate::overlay::Overlays;
-use crate::{Assembly, Error, Method, MethodKind, Origin, Primitive, Result, Type, TypeDef, TypeKind};
+use crate::{Assembly, Deployment, Error, Method, MethodKind, Origin, Primitive, Result, Type, TypeDef, TypeKind};
 
 handle!(Universe(UniverseData));
 
 pub(crate) struct UniverseData {
     framework_folder: PathBuf,
-    program_folder: OnceLock<PathBuf>,
+    /// Before a program is loaded, and after.
+    deployments: (Deployment, OnceLock<Deployment>),
     /// Keyed by lower-case name.
     assemblies: Mutex<FxHashMap<String, Result<Assembly>>>,
     core_library: OnceLock<Assembly>,
@@ -59,7 +60,7 @@ impl Universe {
     pub fn new(framework_folder: &Path, support: &Path) -> Result<Self> {
         let universe = Self(leak(UniverseData {
             framework_folder: framework_folder.into(),
-            program_folder: OnceLock::new(),
+            deployments: (Deployment::of_framework(framework_folder), OnceLock::new()),
             assemblies: Mutex::default(),
             core_library: OnceLock::new(),
             core_types: Default::default(),
@@ -76,25 +77,25 @@ impl Universe {
         Ok(universe)
     }
 
-    /// Loads the program. Its dependencies are looked for beside it.
+    /// Loads the program. Its dependencies are looked for where `dotnet` would look.
     pub fn load_program(self, path: &Path) -> Result<Assembly> {
-        self.0.program_folder.get_or_init(|| path.parent().unwrap_or(Path::new("")).into());
         let program = Assembly::read(self, path, Origin::Program)?;
+        let deployment = Deployment::read(&self.0.framework_folder, path)?;
+        self.0.deployments.1.get_or_init(|| deployment);
         if !self.0.framework_folder.join(format!("{program}.dll")).is_file() {
             self.assemblies().insert(program.name().to_lowercase(), Ok(program));
         }
         Ok(program)
     }
 
+    pub fn deployment(self) -> &'static Deployment {
+        let (framework_alone, with_program) = &self.0.deployments;
+        with_program.get().unwrap_or(framework_alone)
+    }
+
     pub fn assembly(self, name: &str) -> Result<Assembly> {
         let read = || {
-            let places = [
-                (Some(&self.0.framework_folder), Origin::Framework),
-                (self.0.program_folder.get(), Origin::Dependency),
-            ];
-            let mut files =
-                places.into_iter().filter_map(|(folder, origin)| Some((folder?.join(format!("{name}.dll")), origin)));
-            let (path, origin) = files.find(|(path, _)| path.is_file()).ok_or(Error::MissingAssembly(name.into()))?;
+            let (path, origin) = self.deployment().locate(name)?;
             Assembly::read(self, &path, origin)
         };
         self.assemblies().entry(name.to_lowercase()).or_insert_with(read).clone()

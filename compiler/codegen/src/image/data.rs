@@ -30,6 +30,7 @@ pub fn build(target: &Target, universe: Universe, descriptors: &Descriptors<'_>)
             let layout = field.ty().value_layout()?;
             Atom { is_root: layout.has_gc_pointers(), ..Atom::zeroed(0, layout.size as usize) }
         }
+        Target::Symbol(Symbol::Resources(program)) => Atom { bytes: program.resource_table(), ..Atom::default() },
         Target::Initialization(ty) => initialization(ty)?,
         Target::Text(ref text) => Atom { bytes: text.bytes().chain([0]).collect(), ..Atom::default() },
         Target::Import(_) => Atom::zeroed(0, 8),

@@ -9,7 +9,7 @@ use crate::program::{Program, SDK, pgoc, scratch, test_program, text};
 
 /// The message must have the `parts`, in that order.
 #[track_caller]
-fn check(input: &Path, parts: &[&str]) {
+pub fn check(input: &Path, parts: &[&str]) {
     let folder = scratch();
     let mut command = pgoc(["build", "-o", "program", "--record", "record.json"]);
     let output = command.arg(input).current_dir(&folder).output().unwrap();
@@ -124,6 +124,10 @@ fn an_unsupported_feature_comes_with_the_calls_that_reach_it() {
         ("System.Text.Json.JsonSerializer.Serialize(this)", "needs reflection"),
         ("((System.Linq.Expressions.Expression<Func<int>>)(() => 1)).Compile()", "needs run-time code generation"),
         ("((dynamic)this).Stop()", "needs run-time code generation"),
+        ("new System.Globalization.CultureInfo(\"de-DE\")", "de-DE needs culture data"),
+        ("_ = new Exception().StackTrace", "needs stack traces"),
+        ("GC.GetGeneration(this)", "needs CoreCLR's own collector"),
+        ("AppContext.SetSwitch(\"Switch.System.Globalization.FormatJapaneseFirstYearAsANumber\", true)", "in code"),
         ("System.Security.Cryptography.SHA256.HashData([1])", "needs a native library"),
     ];
     for (statement, feature) in uses {
@@ -132,6 +136,23 @@ fn an_unsupported_feature_comes_with_the_calls_that_reach_it() {
     }
     let import = r#"[System.Runtime.InteropServices.DllImport("libc")] public static extern int getpid();"#;
     check_file("App.cs", format!("return Libc.getpid(); class Libc {{ {import} }}"), &["native code", "Libc:getpid"]);
+}
+
+#[test]
+fn a_call_that_is_certain_to_meet_a_trap() {
+    let parts = ["needs the processor's own estimates", "in System.Single:ReciprocalEstimate", "from Program:<Main>$"];
+    check_file("App.cs", "return (int)float.ReciprocalEstimate(args.Length);", &parts);
+}
+
+#[test]
+fn a_class_that_decides_its_own_casts() {
+    let source = "Console.WriteLine((object)new Proxy() is IDisposable);
+        class Proxy : System.Runtime.InteropServices.IDynamicInterfaceCastable
+        {
+            public bool IsInterfaceImplemented(RuntimeTypeHandle type, bool mustThrow) => true;
+            public RuntimeTypeHandle GetInterfaceImplementation(RuntimeTypeHandle type) => default;
+        }";
+    check_file("App.cs", source, &["Proxy implements IDynamicInterfaceCastable", "<Main>$"]);
 }
 
 #[test]

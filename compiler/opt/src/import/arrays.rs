@@ -67,10 +67,11 @@ impl Importer<'_> {
     pub fn store_element(&mut self, element: Element) -> Result<()> {
         let (ty, value) = (self.element_type(element)?, self.pop()?);
         let (array, place) = self.pop_element(ty)?;
-        self.store_checked(&array, ty, place, &value)
+        self.check_store(&array, ty, &value)?;
+        self.store(ty, place, &value)
     }
 
-    fn store_checked(&mut self, array: &Operand, element: Type, place: Place, value: &Operand) -> Result<()> {
+    fn check_store(&mut self, array: &Operand, element: Type, value: &Operand) -> Result<()> {
         if element.is_reference() {
             let holds =
                 |declared: Type| declared.is(Core::Object) || value.ty.is_some_and(|ty| ty.is_assignable_to(declared));
@@ -78,7 +79,7 @@ impl Importer<'_> {
             let (array, value) = (array.scalar()?, self.coerce(value.scalar()?, Kind::I64)?);
             self.effect(Op::StoreCheck { array, value, safe_in });
         }
-        self.store(element, place, value)
+        Ok(())
     }
 
     pub fn element_address(&mut self, element: Type) -> Result<Value> {
@@ -105,6 +106,12 @@ impl Importer<'_> {
             return Err(ImportError::Unimplemented("it calls an accessor of a plain array".into()));
         };
         let array = self.dereference(arguments[0].scalar()?);
+        // CoreCLR checks types before bounds here, though not in a plain array.
+        match (accessor, arguments.last()) {
+            (ArrayAccessor::Get, _) => {}
+            (ArrayAccessor::Set, Some(value)) => self.check_store(&Operand::typed(array.base, ty), element, value)?,
+            _ => self.check_not_covariant(array.base, ty),
+        }
         let mut flat = self.integer(0, Kind::I64);
         for (dimension, index) in (0..rank).zip(&arguments[1..]) {
             let length = self.read(Access::I32, array.plus(ELEMENTS_OFFSET + 4 * dimension));
@@ -117,13 +124,8 @@ impl Importer<'_> {
         let place = self.nth_element(array.base, flat, element, elements_offset(ty))?;
         match (accessor, arguments.last()) {
             (ArrayAccessor::Get, _) => self.load(element, place),
-            (ArrayAccessor::Set, Some(value)) => {
-                self.store_checked(&Operand::typed(array.base, ty), element, place, value).map(|()| Operand::nothing())
-            }
-            _ => {
-                self.check_not_covariant(array.base, ty);
-                Ok(self.address_of(place).into())
-            }
+            (ArrayAccessor::Set, Some(value)) => self.store(element, place, value).map(|()| Operand::nothing()),
+            _ => Ok(self.address_of(place).into()),
         }
     }
 

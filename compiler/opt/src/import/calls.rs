@@ -66,15 +66,15 @@ impl Importer<'_> {
         let coerce =
             |(ty, operand): (Type, &Operand)| Ok(Operand { parts: self.parts_as(operand, ty)?, ty: operand.ty });
         let arguments = &method.argument_types().zip(arguments).map(coerce).collect::<Result<Vec<_>>>()?;
-        if let Some(value) = switch_value(method) {
-            return Ok(Some(self.integer(value, Kind::I32).into()));
-        }
         // An expansion may pass the addresses of its own temporaries.
         let is_tail = std::mem::take(&mut self.site.is_tail);
         if let Some(result) = self.intrinsic(method, arguments)? {
             return Ok(Some(result));
         }
         self.site.is_tail = is_tail;
+        if let Some(value) = switch_value(method) {
+            return Ok(Some(self.integer(value, Kind::I32).into()));
+        }
         self.require_supported(method)?;
         if let MethodKind::Array(ty, accessor) = method.kind() {
             return self.access_multi_array(ty, accessor, arguments).map(Some);
@@ -256,6 +256,7 @@ impl Importer<'_> {
     pub fn load_function(&mut self, token: Token) -> Result<Value> {
         let named = self.scope.method(token)?;
         let method = self.constraint.take().map_or(Ok(named), |ty| static_target(ty, named))?;
+        self.check_users_call(method, &[])?;
         self.require_supported(method)?;
         Ok(self.address(Symbol::Code(method)))
     }
@@ -275,7 +276,8 @@ impl Importer<'_> {
 
     fn require_supported(&self, method: Method) -> Result<()> {
         // The body of each is a call of itself, for a JIT to replace.
-        if method == self.method && method.owner().full_name().starts_with("System.Runtime.Intrinsics.X86.") {
+        let is_hardware = || method.owner().full_name().starts_with("System.Runtime.Intrinsics.X86.");
+        if method == self.method && is_hardware() && method.definition().and_then(|it| it.overlay()).is_none() {
             return Err(ImportError::Unimplemented("it is a hardware intrinsic".into()));
         }
         let is_cut_off = self.bodies.purpose == Purpose::Compilation || method == self.method;

@@ -7,6 +7,7 @@ mod arithmetic;
 mod arrays;
 mod calls;
 mod emit;
+mod finalizers;
 mod flow;
 mod handlers;
 mod instructions;
@@ -136,6 +137,16 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
     Imported { body: importer.body, il_bytes: importer.flow.il_bytes, is_reached: importer.flow.is_reached.into() }
 }
 
+fn without_il(method: Method) -> ImportError {
+    let Some((library, _)) = method.implementation().and_then(|it| it.import()) else {
+        return ImportError::Unimplemented("it is CoreCLR's own code".into());
+    };
+    ImportError::Unimplemented(match method.universe().deployment().package_of_native_library(library) {
+        Some(package) => format!("it is native code in {library}, a native library of the package {package}"),
+        None => "it is native code".into(),
+    })
+}
+
 impl Importer<'_> {
     fn whole(&mut self, method: Method) -> Result<()> {
         if let MethodKind::Stub(Stub::Filter(_, clause)) = method.kind() {
@@ -149,11 +160,7 @@ impl Importer<'_> {
         if let Some(result) = self.built_in(method, &arguments)? {
             return self.finish(result);
         }
-        self.il = Some(method.il()?.ok_or_else(|| {
-            let what =
-                method.implementation().and_then(|it| it.import()).map_or("CoreCLR's own code", |_| "native code");
-            ImportError::Unimplemented(format!("it is {what}"))
-        })?);
+        self.il = Some(method.il()?.ok_or_else(|| without_il(method))?);
         self.declare_variables(arguments)?;
         self.declare_anchors();
         self.initialize_on_entry();

@@ -107,20 +107,6 @@ impl Importer<'_> {
         Ok(self.value(Op::New(class), Kind::I64))
     }
 
-    /// The finalizers of the library's own classes only release what the process gives up anyway when it ends. One that
-    /// another class inherits can call that class's code, as a `SafeHandle`'s does.
-    pub fn register_finalizer(&mut self, class: Type, object: Value) -> Result<()> {
-        if !matches!(class.assembly().origin(), Origin::Program | Origin::Dependency) || class.is_value_type() {
-            return Ok(());
-        }
-        let finalizer = class.dispatch(self.universe.core(Core::Object).method("Finalize")?);
-        if let Some(finalizer) = finalizer.filter(|finalizer| !finalizer.owner().is(Core::Object)) {
-            let arguments = [object.into(), self.address(Symbol::Code(finalizer)).into()];
-            self.call(self.universe.support_method("Pgoc.Finalizers", "Register"), &arguments)?;
-        }
-        Ok(())
-    }
-
     pub fn boxed(&mut self, ty: Type, value: &Operand) -> Result<Operand> {
         if !ty.is_value_type() {
             return Ok(Operand::typed(self.parts_as(value, ty)?[0], ty));

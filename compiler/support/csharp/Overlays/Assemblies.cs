@@ -1,4 +1,4 @@
-// An assembly has an identity and a name, and nothing else.
+// An assembly has an identity and a name. Resources.cs has its embedded resources.
 
 using System.Reflection;
 

@@ -17,9 +17,9 @@ static class GCOverlay
     public static long GetTotalAllocatedBytes(bool precise) => Runtime.AllocatedBytes();
     public static T[] AllocateArray<T>(int length, bool pinned) => new T[length];
     public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => new T[length];
-    public static void AddMemoryPressure(long bytes) { }
-    public static void RemoveMemoryPressure(long bytes) { }
-    public static void WaitForPendingFinalizers() => Finalizers.RunDue();
+    public static void AddMemoryPressure(long bytesAllocated) => ArgumentOutOfRangeException.ThrowIfNegativeOrZero(bytesAllocated);
+    public static void RemoveMemoryPressure(long bytesAllocated) => AddMemoryPressure(bytesAllocated);
+    public static void WaitForPendingFinalizers() => Finalizers.RunAsked();
     public static void SuppressFinalize(object obj) => Finalizers.Suppress(obj);
     public static void ReRegisterForFinalize(object obj) => Finalizers.ReRegister(obj);
 }
@@ -35,7 +35,8 @@ static class GCSettingsOverlay
 
     static class Modes
     {
-        public static GCLatencyMode Latency = GCLatencyMode.Interactive;
+        public static GCLatencyMode Latency =
+            AppContext.TryGetSwitch("System.GC.Concurrent", out bool isConcurrent) && !isConcurrent ? GCLatencyMode.Batch : GCLatencyMode.Interactive;
         public static GCLargeObjectHeapCompactionMode Compaction = GCLargeObjectHeapCompactionMode.Default;
     }
 }

@@ -16,8 +16,13 @@ static unsafe class FilesOverlay
         int native = (int)flags & 3;
         for (int bit = 0; bit < meanings.Length; bit++)
             native |= ((int)flags >> (4 + bit) & 1) * meanings[bit];
-        return new SafeFileHandle(OnPath(Call.Open, path, native, mode), ownsHandle: true);
+        var file = new SafeFileHandle(OnPath(Call.Open, path, native, mode), ownsHandle: true);
+        if (!file.IsInvalid)
+            Finalizers.Register(file, (delegate*<object, void>)&CloseAbandoned);
+        return file;
     }
+
+    static void CloseAbandoned(object file) => Unsafe.As<SafeFileHandle>(file).Dispose();
 
     public static int Close(nint file) => (int)Invoke(Call.Close, file);
     public static int Read(SafeHandle file, byte* buffer, int count) => (int)Invoke(Call.Read, Number(file), (nint)buffer, count);

@@ -1,5 +1,11 @@
 namespace Pgoc;
 
+[Overlay("System.Runtime.InteropServices.RuntimeInformation")]
+static class RuntimeInformationOverlay
+{
+    public static string RuntimeIdentifier => "linux-x64";
+}
+
 /// <summary>What the library's native layer tells of the computer and the user.</summary>
 [Overlay("Interop+Sys")]
 static unsafe class MachineOverlay

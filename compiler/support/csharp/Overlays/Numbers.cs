@@ -1,4 +1,4 @@
-// The estimates are exact. CoreCLR's depend on the processor.
+using System.Runtime.Intrinsics;
 
 namespace Pgoc;
 
@@ -6,8 +6,6 @@ namespace Pgoc;
 static unsafe class MathOverlay
 {
     public static (double, double) SinCos(double x) => (Math.Sin(x), Math.Cos(x));
-    public static double ReciprocalEstimate(double x) => 1 / x;
-    public static double ReciprocalSqrtEstimate(double x) => 1 / Math.Sqrt(x);
 
     public static double ModF(double x, double* whole)
     {
@@ -26,8 +24,6 @@ static unsafe class MathOverlay
 static unsafe class MathFOverlay
 {
     public static (float, float) SinCos(float x) => (MathF.Sin(x), MathF.Cos(x));
-    public static float ReciprocalEstimate(float x) => 1 / x;
-    public static float ReciprocalSqrtEstimate(float x) => 1 / MathF.Sqrt(x);
 
     public static float ModF(float x, float* whole)
     {
@@ -47,4 +43,13 @@ struct DoubleOverlay
 struct SingleOverlay
 {
     public static float MultiplyAddEstimate(float left, float right, float addend) => MathF.FusedMultiplyAdd(left, right, addend);
+}
+
+// Matrix4x4.Invert uses this.
+[Overlay("System.Runtime.Intrinsics.X86.Sse")]
+static class SseOverlay
+{
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static Vector128<float> Shuffle(Vector128<float> left, Vector128<float> right, byte control) =>
+        Vector128.Create(left[control & 3], left[control >> 2 & 3], right[control >> 4 & 3], right[control >> 6]);
 }

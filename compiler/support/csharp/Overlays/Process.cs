@@ -14,7 +14,7 @@ static unsafe class EnvironmentOverlay
         Startup.Abort("Process terminated. " + source + message + (exception is null ? "" : "\n" + Startup.Describe(exception)));
 
     public static string[] GetCommandLineArgs() => Startup.CommandLine(skip: 0);
-    public static string? GetProcessPath() => File.ResolveLinkTarget("/proc/self/exe", returnFinalTarget: false)?.FullName;
+    public static string? GetProcessPath() => new FileInfo("/proc/self/exe").LinkTarget;
     public static int GetProcessorCount() => Environment.ProcessorCount;
     public static int GetSystemPageSize() => 4096;
 
@@ -33,7 +33,35 @@ static unsafe class EnvironmentOverlay
 [Overlay("System.AppContext")]
 static class AppContextOverlay
 {
-    public static string GetBaseDirectoryCore() => Path.GetDirectoryName(Environment.ProcessPath) + "/";
+    static Dictionary<string, object?>? s_dataStore;
+
+    public static string GetBaseDirectoryCore()
+    {
+        string folder = Environment.GetEnvironmentVariable("PGOC_BASE_DIRECTORY") is { Length: > 0 } given
+            ? Path.GetFullPath(given)
+            : Path.GetDirectoryName(Environment.ProcessPath)!;
+        return folder.EndsWith('/') ? folder : folder + "/";
+    }
+
+    public static object? GetData(string name)
+    {
+        ArgumentNullException.ThrowIfNull(name);
+        return s_dataStore is not null && s_dataStore.TryGetValue(name, out object? data) ? data : Configured(name);
+    }
+
+    static string? Configured(string name)
+    {
+        if (Intrinsics.ConfigProperties().Length == 0)
+            return null;
+        for (ReadOnlySpan<char> rest = Intrinsics.ConfigProperties(); !rest.IsEmpty;)
+        {
+            int value = rest.IndexOf('\0') + 1, end = value + rest[value..].IndexOf('\0');
+            if (rest[..(value - 1)].SequenceEqual(name))
+                return new string(rest[value..end]);
+            rest = rest[(end + 1)..];
+        }
+        return null;
+    }
 
     public static extern void OnUnhandledException(object exception);
     public static extern void add_UnhandledException(UnhandledExceptionEventHandler? handler);

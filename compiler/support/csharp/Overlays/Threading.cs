@@ -40,16 +40,31 @@ static class VolatileOverlay
 [Overlay("System.Threading.Monitor")]
 static class MonitorOverlay
 {
-    public static void Enter(object obj) => Count(obj)++;
+    public static void Enter(object obj) => TryEnter(obj, Timeout.Infinite);
     public static void Enter(object obj, ref bool lockTaken) => TryEnter(obj, Timeout.Infinite, ref lockTaken);
     public static void TryEnter(object obj, ref bool lockTaken) => TryEnter(obj, 0, ref lockTaken);
     public static bool TryEnter(object obj) => TryEnter(obj, 0);
-    public static bool TryEnter(object obj, int millisecondsTimeout) => ++Count(obj) > 0;
     public static bool IsEntered(object obj) => Count(obj) > 0;
-    public static void Exit(object obj) => HeldCount(obj)--;
     public static void Pulse(object obj) => HeldCount(obj);
     public static void PulseAll(object obj) => HeldCount(obj);
 
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static bool TryEnter(object obj, int millisecondsTimeout)
+    {
+        if (millisecondsTimeout < Timeout.Infinite)
+            ThrowBadTimeout();
+        checked { Count(obj)++; }
+        Finalizers.LocksHeld++;
+        return true;
+    }
+
+    public static void Exit(object obj)
+    {
+        HeldCount(obj)--;
+        Finalizers.LocksHeld--;
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
     public static void TryEnter(object obj, int millisecondsTimeout, ref bool lockTaken)
     {
         if (lockTaken)
@@ -61,15 +76,18 @@ static class MonitorOverlay
     {
         ushort held = HeldCount(obj);
         Count(obj) = 0;
+        Finalizers.LocksHeld -= held;
         // A work item may be what pulses, and a waiter must expect to wake for nothing.
         bool mayBePulsed = WorkItems.RunNext();
         if (!mayBePulsed)
             Thread.Sleep(millisecondsTimeout);
         Count(obj) = held;
+        Finalizers.LocksHeld += held;
         return mayBePulsed;
     }
 
     static extern void ThrowLockTakenException();
+    static void ThrowBadTimeout() => throw new ArgumentOutOfRangeException();
 
     static ref ushort Count(object obj)
     {
@@ -97,11 +115,13 @@ abstract class LockOverlay
         if (_owningThreadId != 0)
             _recursionCount++;
         _owningThreadId = ThreadId.Only;
+        Finalizers.LocksHeld++;
         return ThreadId.Current_NoInitialize;
     }
 
     public void ExitImpl()
     {
+        Finalizers.LocksHeld--;
         if (_recursionCount == 0)
             _owningThreadId = 0;
         else
@@ -128,7 +148,7 @@ abstract unsafe class ThreadOverlay
     internal SynchronizationContext? _synchronizationContext;
 
     public bool IsAlive => true;
-    public bool IsBackground { get => false; set { } }
+    public bool IsBackground { get => Background.IsSet; set => Background.IsSet = value; }
     public ThreadPriority Priority { get => ThreadPriority.Normal + _priority; set => _priority = value - ThreadPriority.Normal; }
     public ThreadState ThreadState => ThreadState.Running;
     public void ThreadNameChanged(string? name) { }
@@ -155,4 +175,9 @@ abstract unsafe class ThreadOverlay
     public static bool Yield() => WorkItems.RunNext();
     public static int GetCurrentProcessorId() => 0;
     public static void FastPollGC() { }
+
+    static class Background
+    {
+        public static bool IsSet;
+    }
 }

@@ -22,11 +22,11 @@ static unsafe class WorkItems
         last = first is null ? first = new Item(work) : last!.Next = new Item(work);
     }
 
-    /// <summary>False if there is none.</summary>
+    /// <summary>With none queued, it runs the finalizers that are due. False if there was nothing to run.</summary>
     public static bool RunNext()
     {
         if (first is not Item item)
-            return false;
+            return Finalizers.RunUnasked();
         first = item.Next;
         run(item.Work);
         return true;

@@ -35,6 +35,11 @@ static unsafe class Intrinsics
     public static extern bool HasDefaultHashCode<T>();
     public static extern bool IsInlineArray<T>();
 
+    /// <summary>The properties in the program's runtimeconfig.json: each name and each value, ended by a zero.</summary>
+    public static extern string ConfigProperties();
+
+    public static extern byte* ResourceTable();
+
     /// <summary>Leaves the exit code alone if <c>Main</c> returns nothing.</summary>
     public static extern void CallMain(string[]? arguments, ref int exitCode);
     public static extern bool MainTakesArguments();

@@ -11,8 +11,8 @@ static unsafe class Linux
         IoControl = 16, PRead = 17, PWrite = 18, Access = 21, NanoSleep = 35, GetPid = 39, SendFile = 40, SystemNames = 63,
         FileControl = 72, FLock = 73, FSync = 74, FTruncate = 77, GetCwd = 79, ChDir = 80, Rename = 82, MkDir = 83, RmDir = 84,
         Link = 86, Unlink = 87, SymLink = 88, ReadLink = 89, ChMod = 90, FChMod = 91, GetResourceLimit = 97, GetResourceUsage = 98,
-        GetEffectiveUser = 107, GetDirectoryEntries = 217, ClockGetTime = 228, SetTimes = 280, PReadV = 295,
-        PWriteV = 296, GetRandom = 318,
+        GetEffectiveUser = 107, GetAffinity = 204, GetDirectoryEntries = 217, ClockGetTime = 228, SetTimes = 280,
+        PReadV = 295, PWriteV = 296, GetRandom = 318,
     }
 
     public enum Clock { Real = 0, Monotonic = 1 }

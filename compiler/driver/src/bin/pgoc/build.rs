@@ -49,7 +49,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         outputs.push(output);
     }
     // Freeing it piece by piece takes longer than exiting.
-    std::mem::forget(build);
+    std::mem::forget(build.program);
     outputs.into_iter().try_for_each(Output::commit)
 }
 

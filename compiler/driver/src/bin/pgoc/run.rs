@@ -1,9 +1,10 @@
 //! `pgoc run`
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -57,7 +58,7 @@ fn build_and_run(arguments: &Arguments) -> Result<ExitCode> {
     let compile_time = start.elapsed();
 
     let mut child =
-        Command::new(&binary).args(&arguments.program_arguments).spawn().context("cannot start the program")?;
+        build.command(&binary).args(&arguments.program_arguments).spawn().context("cannot start the program")?;
     // Once the program has started it needs no file, so an interrupt leaves nothing behind.
     drop(scratch);
     let status = child.wait()?;
@@ -80,9 +81,15 @@ fn interpret(arguments: &Arguments) -> Result<ExitCode> {
     options.ensure_safe(arguments.record.as_deref().map(|path| (path, RECORD)), &[])?;
     // The program may change its working folder.
     let record_path = arguments.record.as_deref().map(std::path::absolute).transpose()?;
-    let compiler = options.with_input(|sdk, input, _| Compiler::new(sdk, input, options.verify))?;
+    let (base_directory, compiler) = options.with_input(|sdk, input, _| {
+        Compiler::new(sdk, input, options.verify).map(|compiler| (compiler.base_directory(), compiler))
+    })?;
+    let variable = base_directory.as_ref().and_then(|it| it.variable());
+    let base_directory = Cell::new(base_directory);
     let pattern = MethodPattern { text: arguments.trace.clone() };
     let report = |record: &TieringRecord| {
+        // The process is about to end without dropping anything.
+        drop(base_directory.take());
         if arguments.stats {
             print_statistics(record);
         }
@@ -93,8 +100,14 @@ fn interpret(arguments: &Arguments) -> Result<ExitCode> {
     };
     let command_line = &[&[options.input.clone().into()], &arguments.program_arguments[..]].concat();
     let is_traced = &|method: pgoc_types::Method| pattern.text.is_some() && pattern.matches(method.full_name());
-    let tiering =
-        pgoc_tiering::Options { command_line, is_traced, log: arguments.log, verify: options.verify, report: &report };
+    let tiering = pgoc_tiering::Options {
+        command_line,
+        variables: variable.as_slice(),
+        is_traced,
+        log: arguments.log,
+        verify: options.verify,
+        report: &report,
+    };
     match compiler.execute(&options.knobs()?, tiering)? {}
 }
 

@@ -2,8 +2,9 @@
 
 use pgoc_abi::ELEMENTS_OFFSET;
 use pgoc_ir::{Binary, Kind, Op, Place, Relation, Symbol, Value};
-use pgoc_types::{Field, Primitive, Repr, Scalar, Type};
+use pgoc_types::{Field, Layout, Repr, Scalar, Type};
 
+use super::support::is_bitwise_equatable;
 use super::{Expansion, Use};
 use crate::import::arrays::elements_offset;
 use crate::import::operand::Operand;
@@ -33,7 +34,7 @@ impl Importer<'_> {
             }
             "Write" | "WriteUnaligned" => {
                 let to = self.dereference(call.scalar(0)?);
-                self.store(call.type_argument(0)?, to, &call.arguments[1]).map(|()| Operand::nothing())?
+                self.store_every_byte(call.type_argument(0)?, to, &call.arguments[1]).map(|()| Operand::nothing())?
             }
             "Copy" => {
                 let (ty, to, from) =
@@ -57,11 +58,21 @@ impl Importer<'_> {
                 if !from.is_value_type() || !to.is_value_type() || from.size()? != to.size()? {
                     return Ok(None);
                 }
-                let place = self.spill(from, &call.arguments[0])?;
+                let place = self.temporary(from)?;
+                self.store_every_byte(from, place, &call.arguments[0])?;
                 self.load(to, place)?
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// A struct that is held as scalars has lost its padding. Where its bytes are about to be read, that becomes zeros.
+    fn store_every_byte(&mut self, ty: Type, to: Place, value: &Operand) -> Result<()> {
+        let Layout { size, leaves, .. } = ty.value_layout()?;
+        if leaves.is_some_and(|leaves| leaves.iter().map(|leaf| leaf.scalar.size()).sum::<u32>() < size) {
+            self.effect(Op::Zero { to, size });
+        }
+        self.store(ty, to, value)
     }
 
     fn displaced(&mut self, call: Use<'_>, op: Binary, scale: u32) -> Result<Operand> {
@@ -73,7 +84,7 @@ impl Importer<'_> {
     pub(super) fn memory_intrinsic(&mut self, call: Use<'_>) -> Expansion {
         Ok(Some(match call.name {
             "IsReferenceOrContainsReferences" => self.flag(call.type_argument(0)?.value_layout()?.has_gc_pointers()),
-            "IsBitwiseEquatable" => self.flag(is_bitwise_equatable(call.type_argument(0)?)),
+            "IsBitwiseEquatable" => self.flag(is_bitwise_equatable(call.type_argument(0)?)?),
             "RunClassConstructor" => {
                 let Some(&Symbol::TypeObject(ty)) = self.body.symbol(call.scalar(0)?) else { return Ok(None) };
                 self.initialize(ty);
@@ -124,7 +135,3 @@ impl Importer<'_> {
 }
 
 const NOT_FROM_CONSTANTS: ImportError = ImportError::Invalid("an array's initial data is not a constant");
-
-fn is_bitwise_equatable(ty: Type) -> bool {
-    ty.is_value_type() && matches!(ty.repr(), Repr::Scalar(Scalar::Primitive(it)) if !Primitive::is_float(it))
-}

@@ -55,17 +55,29 @@ impl Importer<'_> {
             "Unsafe" => self.unsafe_intrinsic(call),
             "RuntimeHelpers" | "MemoryMarshal" => self.memory_intrinsic(call),
             "Math" | "MathF" | "Double" | "Single" => self.math_intrinsic(call),
+            "Sse" if call.name == "get_IsSupported" && self.inverts_matrix() => Ok(Some(self.flag(true))),
             "BitOperations" | "BinaryPrimitives" => self.bit_intrinsic(call),
             "Type" | "RuntimeTypeHandle" | "Object" | "Enum" | "Activator" | "ComparerHelpers" => {
                 self.type_intrinsic(call)
             }
             "Array" if call.name == "CreateInstance" => self.declare_arrays(call).map(|()| None),
             "Marshal" if call.name == "SizeOf" => self.marshalled_size(call),
+            "Environment" if call.name == "get_ProcessorCount" && self.is_outside_library() => {
+                self.call(self.universe.support_method("Pgoc.Processors", "Count"), &[]).map(Some)
+            }
+            "Assembly" if call.name.starts_with("GetManifestResource") && self.is_outside_library() => {
+                self.embedded_resources(call)
+            }
             "Assembly" => self.assembly_intrinsic(call),
             "ResourceManager" => Ok(self.own_resource_string(call)),
             "String" | "Array" => self.length_intrinsic(call),
             _ => Ok(None),
         }
+    }
+
+    /// Whether the method that is being imported is the program's or a dependency's.
+    pub fn is_outside_library(&self) -> bool {
+        matches!(self.method.assembly().origin(), Origin::Program | Origin::Dependency)
     }
 
     fn flag(&mut self, value: bool) -> Operand {
@@ -94,6 +106,12 @@ impl Importer<'_> {
         let Symbol::String(key) = self.body.symbol(key)? else { return None };
         let text = self.scope.assembly.resource_string(&String::from_utf16_lossy(key))?;
         Some(self.text(text))
+    }
+
+    fn embedded_resources(&mut self, call: Use<'_>) -> Expansion {
+        let class = self.universe.support_method("Pgoc.Resources", "GetManifestResourceNames").owner();
+        let found = class.methods_named(call.name).find(|it| it.argument_types().eq(call.method.argument_types()));
+        found.map(|method| self.call(method, call.arguments)).transpose()
     }
 
     fn assembly_intrinsic(&mut self, call: Use<'_>) -> Expansion {

@@ -1,6 +1,7 @@
 //! Mathematics and bit twiddling.
 
-use pgoc_ir::{Binary, Callee, Kind, Unary};
+use pgoc_ir::{Binary, Callee, Kind, Unary, Value};
+use pgoc_types::Primitive;
 
 use super::{Expansion, Use};
 use crate::import::Importer;
@@ -41,6 +42,11 @@ impl Importer<'_> {
         let op = match call.name {
             "ConvertToInteger" | "ConvertToIntegerNative" => {
                 let to = call.type_argument(0)?.primitive().filter(|to| to.size() >= 4 && !to.is_float());
+                // But for its vector conversions, the class library passes only numbers that are in range.
+                let may_overflow = self.is_outside_library() || self.method.name().ends_with("Native");
+                if let Some(to) = to.filter(|_| call.name.ends_with("Native") && may_overflow) {
+                    return self.convert_natively(first, to);
+                }
                 return Ok(to.map(|to| self.convert(first, to).into()));
             }
             _ if !number.is_float() => return Ok(None),
@@ -58,6 +64,22 @@ impl Importer<'_> {
             }
         };
         Ok(Some(self.unary(op, first, kind).into()))
+    }
+
+    fn convert_natively(&mut self, number: Value, to: Primitive) -> Expansion {
+        let helper = match (to.size(), to.is_signed()) {
+            (4, true) => "ToInt32",
+            (4, false) => "ToUInt32",
+            (_, true) => "ToInt64",
+            (_, false) => "ToUInt64",
+        };
+        let number = self.coerce(number, Kind::F64)?;
+        self.call(self.universe.support_method("Pgoc.NativeConversions", helper), &[number.into()]).map(Some)
+    }
+
+    /// `Matrix4x4.Invert` rounds otherwise without SSE. It takes its SSE path, whose one instruction has an overlay.
+    pub(super) fn inverts_matrix(&self) -> bool {
+        self.method.owner().full_name() == "System.Numerics.Matrix4x4+Impl" && self.method.name().contains("Invert")
     }
 
     pub(super) fn bit_intrinsic(&mut self, call: Use<'_>) -> Expansion {

@@ -1,5 +1,6 @@
 //! What the support library asks of the compiler: `Pgoc.Intrinsics`, where each is described.
 
+use itertools::Itertools;
 use pgoc_analysis::multicast_selector;
 use pgoc_ir::{Binary, Kind, Op, Place, Symbol};
 use pgoc_types::{Core, Repr, Scalar, Type};
@@ -36,6 +37,11 @@ impl Importer<'_> {
             "CanCompareBits" => self.flag(can_compare_bits(call.type_argument(0)?)?),
             "HasDefaultHashCode" => self.flag(has_default(call.type_argument(0)?, "GetHashCode")?),
             "IsInlineArray" => self.flag(is_inline_array(call.type_argument(0)?)),
+            "ConfigProperties" => {
+                let properties = self.universe.deployment().properties.iter();
+                self.text(&properties.map(|(name, value)| format!("{name}\0{value}\0")).join(""))
+            }
+            "ResourceTable" => self.address(Symbol::Resources(self.bodies.entry_point.assembly())).into(),
             "CallMain" => self.call_main(call)?,
             "MainTakesArguments" => self.flag(!self.bodies.entry_point.signature().parameters.is_empty()),
             _ => return Ok(None),
@@ -98,4 +104,11 @@ fn can_compare_bits(ty: Type) -> Result<bool> {
         end += field.size()?;
     }
     Ok(end == size)
+}
+
+/// Whether searches of spans and arrays may compare bits.
+pub(super) fn is_bitwise_equatable(ty: Type) -> Result<bool> {
+    let is_equatable = |it: &Type| it.definition().is_some_and(|it| it.is_core("System", "IEquatable`1"));
+    let has_own_equals = ty.repr() == Repr::Struct && ty.interfaces().iter().any(is_equatable);
+    Ok(ty.is_value_type() && !has_own_equals && can_compare_bits(ty)?)
 }

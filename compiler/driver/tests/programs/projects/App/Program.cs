@@ -7,6 +7,12 @@ Room[] rooms = [.. Patterns.Size().Matches("3x4, 10x2").Select(size => new Room(
 Console.WriteLine($"{rooms[0]} {rooms.Sum(room => room.Area)} {Room.Unit}");
 Console.WriteLine(new ResourceManager("App.Messages", typeof(Patterns).Assembly).GetString("Done"));
 
+var assembly = typeof(Patterns).Assembly;
+Console.WriteLine(string.Join(" ", assembly.GetManifestResourceNames()));
+Console.Write(new StreamReader(assembly.GetManifestResourceStream("App.Legend.txt")!).ReadToEnd());
+Console.WriteLine($"{assembly.GetManifestResourceStream("Legend.txt") is null} {typeof(Room).Assembly.GetManifestResourceNames().Length}");
+Console.WriteLine(AppContext.TryGetSwitch("Floor.Metric", out bool isMetric) && isMetric);
+
 static partial class Patterns
 {
     [GeneratedRegex(@"(\d+)x(\d+)")]
