@@ -89,6 +89,13 @@ fn callee_of(op: &Op) -> Option<Method> {
     }
 }
 
+/// Throwing can be a method's whole job. Rejecting an argument never is.
+fn throws_on_purpose(body: &Body, op: &Op) -> bool {
+    let Op::Throw(exception) = *op else { return false };
+    let Op::New(class) = *body.op(exception) else { return true };
+    !class.ancestors().any(|it| it.full_name() == "System.ArgumentException")
+}
+
 #[derive(Clone)]
 struct CertainTrap {
     reason: Arc<str>,
@@ -103,7 +110,7 @@ struct TrapSearch<'a> {
 }
 
 impl TrapSearch<'_> {
-    /// A trap of the method or of its callees, if it cannot return without meeting one.
+    /// A trap of the method or of its callees, if it cannot do its job without meeting one.
     fn certain_trap(&mut self, method: Method, depth: u32) -> Option<CertainTrap> {
         // A program asks whether it has an instruction set, perhaps far from where it uses it.
         if depth == 0 || method.owner().full_name().starts_with("System.Runtime.Intrinsics.") {
@@ -129,6 +136,7 @@ impl TrapSearch<'_> {
             match &body.blocks[block].end {
                 _ if trap.is_some() => first = first.or(trap),
                 Terminator::Return(_) => return None,
+                _ if body.operations(&[block]).any(|(_, op)| throws_on_purpose(body, op)) => return None,
                 end => pending.extend(end.successors().filter(|&next| seen.insert(next))),
             }
         }
