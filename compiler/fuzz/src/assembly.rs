@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::ast::Program;
 
-const USINGS: &str = "global using System.Runtime.CompilerServices;\n";
+const USINGS: &str = "global using System.Runtime.CompilerServices;\nglobal using System.Runtime.InteropServices;\n";
 const SUPPORT: &str = include_str!("../csharp/Check.cs");
 
 /// Where the CLI header keeps the entry point's token (ECMA-335, II.25.3.3).

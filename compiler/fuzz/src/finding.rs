@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::assembly::source;
 use crate::ast::Program;
 use crate::compare::{Batch, Symptom, Tools};
+use crate::generate::Topic;
 use crate::settings::Settings;
 use crate::shrink::shrink;
 
@@ -64,7 +65,8 @@ impl Finding {
     /// Writes `programs`, which are its own or its whole batch, as a C# file that starts with the symptom and settings.
     pub fn write(&self, programs: &[Program], folder: &Path) -> Result<PathBuf> {
         let Self { seed, program, settings, symptom } = self;
-        let heading = format!("{}, from seed {seed}, built with {settings}\n{symptom}", program.name);
+        let heading =
+            format!("{}, from seed {seed} ({}), built with {settings}\n{symptom}", program.name, Topic::of(*seed));
         let comment: String = heading.lines().take(20).map(|line| format!("// {line}\n")).collect();
         let path = folder.join(format!("seed-{seed}.cs"));
         fs::write(&path, comment + &source(programs)).with_context(|| format!("cannot write {}", path.display()))?;

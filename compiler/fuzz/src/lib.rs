@@ -18,7 +18,7 @@ mod shrink;
 pub use assembly::source;
 pub use compare::{Batch, Kind, Symptom, Tools};
 pub use finding::Finding;
-pub use generate::generate;
+pub use generate::{Topic, generate};
 pub use hunt::Hunt;
 pub use settings::Settings;
 pub use shrink::shrink;

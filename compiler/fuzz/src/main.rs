@@ -1,7 +1,7 @@
 //! The `pgoc-fuzz` executable. It exits 0 if nothing differs, 1 on findings, and 2 if it cannot run.
 
 use std::env;
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use itertools::Itertools;
 use pgoc_contract::{Knob, Knobs};
-use pgoc_fuzz::{Hunt, Tools, generate, source};
+use pgoc_fuzz::{Hunt, Tools, Topic, generate, source};
 use pgoc_sdk::Sdk;
 
 /// Hunts miscompiles, by comparing generated C# programs with CoreCLR under random knob values.
@@ -23,11 +23,15 @@ struct Arguments {
 
     /// How many programs to try.
     #[arg(long, default_value_t = 200)]
-    count: u64,
+    count: u32,
+
+    /// Skip the seeds of other topics.
+    #[arg(long)]
+    topic: Option<Topic>,
 
     /// How many programs share an assembly and its knob values.
     #[arg(long, default_value = "50")]
-    batch: NonZeroU64,
+    batch: NonZeroUsize,
 
     /// How many batches to work on at once.
     #[arg(long, default_value = "1")]
@@ -68,10 +72,12 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { seed, count, batch, jobs, fixed_knobs, shrink, out, pgoc, print } = arguments;
-    let seeds = seed..seed.checked_add(count).context("the last seed does not fit in 64 bits")?;
+    let Arguments { seed, count, topic, batch, jobs, fixed_knobs, shrink, out, pgoc, print } = arguments;
+    let (count, is_wanted) = (count as usize, |&seed: &u64| topic.is_none_or(|topic| topic == Topic::of(seed)));
+    let seeds = (seed..=u64::MAX).filter(is_wanted).take(count).collect_vec();
+    ensure!(seeds.len() == count, "the last seed does not fit in 64 bits");
     if print {
-        print!("{}", source(&seeds.map(generate).collect_vec()));
+        print!("{}", source(&seeds.into_iter().map(generate).collect_vec()));
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -83,10 +89,11 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
     let start = Instant::now();
     let findings =
         Hunt { tools, seeds, batch_size: batch.get(), fixed_knobs, shrink_limit: shrink, folder: out }.run()?;
-    let (agreeing, seconds) = (count - findings.len() as u64, start.elapsed().as_secs());
+    let (agreeing, seconds) = (count - findings.len(), start.elapsed().as_secs());
     println!("{agreeing} of {count} programs agree with CoreCLR ({seconds} s)");
-    for (count, kind) in findings.iter().map(|finding| finding.symptom.kind).sorted().dedup_with_count() {
-        println!("{kind}: {count}");
+    let groups = findings.iter().map(|finding| (finding.symptom.kind, Topic::of(finding.seed)));
+    for (count, (kind, topic)) in groups.sorted().dedup_with_count() {
+        println!("{kind}: {count} ({topic})");
     }
     Ok(ExitCode::from(u8::from(!findings.is_empty())))
 }

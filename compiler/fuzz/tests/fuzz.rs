@@ -7,7 +7,7 @@ use std::process::Command;
 
 use itertools::Itertools;
 use pgoc_fuzz::ast::Program;
-use pgoc_fuzz::{Batch, Kind, Settings, Tools, generate, shrink};
+use pgoc_fuzz::{Batch, Kind, Settings, Tools, Topic, generate, shrink};
 use pgoc_sdk::Sdk;
 use tempfile::TempDir;
 
@@ -45,10 +45,12 @@ fn a_seed_gives_the_same_program_in_any_process() {
 
 #[test]
 fn programs_use_every_construct() {
-    let text = (0..100).map(generate).join("");
+    let text = (0..400).map(generate).join("");
     let wanted = "checked(|>>>|NaN|(nuint)|stackalloc|.Slice(|.HasValue|(out |.Invoke(|=>|new D0(|override|base.|\
                   abstract|sealed|where|static G|static C|goto case|goto L|_middle|foreach|while|when|finally|\
-                  throw;|continue;|Fuel|Check.Pick|NoInlining|AggressiveInlining";
+                  throw;|continue;|Fuel|Check.Pick|NoInlining|AggressiveInlining|\
+                  <in T>|<out T>|abstract static int I|abstract override|sealed override|public static int M|\
+                  FieldOffset|Pack =|Size =|InlineArray|Check.OrNull|[,,]|CreateInstance|SkipInit";
     let missing = wanted.split('|').filter(|it| !text.contains(it)).collect_vec();
     assert_eq!(missing, [""; 0]);
 }
@@ -72,6 +74,31 @@ fn shrinking_keeps_only_what_is_interesting() {
     assert!(is_interesting(&smallest[0]));
     assert!(smallest[0].to_string().len() * 10 < original.to_string().len(), "{}", smallest[0]);
     Batch::new(&tools(real_pgoc()), smallest).unwrap().expected(&smallest[0].name).unwrap();
+}
+
+#[test]
+fn programs_of_each_topic_shrink() {
+    let wanted = [
+        (Topic::Dispatch, "abstract int I"),
+        (Topic::Unwinding, "finally"),
+        (Topic::Layouts, "Check.Fill"),
+        (Topic::Grids, "Check.Read"),
+        (Topic::Zeroing, "SkipInit"),
+    ];
+    let smallest = wanted.map(|(topic, text)| {
+        let is_interesting = |program: &Program| program.to_string().contains(text);
+        let original = (0..).filter(|&seed| Topic::of(seed) == topic).map(generate).find(is_interesting).unwrap();
+        let trail = shrink(&original, |candidates| Ok(candidates.iter().map(is_interesting).collect())).unwrap();
+        let smallest = Program { name: original.name.clone(), ..trail[trail.len() - 1].clone() };
+        assert!(smallest.to_string().len() * 4 < original.to_string().len(), "{smallest}");
+        smallest
+    });
+    // Only Roslyn can tell whether a hierarchy is still whole, and this judge does not ask it.
+    let (tools, others) = (tools(real_pgoc()), &smallest[1..]);
+    let batch = Batch::new(&tools, others).unwrap();
+    for program in others {
+        batch.expected(&program.name).unwrap();
+    }
 }
 
 #[test]

@@ -17,6 +17,7 @@ pub enum Op {
     /// A variable, a static field or `this`.
     Name(String),
     Member(String),
+    /// The operands after the first are the indices.
     Index,
     Prefix(&'static str),
     Infix(&'static str),
@@ -56,6 +57,11 @@ impl Expr {
         Self::new(&Type::INT, Op::Literal(value.to_string()), [])
     }
 
+    /// An expression with no parts to shrink.
+    pub fn verbatim(ty: &Type, text: impl ToString) -> Self {
+        Self::new(ty, Op::Literal(text.to_string()), [])
+    }
+
     pub fn default_of(ty: &Type) -> Self {
         Self::new(ty, Op::Default, [])
     }
@@ -83,6 +89,15 @@ impl Expr {
 
     pub fn assign(self, operator: &'static str, value: Self) -> Self {
         Self::new(&self.ty.clone(), Op::Assign(operator), [self, value])
+    }
+
+    /// The same value, of which a compiler can tell nothing.
+    pub fn hidden(self) -> Self {
+        self.within(Op::Call("Check.Hide".into()))
+    }
+
+    pub fn by_ref(self) -> Self {
+        self.within(Op::Pass(Passing::Ref))
     }
 
     /// Applies an operation that keeps the type.

@@ -22,8 +22,18 @@ pub struct Program {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Declaration {
-    Delegate { name: String, result: Type, parameters: Vec<Parameter> },
-    Type { keywords: &'static str, name: String, bases: Vec<Type>, members: Vec<Member> },
+    Delegate {
+        name: String,
+        result: Type,
+        parameters: Vec<Parameter>,
+    },
+    /// `keywords` may start with attributes, and `name` may end with type parameters.
+    Type {
+        keywords: String,
+        name: String,
+        bases: Vec<Type>,
+        members: Vec<Member>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +50,12 @@ pub enum Member {
     },
     StaticConstructor(Block),
     Method(Method),
+    /// A member with no parts to shrink. One that `is_original` takes the others of its name with it when it goes.
+    Verbatim {
+        name: String,
+        is_original: bool,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -15,6 +15,8 @@ pub struct Stmt {
 pub enum Form {
     /// A `ref` local if the operand is passed by reference.
     Declare(String),
+    /// Declares a local of the operand's type, which has only the zeroing that its method's header asks for.
+    Unassigned(String),
     Evaluate,
     /// Adds each operand to the checksum.
     Observe,
@@ -79,6 +81,14 @@ impl Stmt {
 
     pub fn evaluate(expr: Expr) -> Self {
         Self::new(Form::Evaluate, [expr], [])
+    }
+
+    pub fn declare(name: &str, value: Expr) -> Self {
+        Self::new(Form::Declare(name.into()), [value], [])
+    }
+
+    pub fn when(condition: Expr, block: impl Into<Block>) -> Self {
+        Self::new(Form::If, [condition], [block.into()])
     }
 
     pub fn observe(scalars: impl Into<Vec<Expr>>) -> Self {

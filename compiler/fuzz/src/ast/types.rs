@@ -68,10 +68,16 @@ pub enum Type {
     /// The one type parameter of a generic method.
     Parameter,
     Of(Wrapper, Box<Type>),
+    /// Any other, as C# spells it.
+    Named(String),
 }
 
 impl Type {
     pub const INT: Self = Self::Number(Number::Int);
+
+    pub fn named(spelling: impl ToString) -> Self {
+        Self::Named(spelling.to_string())
+    }
 
     pub fn wrapped(&self, wrapper: Wrapper) -> Self {
         Self::Of(wrapper, Box::new(self.clone()))
@@ -119,6 +125,7 @@ impl fmt::Display for Type {
             Self::Interface(index) => write!(f, "I{index}"),
             Self::Delegate(index) => write!(f, "D{index}"),
             Self::Parameter => f.write_str("T"),
+            Self::Named(spelling) => f.write_str(spelling),
             Self::Of(Wrapper::Array, element) => write!(f, "{element}[]"),
             Self::Of(Wrapper::Nullable, value) => write!(f, "{value}?"),
             Self::Of(wrapper, argument) => write!(f, "{wrapper}<{argument}>"),

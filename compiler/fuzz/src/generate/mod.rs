@@ -1,28 +1,53 @@
-//! Makes a program from a seed: first the outline of its types and methods, then their bodies.
-//!
-//! Programs end, and soon. Loops are counted. Every method and delegate type has a level, and a body calls only lower
-//! levels, within a budget. A constructor makes only types that were declared before its own.
+//! Makes a program from a seed, whose last digit chooses the topic.
 
-mod bodies;
-mod calls;
-mod control;
-mod declarations;
+mod dispatch;
+mod grids;
+mod hierarchy;
+mod layouts;
 mod literals;
-mod numbers;
-mod observe;
-mod outline;
-mod places;
-mod scope;
-mod statements;
-mod values;
-mod world;
+mod mixed;
+mod parts;
+mod shapes;
+mod unwinding;
+mod zeroing;
 
 use crate::ast::Program;
 use crate::dice::Dice;
 
+/// What a program explores. Some faults need a rare combination of constructs, which a mixed program would seldom hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
+pub enum Topic {
+    Mixed,
+    Dispatch,
+    Unwinding,
+    Layouts,
+    Grids,
+    Zeroing,
+}
+
+impl Topic {
+    pub fn of(seed: u64) -> Self {
+        match seed % 10 {
+            0..=2 => Self::Mixed,
+            3 | 4 => Self::Dispatch,
+            5 => Self::Unwinding,
+            6 | 7 => Self::Layouts,
+            8 => Self::Grids,
+            _ => Self::Zeroing,
+        }
+    }
+}
+
 pub fn generate(seed: u64) -> Program {
-    let dice = Dice::new(seed);
-    let world = outline::outline(&dice);
-    let (declarations, entry) = declarations::write(&world, &dice);
+    let write = match Topic::of(seed) {
+        Topic::Mixed => mixed::write,
+        Topic::Dispatch => dispatch::write,
+        Topic::Unwinding => unwinding::write,
+        Topic::Layouts => layouts::write,
+        Topic::Grids => grids::write,
+        Topic::Zeroing => zeroing::write,
+    };
+    let (declarations, entry) = write(&Dice::new(seed));
     Program { name: format!("P{seed}"), declarations, entry }
 }

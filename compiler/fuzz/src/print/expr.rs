@@ -18,7 +18,7 @@ impl fmt::Display for Expr {
             Op::Literal(text) | Op::Name(text) => f.write_str(text),
             Op::Default => write!(f, "default({ty})"),
             Op::Member(name) => write!(f, "{}.{name}", at(0)),
-            Op::Index => write!(f, "{}[{}]", at(0), operands[1]),
+            Op::Index => write!(f, "{}[{}]", at(0), list(1)),
             Op::Prefix(operator) => write!(f, "{operator}{}", first()),
             Op::Infix(operator) => write!(f, "{} {operator} {}", first(), at(1)),
             Op::Step(operator) => write!(f, "{}{operator}", at(0)),

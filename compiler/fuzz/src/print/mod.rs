@@ -67,6 +67,7 @@ fn member(owner: &str, member: &Member) -> String {
         }
         Member::StaticConstructor(block) => format!("static {owner}() {}", stmt::block(block)),
         Member::Method(it) => method(it),
+        Member::Verbatim { text, .. } => text.clone(),
     }
 }
 

@@ -21,6 +21,7 @@ fn statement(Stmt { form, operands, blocks }: &Stmt, next: Option<&Stmt>) -> Str
             Op::Pass(_) => format!("ref {} {name} = {};", operand().ty, operand()),
             _ => format!("{} {name} = {};", operand().ty, operand()),
         },
+        Form::Unassigned(name) => format!("Unsafe.SkipInit(out {} {name});", operand().ty),
         Form::Evaluate => match operand().op {
             Op::Assign(_) | Op::Step(_) | Op::Call(_) | Op::CallOn(_) => format!("{};", operand()),
             _ => format!("_ = {};", operand()),

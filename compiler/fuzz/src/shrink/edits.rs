@@ -8,7 +8,7 @@ use std::mem;
 
 use rustc_hash::FxBuildHasher;
 
-use crate::ast::{Block, Declaration, Expr, Form, Function, Member, Op, Program, Role, Stmt};
+use crate::ast::{Block, Declaration, Expr, Form, Function, Member, Method, Op, Program, Role, Stmt, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edit {
@@ -83,7 +83,9 @@ impl Walk<'_> {
     fn program(&mut self, program: &mut Program) {
         program.declarations.retain_mut(|declaration| {
             let first = self.next_node;
-            if let Declaration::Type { members, .. } = declaration {
+            if let Declaration::Type { name, bases, members, .. } = declaration {
+                self.context = FxBuildHasher.hash_one(name);
+                bases.retain(|base| self.keeps(self.next_node, base, matches!(base, Type::Named(_))));
                 members.retain_mut(|member| self.member(member));
             }
             self.keeps(first, declaration, true)
@@ -93,7 +95,12 @@ impl Walk<'_> {
         // Overrides and implementations go with the method that they stand in for.
         for declaration in &mut program.declarations {
             if let Declaration::Type { members, .. } = declaration {
-                members.retain(|it| !matches!(it, Member::Method(it) if self.removed_methods.contains(&it.name)));
+                members.retain(|member| match member {
+                    Member::Method(Method { name, .. }) | Member::Verbatim { name, .. } => {
+                        !self.removed_methods.contains(name)
+                    }
+                    _ => true,
+                });
             }
         }
     }
@@ -103,6 +110,13 @@ impl Walk<'_> {
         let first = self.next_node;
         match member {
             Member::Field { .. } => {}
+            Member::Verbatim { name, is_original, text } => {
+                let stays = self.keeps(first, text, true);
+                if !stays && *is_original {
+                    self.removed_methods.push(name.clone());
+                }
+                return stays;
+            }
             Member::Constructor { function, .. } => {
                 self.function(function);
                 return true;

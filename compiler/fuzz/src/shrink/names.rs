@@ -34,7 +34,7 @@ impl<'a> Found<'a> {
                 self.names.extend(parameters.iter().map(|it| it.name.as_str()));
             }
             Declaration::Type { name, members, .. } => {
-                self.names.insert(name);
+                self.names.extend(name.split('<').next());
                 members.iter().for_each(|member| self.member(member));
             }
         }
@@ -42,7 +42,7 @@ impl<'a> Found<'a> {
 
     fn member(&mut self, member: &'a Member) {
         match member {
-            Member::Field { name, .. } => self.names.extend([name.as_str()]),
+            Member::Field { name, .. } | Member::Verbatim { name, .. } => self.names.extend([name.as_str()]),
             Member::Constructor { function, .. } => self.function(function),
             Member::StaticConstructor(body) => self.block(body, &[]),
             Member::Method(method) => {
@@ -62,7 +62,9 @@ impl<'a> Found<'a> {
     fn block(&mut self, block: &'a [Stmt], allowed: &[Jump]) {
         for Stmt { form, operands, blocks } in block {
             let (name, added): (_, &[Jump]) = match form {
-                Form::Declare(name) | Form::Tangle(name) | Form::Labelled(name) => (Some(name), &[]),
+                Form::Declare(name) | Form::Unassigned(name) | Form::Tangle(name) | Form::Labelled(name) => {
+                    (Some(name), &[])
+                }
                 Form::Loop { counter: name, .. } | Form::ForEach(name) => (Some(name), &[Jump::Break, Jump::Continue]),
                 Form::Catch { name, .. } => (name.as_ref(), &[Jump::Rethrow]),
                 Form::Switch => (None, &[Jump::Break]),

@@ -1,9 +1,9 @@
 //! Expressions of any type: new objects, conversions between references and boxes, and side effects.
 
-use super::literals::literal;
 use super::places::USUAL_LENGTH;
 use super::scope::Scope;
 use crate::ast::{Expr, Op, Passing, Type, Wrapper};
+use crate::generate::literals::literal;
 
 impl Scope<'_> {
     /// An expression of exactly `ty`, with operations nested at most `depth` deep.
@@ -22,7 +22,7 @@ impl Scope<'_> {
             (5, &|| Some(Expr::new(ty, Op::Conditional, [self.condition(0), inner(), inner()]))),
             (4, &|| self.assignment(ty, depth)),
             (2, &|| Some(Expr::call(ty, "Check.Log", [Expr::int(self.dice.range(1..=99) as i32), inner()]))),
-            (3, &|| Some(inner().within(Op::Call("Check.Hide".into())))),
+            (3, &|| Some(inner().hidden())),
             (4, &|| self.part_of_value(ty, depth)),
             (8, &|| self.upcast(ty, depth)),
             (3, &|| self.downcast(ty, depth)),
@@ -49,6 +49,7 @@ impl Scope<'_> {
         }
         match ty {
             Type::Void => unreachable!("only calls have no value"),
+            Type::Named(_) => unreachable!("only the other topics name types"),
             Type::Bool => Expr::new(ty, Op::Literal(dice.percent(50).to_string()), []),
             Type::Number(number) => literal(*number, dice),
             Type::Parameter => self.read(ty, 0).unwrap_or_else(|| Expr::default_of(ty)),

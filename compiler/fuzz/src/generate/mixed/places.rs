@@ -29,6 +29,9 @@ impl Scope<'_> {
             let choice = || self.place(ty, depth - 1).within(Op::Pass(Passing::Ref));
             return Expr::call(ty, "Check.Pick", [self.condition(0), choice(), choice()]);
         }
+        if depth > 0 && self.is_risky() {
+            return Expr::call(ty, "Check.OrNull", [self.condition(0), self.place(ty, depth - 1).by_ref()]);
+        }
         self.reach(ty, true, depth).unwrap_or_else(|| self.construct(&ty.wrapped(Wrapper::Cell), 0).member(ty, "Value"))
     }
 

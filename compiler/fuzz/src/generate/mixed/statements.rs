@@ -4,6 +4,7 @@ use strum::VariantArray;
 
 use super::scope::{Kind, Scope};
 use crate::ast::{Block, Expr, Form, Jump, Number, Op, Passing, Stmt, Type, Wrapper};
+use crate::generate::parts::contained;
 
 impl Scope<'_> {
     /// About `size` statements, counting nested ones. What it declares stays in scope.
@@ -42,9 +43,18 @@ impl Scope<'_> {
 
     fn declaration(&mut self) -> Stmt {
         let dice = self.dice;
+        if let Some(ty) = dice.percent(8).then(|| self.any_type()).filter(|ty| !ty.is_reference()) {
+            let name = dice.name('v');
+            self.declare(&name, &ty, Kind::Local);
+            return Stmt::new(Form::Unassigned(name), [Expr::default_of(&ty)], []);
+        }
         let value = dice.attempt(&[
             (80, &|| Some(self.value(&self.any_type(), dice.pick(&[1, 1, 2])))),
             (8, &|| Some(self.existing_place(&self.likely_type(), 1)?.within(Op::Pass(Passing::Ref)))),
+            (self.risk, &|| {
+                let place = self.existing_place(&self.likely_type(), 1)?;
+                Some(Expr::call(&place.ty.clone(), "Check.OrNull", [self.condition(0), place.by_ref()]).by_ref())
+            }),
             (4, &|| Some(self.construct(&self.world.plain_type(dice).wrapped(Wrapper::Span), 0))),
             (3, &|| {
                 let element = self.world.number(dice);
@@ -93,7 +103,6 @@ impl Scope<'_> {
 
     /// Catches whatever `block` throws, and notes it in the checksum.
     pub fn contained(&self, block: Block) -> Stmt {
-        let handler = Stmt::new(Form::Catch { class: "Exception", name: Some(self.dice.name('e')) }, [], [Vec::new()]);
-        Stmt::new(Form::Try, [], [block, vec![handler]])
+        contained(self.dice, block)
     }
 }

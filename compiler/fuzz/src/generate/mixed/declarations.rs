@@ -6,6 +6,7 @@ use super::scope::{Kind, Scope, TOP_LEVEL};
 use super::world::{Composite, Field, Holder, Owner, Signature, Target, World};
 use crate::ast::{Block, Declaration, Expr, Form, Function, Member, Method, Parameter, Passing, Role, Stmt, Type};
 use crate::dice::Dice;
+use crate::generate::parts::{inlining, static_class};
 
 /// Gives the declarations, and the body of `Run`.
 pub(super) fn write(world: &World, dice: &Dice) -> (Vec<Declaration>, Block) {
@@ -18,7 +19,7 @@ pub(super) fn write(world: &World, dice: &Dice) -> (Vec<Declaration>, Block) {
     }
     for interface in (0..world.interface_count).map(Type::Interface) {
         let (name, members) = (interface.to_string(), scope.methods(&Owner::Type(interface)));
-        declarations.push(Declaration::Type { keywords: "interface", name, bases: Vec::new(), members });
+        declarations.push(Declaration::Type { keywords: "interface".into(), name, bases: Vec::new(), members });
     }
     declarations.extend(world.composites.iter().enumerate().map(|(index, it)| scope.composite(index, it)));
     declarations.extend(world.holders.iter().enumerate().map(|(index, it)| scope.holder(index, it)));
@@ -26,10 +27,6 @@ pub(super) fn write(world: &World, dice: &Dice) -> (Vec<Declaration>, Block) {
     let (class, entry) = scope.scenarios();
     declarations.push(class);
     (declarations, entry)
-}
-
-fn static_class(name: &str, members: Vec<Member>) -> Declaration {
-    Declaration::Type { keywords: "static class", name: name.into(), bases: Vec::new(), members }
 }
 
 fn field_members(fields: &[Field], is_static: bool) -> Vec<Member> {
@@ -61,7 +58,7 @@ impl Scope<'_> {
             _ => "class",
         };
         let bases = parent.map(Type::Class).into_iter().chain(interfaces.iter().cloned()).collect();
-        Declaration::Type { keywords, name: ty.to_string(), bases, members }
+        Declaration::Type { keywords: keywords.into(), name: ty.to_string(), bases, members }
     }
 
     fn holder(&self, index: usize, Holder { name, has_constructor, fields }: &Holder) -> Declaration {
@@ -107,7 +104,7 @@ impl Scope<'_> {
     }
 
     fn method(&self, name: &str, role: Role, signature: &Signature, function: Function) -> Member {
-        let inlining = self.dice.pick(&[None, None, None, Some("NoInlining"), Some("AggressiveInlining")]);
+        let inlining = inlining(self.dice);
         let (generic, result) = (signature.generic.clone(), signature.result.clone());
         Member::Method(Method { name: name.into(), role, inlining, generic, result, function })
     }

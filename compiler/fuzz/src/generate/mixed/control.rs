@@ -108,7 +108,7 @@ impl Scope<'_> {
             self.value(owner, 1)
         };
         if self.dice.percent(40) {
-            source = source.within(Op::Call("Check.Hide".into()));
+            source = source.hidden();
         }
         let declaration = scope.bind(source);
         let mut receiver = scope.variables.last()?.expr();
@@ -167,7 +167,9 @@ impl Scope<'_> {
         let mut handlers = catches.collect_vec();
         if has_finally {
             handling.jumps.clear();
-            handlers.push(Stmt::new(Form::Finally, [], [handling.block(size.div_ceil(3))]));
+            let mut body = handling.block(size.div_ceil(3));
+            body.extend(dice.percent(20).then(|| Stmt::when(self.condition(0), [self.throw()])));
+            handlers.push(Stmt::new(Form::Finally, [], [body]));
         }
         Stmt::new(Form::Try, [], [body, handlers])
     }

@@ -2,9 +2,9 @@
 
 use strum::VariantArray;
 
-use super::literals::{integer, literal};
 use super::scope::Scope;
 use crate::ast::{Expr, Number, Op, Type, Wrapper};
+use crate::generate::literals::{integer, literal};
 
 impl Scope<'_> {
     pub fn arithmetic(&self, number: Number, depth: u32) -> Option<Expr> {
