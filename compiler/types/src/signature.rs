@@ -178,6 +178,6 @@ impl SignatureReader {
                 self.blob.number()?;
             }
         }
-        Some(element.universe().intern(TypeKind::MultiArray(element, rank)))
+        Some(element.multi_array(rank))
     }
 }

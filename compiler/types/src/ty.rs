@@ -183,6 +183,10 @@ impl Type {
         self.universe().intern(TypeKind::Array(self))
     }
 
+    pub fn multi_array(self, rank: u32) -> Type {
+        self.universe().intern(TypeKind::MultiArray(self, rank))
+    }
+
     pub fn by_ref(self) -> Type {
         self.universe().intern(TypeKind::ByRef(self))
     }

@@ -43,11 +43,11 @@ static class ArrayKinds
     static bool isNeverSet;
     static Array? kept;
 
-    /// <summary>Does nothing, but shows the compiler the usual ranks of arrays of a type being made.</summary>
-    public static void Declare<T>()
+    /// <summary>Does nothing, but shows the compiler an array of that type being made.</summary>
+    public static void Declare<TArray>()
     {
         if (isNeverSet)
-            kept = new Array[] { new T[0], new T[0, 0], new T[0, 0, 0] };
+            kept = Intrinsics.EmptyArray<TArray>();
     }
 }
 

@@ -35,6 +35,9 @@ static unsafe class Intrinsics
     public static extern bool HasDefaultHashCode<T>();
     public static extern bool IsInlineArray<T>();
 
+    /// <summary>An array of that type, which may have any rank.</summary>
+    public static extern Array EmptyArray<TArray>();
+
     /// <summary>The properties in the program's runtimeconfig.json: each name and each value, ended by a zero.</summary>
     public static extern string ConfigProperties();
 

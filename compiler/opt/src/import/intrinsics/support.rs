@@ -37,6 +37,10 @@ impl Importer<'_> {
             "CanCompareBits" => self.flag(can_compare_bits(call.type_argument(0)?)?),
             "HasDefaultHashCode" => self.flag(has_default(call.type_argument(0)?, "GetHashCode")?),
             "IsInlineArray" => self.flag(is_inline_array(call.type_argument(0)?)),
+            "EmptyArray" => {
+                let length = self.integer(0, Kind::I64);
+                self.new_array(call.type_argument(0)?, length)?
+            }
             "ConfigProperties" => {
                 let properties = self.universe.deployment().properties.iter();
                 self.text(&properties.map(|(name, value)| format!("{name}\0{value}\0")).join(""))

@@ -1,5 +1,7 @@
 //! Questions about types that are answered now, and objects that CoreCLR would make by reflection.
 
+use std::ops::RangeInclusive;
+
 use pgoc_abi::FIELDS_OFFSET;
 use pgoc_ir::{Binary, Kind, Op, Place, Relation, Symbol, Value};
 use pgoc_types::{Core, Method, Repr, Scalar, Type, TypeDef};
@@ -111,11 +113,27 @@ impl Importer<'_> {
     pub(super) fn declare_arrays(&mut self, call: Use<'_>) -> Result<()> {
         let is_element =
             |ty: &Type| ty.is_reference() || (ty.is_value_type() && !ty.is_by_ref_like() && !ty.is(Core::Void));
-        if let Some(element) = self.known_type(call.scalar(0)?).filter(is_element) {
-            self.site.is_tail = false;
-            self.call(self.universe.support_method("Pgoc.ArrayKinds", "Declare").with_arguments(&[element]), &[])?;
+        let Some(element) = self.known_type(call.scalar(0)?).filter(is_element) else { return Ok(()) };
+        self.site.is_tail = false;
+        // An array of one dimension is a plain one unless it has a lower bound.
+        let has_bounds = call.method.signature().parameters.get(2).is_some_and(|ty| ty.is_array());
+        let ranks = self.possible_ranks(call)?.filter(|&rank| rank > 1 || has_bounds);
+        for array in ranks.map(|rank| element.multi_array(rank)).chain([element.array()]) {
+            self.call(self.universe.support_method("Pgoc.ArrayKinds", "Declare").with_arguments(&[array]), &[])?;
         }
         Ok(())
+    }
+
+    /// `Array.CreateInstance` takes its lengths one by one, or in an array.
+    fn possible_ranks(&self, call: Use<'_>) -> Result<RangeInclusive<u32>> {
+        const ALL: RangeInclusive<u32> = 1..=32;
+        let parameters = &call.method.signature().parameters;
+        let known = match *self.body.op(call.scalar(1)?) {
+            _ if !parameters[1].is_array() => Some(parameters.len() as u32 - 1),
+            Op::NewArray(_, length) => self.body.integer(length).and_then(|it| u32::try_from(it).ok()),
+            _ => None,
+        };
+        Ok(known.filter(|rank| ALL.contains(rank)).map_or(ALL, |rank| rank..=rank))
     }
 
     /// `Marshal.SizeOf` of a type that is known here. The library's own body throws for a generic one.
