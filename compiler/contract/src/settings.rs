@@ -30,8 +30,9 @@ pub fn parse(text: &str) -> Vec<String> {
 }
 
 pub fn line(knob: &str, value: &str) -> String {
-    // A `DOTNET_` setting's digits are hexadecimal, so as a TOML number they would mean something else.
-    let is_bare = crate::Knob::find(knob).is_ok() && (value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok());
+    let is_knob = crate::Knob::find(knob).is_ok();
+    let is_bare =
+        value.parse::<u64>().is_ok() || is_knob && (value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok());
     if is_bare { format!("{knob} = {value}\n") } else { format!("{knob} = \"{value}\"\n") }
 }
 

@@ -17,7 +17,7 @@ use pgoc_opt::{Counters, EarlierCode, GuessedSite, Instrumentation, Optimized, P
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
 
-use crate::counts::{CountedRun, Instrumented};
+use crate::counts::{CountedRun, Instrumented, has_crashed};
 use crate::{BaseDirectory, Input, load_framework};
 
 const FRAMEWORK_VERSION: u16 = 10;
@@ -26,13 +26,22 @@ const FRAMEWORK_VERSION: u16 = 10;
 pub struct Compiler {
     scan: Scan,
     verify: bool,
-    training_arguments: Vec<OsString>,
+    training: Training,
     plain: EarlierCode,
     /// For builds that count sites.
     counting: (Arc<Counters>, EarlierCode),
     machine_code: EarlierMachineCode,
     /// Weak, since a compiler is never freed, and the folder may be a temporary one.
     base_directory: Weak<BaseDirectory>,
+}
+
+/// The runs that `profile=measured` counts.
+#[derive(Clone, Debug)]
+pub enum Training {
+    /// One run with these arguments. If it crashes, the profile covers what ran until then.
+    Once(Vec<OsString>),
+    /// A process for each list of arguments. If one crashes, the build fails.
+    Each(Vec<Vec<OsString>>),
 }
 
 /// A program that has been scanned for another runtime's sake, so that it may use whatever pgoc cannot compile.
@@ -81,12 +90,12 @@ impl Analysis {
 impl Compiler {
     /// `verify` checks the IR after every pass.
     pub fn new(sdk: &Sdk, input: &Input, verify: bool) -> Result<Self> {
-        let (training_arguments, plain, machine_code) = Default::default();
+        let (plain, machine_code) = Default::default();
         let counting = (Counters::new(Instrumentation::Sites).into(), EarlierCode::default());
         Ok(Self {
             scan: scan(sdk, input, Purpose::Compilation, verify)?,
             verify,
-            training_arguments,
+            training: Training::Once(Vec::new()),
             plain,
             counting,
             machine_code,
@@ -94,9 +103,8 @@ impl Compiler {
         })
     }
 
-    /// Sets the arguments of the run that `profile=measured` counts.
-    pub fn trained_with(self, training_arguments: Vec<OsString>) -> Self {
-        Self { training_arguments, ..self }
+    pub fn trained_with(self, training: Training) -> Self {
+        Self { training, ..self }
     }
 
     /// `None` if the program never asks for it, or once its [`Input`] is gone.
@@ -150,7 +158,13 @@ impl Compiler {
         let knobs = Knobs::from_assignments(["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
         let instrumented =
             self.instrument(&knobs, Counters::new(Instrumentation::Profile).into(), &EarlierCode::default())?;
-        let run = instrumented.run(&self.training_arguments).context("cannot make the training run")?;
+        let run = match &self.training {
+            Training::Once(arguments) => instrumented.run(arguments),
+            Training::Each(runs) => instrumented.run_each(runs),
+        };
+        let run = run.context("cannot make the training run")?;
+        let must_succeed = matches!(self.training, Training::Each(_));
+        ensure!(!(must_succeed && has_crashed(run.status)), "a training run ended with {}", run.status);
         if run.status.code().is_none() {
             eprintln!("pgoc: the training run ended with {}; the profile covers what ran until then", run.status);
         }

@@ -25,9 +25,19 @@ pub struct CountedRun {
     pub status: ExitStatus,
 }
 
+/// An exit code from 128 up stands for a signal.
+pub(crate) fn has_crashed(status: ExitStatus) -> bool {
+    status.code().is_none_or(|code| code >= 128)
+}
+
 impl Instrumented {
     /// The program gets no input, and what it prints on stdout is dropped.
     pub fn run(&self, arguments: &[OsString]) -> Result<CountedRun> {
+        self.run_each(&[arguments.into()])
+    }
+
+    /// Adds up the counts of one process for each list of arguments. It stops at a run that crashes.
+    pub fn run_each(&self, runs: &[Vec<OsString>]) -> Result<CountedRun> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let (binary, counts) = (scratch.path().join("instrumented"), scratch.path().join("counts"));
         OpenOptions::new()
@@ -38,9 +48,15 @@ impl Instrumented {
             .write_all(&self.build.executable.bytes)?;
         // An empty file cannot be mapped.
         File::create(&counts)?.set_len((size_of::<u64>() * self.counters.word_count().max(1)) as u64)?;
-        let mut command = self.build.command(&binary);
-        command.args(arguments).env("PGOC_COUNTS", &counts).stdin(Stdio::null()).stdout(Stdio::null());
-        let status = command.status().context("cannot start the instrumented program")?;
+        let mut status = ExitStatus::default();
+        for arguments in runs {
+            let mut command = self.build.command(&binary);
+            command.args(arguments).env("PGOC_COUNTS", &counts).stdin(Stdio::null()).stdout(Stdio::null());
+            status = command.status().context("cannot start the instrumented program")?;
+            if has_crashed(status) {
+                break;
+            }
+        }
         let words = fs::read(counts)?.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes).into()).collect();
         Ok(CountedRun { words, status })
     }

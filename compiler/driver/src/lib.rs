@@ -5,7 +5,7 @@ mod counts;
 mod input;
 mod support;
 
-pub use build::{Analysis, Build, Compiler, record_of};
+pub use build::{Analysis, Build, Compiler, Training, record_of};
 pub use counts::{CountedRun, Instrumented};
 pub use input::{BaseDirectory, Input};
 pub use support::load_framework;

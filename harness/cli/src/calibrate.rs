@@ -26,7 +26,7 @@ pub struct Options {
     #[command(flatten)]
     selection: Selection,
 
-    /// How many gates to run of each kind: on equal code, and with one benchmark slowed
+    /// How many gates to run of each kind: on equal code, and with one benchmark slowed evenly or rarely
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     gates: u32,
 
@@ -34,13 +34,20 @@ pub struct Options {
     #[arg(long, value_name = "PERCENT", default_value_t = 10.0)]
     slowdown: f64,
 
+    /// By how much it is slowed when that all falls on one call in 10,000
+    #[arg(long, value_name = "PERCENT", default_value_t = 50.0)]
+    rare_slowdown: f64,
+
     /// Write the figures as JSON too
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    ensure!(options.slowdown > 0.0 && options.slowdown <= 10_000.0, "--slowdown must be above 0 and at most 10000");
+    let slowdowns = [options.slowdown, options.rare_slowdown];
+    for (option, percent) in ["--slowdown", "--rare-slowdown"].into_iter().zip(slowdowns) {
+        ensure!(percent > 0.0 && percent <= 10_000.0, "{option} must be above 0 and at most 10000");
+    }
     let (experiment, sdk) = (&options.selection.load()?, &Sdk::find()?);
     let is_figures: fn(&[u8]) -> bool = |content| output::is_json_with(content, &["benchmarks", "equal"]);
     output::ensure_safe(
@@ -52,9 +59,14 @@ pub fn run(options: &Options) -> Result<Exit> {
 
     let mut calibration = Calibration::default();
     let gate = Gate { experiment, sdk, head, metrics: &[] };
-    let finished = gate.calibrate(options.gates, options.slowdown / 100.0, &mut calibration, &StderrProgress::new());
+    let finished = gate.calibrate(
+        options.gates,
+        slowdowns.map(|percent| percent / 100.0),
+        &mut calibration,
+        &StderrProgress::new(),
+    );
     if calibration.slowed.gates > 0 {
-        output::print(describe(&calibration, options.slowdown))?;
+        output::print(describe(&calibration, slowdowns))?;
         if let Some(path) = &options.json {
             output::save(path, (serde_json::to_string_pretty(&calibration)? + "\n").as_bytes())?;
         }
@@ -62,14 +74,14 @@ pub fn run(options: &Options) -> Result<Exit> {
     finished.map(|()| if meets_targets(&calibration) { Exit::Pass } else { Exit::Inconclusive })
 }
 
-fn meets_targets(Calibration { equal, slowed, .. }: &Calibration) -> bool {
+fn meets_targets(Calibration { equal, slowed, rarely_slowed, .. }: &Calibration) -> bool {
     let [false_alarms, inconclusive, caught] = TARGETS;
     equal.regressed * 100 <= false_alarms * equal.gates
         && equal.inconclusive * 100 <= inconclusive * equal.gates
-        && slowed.regressed * 100 >= caught * slowed.gates
+        && [slowed, rarely_slowed].iter().all(|tally| tally.regressed * 100 >= caught * tally.gates)
 }
 
-fn describe(calibration: &Calibration, slowdown: f64) -> String {
+fn describe(calibration: &Calibration, [even, rare]: [f64; 2]) -> String {
     let row = |name: String, tally: &Tally| {
         let longest = tally.seconds.iter().copied().reduce(f64::max);
         let counts = [tally.gates, tally.regressed, tally.inconclusive, tally.naive_regressed].map(|it| it.to_string());
@@ -80,14 +92,17 @@ fn describe(calibration: &Calibration, slowdown: f64) -> String {
     table.load_preset(presets::NOTHING);
     table.set_header(["", "gates", "regressed", "inconclusive", "naive rule regressed", "median", "longest"]);
     table.add_row(row("equal code".into(), &calibration.equal));
-    table.add_row(row(format!("one {slowdown}% slower"), &calibration.slowed));
+    table.add_row(row(format!("one {even}% slower"), &calibration.slowed));
+    if calibration.rarely_slowed.gates > 0 {
+        table.add_row(row(format!("one {rare}% slower, in rare calls"), &calibration.rarely_slowed));
+    }
     table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
 
     let [false_alarms, inconclusive, caught] = TARGETS;
     format!(
         "{}\n\nOver {}. The naive rule is five runs of each side, with the head's mean 5% above the base's.\n\
          The gate {} its targets here: in 100, at most {false_alarms} false alarm and {inconclusive} inconclusive, \
-         and at least {caught} caught.\n",
+         and at least {caught} of each slowdown caught.\n",
         table.trim_fmt(),
         plural(calibration.benchmarks.len(), "benchmark"),
         if meets_targets(calibration) { "meets" } else { "misses" },

@@ -14,9 +14,18 @@ pub fn describe(report: &Report) -> String {
     paragraphs.into_iter().flatten().chain(caveats(report)).map(|paragraph| paragraph + "\n").join("\n")
 }
 
-/// Paragraphs on the benchmarks that were not both checked and timed.
+/// Paragraphs on the benchmarks that were not both checked and timed, or whose times may mislead.
 pub fn caveats(report: &Report) -> impl Iterator<Item = String> {
-    [unchecked(report), unsupported(report), failures(report)].into_iter().flatten()
+    [costly_first_calls(report), unchecked(report), unsupported(report), failures(report)].into_iter().flatten()
+}
+
+fn costly_first_calls(report: &Report) -> Option<String> {
+    let line = |(benchmark, ratio)| format!("  {benchmark}: {ratio:.0} times as long");
+    let lines = report.costly_first_calls().map(line).join("\n");
+    let advice = "If a call changes its own input, as sorting in place does, restore that in [IterationSetup]";
+    (!lines.is_empty()).then(|| {
+        format!("The first call costs far more than the later ones, which are those timed. {advice}:\n{lines}")
+    })
 }
 
 fn unchecked(report: &Report) -> Option<String> {

@@ -56,7 +56,7 @@ impl Agreement<'_> {
     /// The decisions of each file of the corpus, or what went wrong with it.
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Result<Vec<Decision>, Failure>>> {
         let workshop = Workshop::new(self.sdk, self.experiment)?;
-        let runtime = Runtime::new(self.sdk, self.experiment.runtime.as_deref())?;
+        let runtime = Runtime::new(self.sdk, self.experiment.runtime.as_deref())?.with_invariant_culture();
         in_parallel("Comparing", &self.experiment.corpus, progress, |file| {
             Failure::contain(self.compare(file, &workshop, &runtime))
         })
@@ -65,8 +65,8 @@ impl Agreement<'_> {
     fn compare(&self, file: &CorpusFile, workshop: &Workshop<'_>, runtime: &Runtime) -> Result<Vec<Decision>> {
         let (program, limits) = (workshop.prepare(file)?, &self.experiment.measurement);
         let workload = Workload::of(&program, &program.benchmarks);
-        let launcher = runtime.launcher(&program.assembly, &Runtime::plain_settings(), None)?;
-        let trace = Trace::record(&launcher, &workload, limits.run_timeout())?;
+        let launcher = runtime.launcher(&program.assembly, &Runtime::plain_settings(), None);
+        let trace = Trace::record(runtime, &launcher, &workload, limits.run_timeout())?;
 
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let folder = ResultsFolder::create(scratch.path())?;

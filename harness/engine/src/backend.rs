@@ -7,7 +7,7 @@ use crate::benchmark::Workload;
 use crate::experiment::{Cell, Measurement};
 use crate::journal::BuildRow;
 use crate::launcher::Launcher;
-use crate::program::Workshop;
+use crate::program::{Program, Workshop};
 use crate::ryujit::RyuJit;
 use crate::{Compiler, ResultsFolder, Sweep, tiers};
 
@@ -49,17 +49,21 @@ impl<'a> Builder<'a> {
             }
             Self::Native(compiler, limits) => {
                 let row = compiler.build(workload, cell, limits.build_timeout(), folder)?;
-                Ok(Built { launcher: Launcher::native(folder.binary(&row.binary)), row })
+                Ok(Built {
+                    launcher: Launcher::native(folder.binary(&row.binary)).based_beside(&workload.program.assembly),
+                    row,
+                })
             }
             Self::RyuJit(jit) => jit.build(workload, cell, folder),
         }
     }
 
     /// A build that an earlier run stored, if it can be used as it is.
-    pub fn recall(&self, row: &BuildRow, folder: &ResultsFolder) -> Option<Built> {
+    pub fn recall(&self, program: &Program, row: &BuildRow, folder: &ResultsFolder) -> Option<Built> {
         let binary = folder.binary(&row.binary);
         let is_usable = matches!(self, Self::Native(..)) && binary.is_file();
-        is_usable.then(|| Built { row: row.clone(), launcher: Launcher::native(binary) })
+        is_usable
+            .then(|| Built { row: row.clone(), launcher: Launcher::native(binary).based_beside(&program.assembly) })
     }
 
     pub fn jit_hash(&self) -> Option<String> {

@@ -14,6 +14,7 @@ use crate::benchmark::Workload;
 use crate::cache::Key;
 use crate::experiment::Cell;
 use crate::journal::BuildRow;
+use crate::launcher::BASE_DIRECTORY;
 use crate::program::Program;
 use crate::ryujit::TextProfile;
 use crate::shelf::{self, BuildReader, Shelf, usable};
@@ -83,7 +84,8 @@ impl Compiler {
         }
 
         let scratch = folder.scratch()?;
-        let mut command = self.command("build", workload.program, cell, &workload.arguments);
+        let mut command = self.command("build", workload.program, cell);
+        add_training(&mut command, workload, [cell], scratch.path())?;
         for (option, name) in [("-o", BINARY), ("--record", RECORD), ("--inline-xml", INLINE_XML)] {
             command.arg(option).arg(scratch.path().join(name));
         }
@@ -143,6 +145,8 @@ impl Compiler {
             return Ok(());
         }
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
+        let mut command = self.plain_command("batch", workload.program);
+        add_training(&mut command, workload, jobs.iter().map(|&(cell, _)| cell), scratch.path())?;
         let job = |(position, (cell, runs)): (usize, (&Cell, _))| BatchJob {
             settings: settings(cell).collect(),
             folder: scratch.path().join(position.to_string()),
@@ -151,7 +155,6 @@ impl Compiler {
         let (jobs, plan) =
             (jobs.into_iter().enumerate().map(job).collect::<Vec<_>>(), scratch.path().join("plan.json"));
         fs::write(&plan, serde_json::to_vec(&jobs)?).context("cannot write to a scratch folder")?;
-        let mut command = self.plain_command("batch", workload.program, &workload.arguments);
         // It finishes most jobs in a fraction of their time. One that hangs must not cost the time of them all.
         let timeout = timeout * (jobs.len() as u32 / 8).max(2);
         _ = Failure::contain(compile(command.arg("--plan").arg(plan), timeout))?;
@@ -182,7 +185,8 @@ impl Compiler {
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let [runs_file, counts] = ["runs.json", COUNTS].map(|name| scratch.path().join(name));
         fs::write(&runs_file, serde_json::to_vec(runs)?).context("cannot write to a scratch folder")?;
-        let mut command = self.command("count", workload.program, cell, &workload.arguments);
+        let mut command = self.command("count", workload.program, cell);
+        add_training(&mut command, workload, [cell], scratch.path())?;
         compile(command.arg("--runs").arg(runs_file).arg("-o").arg(&counts), timeout)?;
         Ok(usable(COUNTS, serde_json::from_slice(&usable(COUNTS, fs::read(counts))?))?)
     }
@@ -190,7 +194,7 @@ impl Compiler {
     pub(crate) fn profile(&self, program: &Program, cell: &Cell, timeout: Duration) -> Result<TextProfile> {
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let [profile, record] = [PROFILE, RECORD].map(|name| scratch.path().join(name));
-        let mut command = self.command("profile", program, cell, &[]);
+        let mut command = self.command("profile", program, cell);
         let elapsed =
             compile(command.args(["--format", "text", "-o"]).arg(&profile).arg("--record").arg(&record), timeout)?;
         let sites = usable(RECORD, serde_json::from_slice(&usable(RECORD, fs::read(record))?))?;
@@ -202,20 +206,36 @@ impl Compiler {
         Self { sdk_root: root.into(), ..self.clone() }
     }
 
-    fn command(&self, verb: &str, program: &Program, cell: &Cell, training: &[String]) -> Command {
-        let mut command = self.plain_command(verb, program, if cell.is_measured() { training } else { &[] });
+    fn command(&self, verb: &str, program: &Program, cell: &Cell) -> Command {
+        let mut command = self.plain_command(verb, program);
         command.args(settings(cell).flat_map(|setting| ["--set".into(), setting]));
         command
     }
 
     /// pgoc may run the program, to train or to count, so it starts where the program does.
-    fn plain_command(&self, verb: &str, program: &Program, training: &[String]) -> Command {
+    fn plain_command(&self, verb: &str, program: &Program) -> Command {
         let mut command = Command::new(&self.path);
         command.env("DOTNET_ROOT", &self.sdk_root).current_dir(&program.folder).arg(verb).arg(&program.assembly);
+        command.env(BASE_DIRECTORY, program.assembly.with_file_name(""));
         // The sweep already runs a build on every core.
-        command.args(["--jobs", "1"]).args(training.iter().flat_map(|argument| ["--train", argument]));
+        command.args(["--jobs", "1"]);
         command
     }
+}
+
+/// If any of the cells has a measured profile, has pgoc train on each run of the workload.
+fn add_training<'a>(
+    command: &mut Command,
+    workload: &Workload<'_>,
+    cells: impl IntoIterator<Item = &'a Cell>,
+    scratch: &Path,
+) -> Result<()> {
+    if cells.into_iter().any(Cell::is_measured) {
+        let file = scratch.join("training.json");
+        fs::write(&file, serde_json::to_vec(&workload.runs)?).context("cannot write to a scratch folder")?;
+        command.arg("--train-runs").arg(file);
+    }
+    Ok(())
 }
 
 fn settings(cell: &Cell) -> impl Iterator<Item = String> {

@@ -23,9 +23,7 @@ pub(crate) fn count(
     jobs: &[(&Cell, Vec<&Benchmark>)],
     limits: &Measurement,
 ) -> Result<Vec<Outcome>> {
-    let runs_of = |benchmark: &&Benchmark| {
-        [Workload::of(training.program, [*benchmark]).arguments].into_iter().chain(benchmark.idle_arguments())
-    };
+    let runs_of = |benchmark: &&Benchmark| [benchmark.busy_arguments()].into_iter().chain(benchmark.idle_arguments());
     let runs =
         jobs.iter().map(|(cell, benchmarks)| (*cell, benchmarks.iter().flat_map(runs_of).collect_vec())).collect_vec();
     let timeout = limits.build_timeout()

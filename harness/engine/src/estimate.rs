@@ -7,7 +7,8 @@ use itertools::Itertools;
 use pgoc_contract::Backend;
 
 use crate::benchmark::Workload;
-use crate::{Failure, ReadySweep, ResultsFolder, timing};
+use crate::coreclr::CoreClr;
+use crate::{Failure, ReadySweep, ResultsFolder, effort};
 
 /// A cell that repeats another's code costs about this share of a cold build.
 const COST_OF_A_REPEAT: f64 = 0.02;
@@ -55,8 +56,9 @@ impl ReadySweep<'_> {
                     self.builder.build(&Workload::of(program, usable.clone()), experiment.baseline(), &folder)?;
                 // A cached build still knows how long it took.
                 let build = start.elapsed().max(Duration::from_millis(built.row.compile_ms));
-                let reference = first.reference(self.sweep.sdk, &program.assembly, limits.run_timeout())?;
-                Ok((build, timing::cost_of_treatment(&reference.check(&built.row.binary, &built.launcher)?, limits)?))
+                let coreclr = CoreClr::for_experiment(self.sweep.sdk, experiment);
+                let reference = first.reference(coreclr, &program.assembly, limits.run_timeout())?;
+                Ok((build, effort::cost_of_treatment(&reference.check(&built.row.binary, &built.launcher)?, limits)?))
             };
             if let Ok(costs) = Failure::contain(attempt())? {
                 return Ok(Some(costs));

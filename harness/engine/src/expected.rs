@@ -4,19 +4,28 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::process::Finished;
-use crate::{Failure, Status};
+use crate::{Failure, Status, old_driver};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What one run of a benchmark gave.
+pub(crate) struct Observed {
+    pub finished: Finished,
+    /// The results of a class benchmark's calls.
+    pub returned: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Expected {
     exit_code: i32,
     stdout: Printed,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    returned: Vec<String>,
     /// Whether CoreCLR itself gives different results. A run then has only to end as normally as its runs did.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unchecked: bool,
 }
 
 /// In a stored baseline, text stays readable.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Printed {
     Text(String),
@@ -24,14 +33,34 @@ enum Printed {
 }
 
 impl Expected {
-    pub fn new(exit_code: i32, stdout: Vec<u8>) -> Self {
+    pub fn new(exit_code: i32, stdout: Vec<u8>, returned: Vec<String>) -> Self {
         let stdout = String::from_utf8(stdout).map_or_else(|error| Printed::Bytes(error.into_bytes()), Printed::Text);
-        Self { exit_code, stdout, unchecked: false }
+        Self { exit_code, stdout, returned, unchecked: false }
     }
 
     /// Unless `exit_code` is 0, any will do.
     pub fn unchecked(exit_code: i32) -> Self {
-        Self { unchecked: true, ..Self::new(exit_code, Vec::new()) }
+        Self { unchecked: true, ..Self::new(exit_code, Vec::new(), Vec::new()) }
+    }
+
+    /// For two runs on CoreCLR that gave different results.
+    pub fn unchecked_between(&self, other: &Self) -> Self {
+        Self::unchecked(self.exit_code.max(other.exit_code))
+    }
+
+    /// In a baseline of format 1, a class benchmark's results are among its output.
+    pub fn with_results_separated(&self) -> Self {
+        let (stdout, returned) = old_driver::separate(self.stdout());
+        Self { unchecked: self.unchecked, ..Self::new(self.exit_code, stdout, returned) }
+    }
+
+    /// What a plain program gives when its `Main` is called so many times.
+    pub fn repeated(&self, times: usize) -> Self {
+        Self { unchecked: self.unchecked, ..Self::new(self.exit_code, self.stdout().repeat(times), Vec::new()) }
+    }
+
+    pub fn is_unchecked(&self) -> bool {
+        self.unchecked
     }
 
     /// What the results should say of a benchmark that is timed all the same.
@@ -40,10 +69,10 @@ impl Expected {
         self.unchecked.then(|| Failure::new(Status::Unchecked, detail))
     }
 
-    pub fn compare(&self, actual: &Finished) -> Result<(), Failure> {
+    pub fn compare(&self, Observed { finished: actual, returned }: &Observed) -> Result<(), Failure> {
         let is_its_own = || self.exit_code != 0 && actual.crash().status != Status::Unsupported;
         let code = actual.status.code().filter(|&code| code == 0 || is_its_own());
-        let difference = self.difference(code.ok_or_else(|| actual.crash())?, &actual.stdout, "on CoreCLR");
+        let difference = self.difference(code.ok_or_else(|| actual.crash())?, &actual.stdout, returned, "on CoreCLR");
         difference.map_or(Ok(()), |detail| Err(Failure::new(Status::WrongOutput, detail)))
     }
 
@@ -52,7 +81,7 @@ impl Expected {
         if self.unchecked && !base.unchecked {
             return Some("it differs from run to run, which it did not in the base".into());
         }
-        base.difference(self.exit_code, self.stdout(), "in the base")
+        base.difference(self.exit_code, self.stdout(), &self.returned, "in the base")
     }
 
     fn stdout(&self) -> &[u8] {
@@ -62,11 +91,14 @@ impl Expected {
         }
     }
 
-    fn difference(&self, exit_code: i32, stdout: &[u8], origin: &str) -> Option<String> {
+    fn difference(&self, exit_code: i32, stdout: &[u8], returned: &[String], origin: &str) -> Option<String> {
         if self.unchecked {
             return None;
         } else if exit_code != self.exit_code {
             return Some(format!("exit code {exit_code}, but {} {origin}", self.exit_code));
+        }
+        if let Some((wanted, got)) = self.returned.iter().zip(returned).find(|(wanted, got)| wanted != got) {
+            return Some(format!("it returned {got}, but {wanted} {origin}"));
         }
         let [expected, actual] = [self.stdout(), stdout].map(|text| text.split_inclusive(|&byte| byte == b'\n'));
         let mut lines = expected.zip_longest(actual).map(|pair| pair.left_and_right());
@@ -93,9 +125,10 @@ mod tests {
             stdout: stdout.into(),
             stderr: String::new(),
             elapsed: Duration::ZERO,
+            was_suspended: false,
         };
-        Expected::new(expected.0, expected.1.into())
-            .compare(&finished(actual))
+        Expected::new(expected.0, expected.1.into(), Vec::new())
+            .compare(&Observed { finished: finished(actual), returned: Vec::new() })
             .map_or_else(|failure| failure.to_string(), |()| "ok".into())
     }
 

@@ -101,10 +101,16 @@ pub struct CheckRow {
 
 /// How much each of a benchmark's treatments is run. Both sides of a pair make the same number of calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct EffortRow {
+pub struct EffortRow {
     pub benchmark: String,
     pub calls: u64,
     pub pairs: u32,
+    /// The fewest calls in a long run. It is 0 unless the baseline was seen to have rare costs.
+    #[serde(default)]
+    pub long_calls: u64,
+    /// How many times as long as a later call the baseline's first one takes, if that is far more.
+    #[serde(default)]
+    pub first_call_ratio: Option<f64>,
 }
 
 /// One timed process, which is one side of a pair.
@@ -136,6 +142,18 @@ pub struct SampleRow {
     /// Where it ran, as did the other side of its pair.
     #[serde(default)]
     pub host: String,
+}
+
+/// One side of a long pair. Its `elapsed_ns` is the sum of its turns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct LongRunRow(pub SampleRow);
+
+impl LongRunRow {
+    /// Results of a sweep that made no long runs have none.
+    pub fn read_as_samples(folder: &ResultsFolder) -> Result<Vec<SampleRow>> {
+        Ok(Self::read_if_present(folder)?.into_iter().map(|row| row.0).collect())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -171,6 +189,11 @@ impl Row for SampleRow {
     const GROUP: usize = 2;
 }
 
+impl Row for LongRunRow {
+    const TABLE: &str = "long_runs";
+    const GROUP: usize = 2;
+}
+
 /// A resumed sweep may say more about a subject. The last row about each takes the place of the first.
 pub fn latest<R, Key: Hash + Eq>(rows: Vec<R>, subject: impl Fn(&R) -> Key) -> IndexMap<Key, R> {
     rows.into_iter().map(|row| (subject(&row), row)).collect()
@@ -183,6 +206,7 @@ pub(crate) struct Journal {
     pub counts: Appender<CountRow>,
     pub efforts: Appender<EffortRow>,
     pub samples: Appender<SampleRow>,
+    pub long_runs: Appender<LongRunRow>,
 }
 
 impl Journal {
@@ -195,6 +219,7 @@ impl Journal {
             counts: Appender::open(folder)?,
             efforts: Appender::open(folder)?,
             samples: Appender::open(folder)?,
+            long_runs: Appender::open(folder)?,
         })
     }
 }

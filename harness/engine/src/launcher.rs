@@ -1,6 +1,6 @@
 //! How to start one build of a program.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::fd::AsRawFd;
@@ -14,6 +14,9 @@ use tempfile::NamedTempFile;
 
 use crate::{Failure, Status};
 
+pub(crate) const BASE_DIRECTORY: &str = "PGOC_BASE_DIRECTORY";
+const TIERED: &str = "PGOLAB_TIERED";
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Launcher {
     pub executable: PathBuf,
@@ -22,6 +25,8 @@ pub(crate) struct Launcher {
     /// The variables to set, or with `None` to remove, in order.
     pub environment: Vec<(OsString, Option<OsString>)>,
     pub kind: Kind,
+    /// Those of its `DOTNET_` settings that may rightly change a program's result.
+    pub visible_settings: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -52,7 +57,25 @@ impl Launcher {
 
     /// Has csharp/driver/Tiers.cs wait for promotions to end.
     pub fn tiered_if(mut self, is_tiered: bool) -> Self {
-        self.environment.push(("PGOLAB_TIERED".into(), is_tiered.then(|| "1".into())));
+        self.environment.push((TIERED.into(), is_tiered.then(|| "1".into())));
+        self
+    }
+
+    pub fn is_tiered(&self) -> bool {
+        self.environment.iter().rfind(|(name, _)| name == TIERED).is_some_and(|(_, value)| value.is_some())
+    }
+
+    pub fn is_jit(&self) -> bool {
+        matches!(self.kind, Kind::Jit { .. })
+    }
+
+    pub fn set(&mut self, variable: &str, value: impl AsRef<OsStr>) {
+        self.environment.push((variable.into(), Some(value.as_ref().into())));
+    }
+
+    /// Makes `AppContext.BaseDirectory` the folder of this assembly, as it is on CoreCLR.
+    pub fn based_beside(mut self, assembly: &Path) -> Self {
+        self.set(BASE_DIRECTORY, assembly.with_file_name(""));
         self
     }
 

@@ -16,11 +16,15 @@ mod cache;
 mod claim;
 mod compiler;
 mod completeness;
+mod coreclr;
 mod counting;
+mod driver;
+mod effort;
 mod estimate;
 mod expected;
 pub mod experiment;
 pub mod filter;
+mod first_calls;
 mod folder;
 pub mod gate;
 pub mod inline_dump;
@@ -29,18 +33,26 @@ pub mod interrupt;
 pub mod journal;
 mod launcher;
 pub mod listing;
+mod long_run;
 pub mod manifest;
 pub mod merge;
+mod old_driver;
 mod orphans;
+pub mod pairs;
+mod plain;
 mod process;
 mod program;
 mod programs;
 mod progress;
 mod recorder;
+mod reference;
 mod ryujit;
+mod sample;
 mod schedule;
+mod scheduler;
 pub mod shard;
 mod shelf;
+mod slowdown;
 pub mod slurm;
 mod status;
 mod sweep;
@@ -60,6 +72,7 @@ pub use compiler::Compiler;
 pub use estimate::Estimate;
 pub use folder::{Drafts, ResultsFolder};
 pub use progress::Progress;
+pub use ryujit::settings::number_in;
 pub use status::{Failure, Status};
 pub use sweep::{ReadySweep, Sweep};
 
@@ -70,6 +83,17 @@ pub fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
         hasher.update(part.as_ref()).update(&part.as_ref().len().to_le_bytes());
     }
     hasher.finalize().to_hex()[..16].into()
+}
+
+/// The name that someone most likely meant.
+fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.trim().to_lowercase();
+    // Shared pairs of letters find a name that lacks a word, and edits find one with a slip of the finger.
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        strsim::sorensen_dice(&typed, &name) + strsim::normalized_damerau_levenshtein(&typed, &name)
+    };
+    known.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 /// Reads a file that a person wrote. A byte-order mark selects its encoding, which is otherwise UTF-8.

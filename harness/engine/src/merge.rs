@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::journal::{BenchmarkRow, BuildRow, CheckRow, CountRow, EffortRow, Row, SampleRow, Table, latest};
+use crate::journal::{
+    BenchmarkRow, BuildRow, CheckRow, CountRow, EffortRow, LongRunRow, Row, SampleRow, Table, latest,
+};
 use crate::manifest::{Extent, Manifest, Origin};
 use crate::shard::Shard;
 use crate::{Claim, Occupied, Progress, ResultsFolder, Status, interrupt};
@@ -90,13 +92,17 @@ impl Shards {
 
         progress.begin("Merging", self.0.len());
         let (mut samples, mut pairs_so_far) = (Table::new(folder)?, HashMap::new());
+        let (mut long_runs, mut long_pairs_so_far) = (Table::new(folder)?, HashMap::new());
         for source in &self.0 {
             interrupt::check()?;
             folder.take_stored_from(&source.folder)?;
             samples.extend(&renumber(SampleRow::read_all(&source.folder)?, &mut pairs_so_far))?;
+            let long = renumber(LongRunRow::read_as_samples(&source.folder)?, &mut long_pairs_so_far);
+            long_runs.extend(&long.into_iter().map(LongRunRow).collect_vec())?;
             progress.step();
         }
         samples.commit()?;
+        long_runs.commit()?;
         folder.mark_finished()
     }
 

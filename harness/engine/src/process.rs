@@ -1,13 +1,13 @@
 //! Runs a child that may crash, hang or print without end.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, PipeReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{fs, mem, thread};
 
 use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -22,6 +22,11 @@ const KEPT_STDERR_BYTES: usize = 4096;
 
 /// How long a time-out or an interrupt can go unnoticed.
 const WATCH_PERIOD: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+const NO_WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 0 };
+
+/// If a child goes unwatched for this long, then we were suspended, by Ctrl-Z or by a scheduler.
+const SHORTEST_SUSPENSION: Duration = Duration::from_millis(500);
 
 const BETWEEN_WEIGHINGS: Duration = Duration::from_millis(40);
 
@@ -41,6 +46,8 @@ pub(crate) struct Finished {
     /// Only its start.
     pub stderr: String,
     pub elapsed: Duration,
+    /// Whether we were suspended meanwhile, which spoils any time that was taken.
+    pub was_suspended: bool,
 }
 
 impl Finished {
@@ -57,54 +64,132 @@ impl Finished {
 /// Runs `command` with no input. One that cannot start, or passes a limit, is a [`Failure`]. Whatever happens, neither
 /// it nor its descendants outlive the call.
 pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<Finished> {
-    interrupt::check()?;
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    let orphan_watch = Watch::reserve();
-    let start = Instant::now();
-    let leader = command.spawn().map_err(|cause| {
-        Failure::new(Status::Crashed, format!("cannot start {}: {cause}", command.get_program().display()))
-    })?;
-    orphan_watch.over(&leader);
-    let (id, mut weighed) = (leader.id(), start);
-    let mut group = Group(leader, Some(orphan_watch));
-    let mut watch = || -> Result<()> {
+    Running::start(command.stdout(Stdio::piped()), None, timeout)?.finish()
+}
+
+/// As [`run`], for a child whose stdout is of no interest, however much of it there is.
+pub(crate) fn run_without_stdout(command: &mut Command, timeout: Duration) -> Result<Finished> {
+    Running::start(command.stdout(Stdio::null()), None, timeout)?.finish()
+}
+
+/// A child that is being watched. Dropping it kills the child and its descendants.
+pub(crate) struct Running {
+    group: Group,
+    stdout: Capture,
+    stderr: Capture,
+    /// A further pipe, on which the child writes lines.
+    messages: Capture,
+    timeout: Duration,
+    started: Instant,
+    /// When the child's time began to count towards its time-out, moved on by any suspension since.
+    counted_from: Instant,
+    watched: Instant,
+    weighed: Instant,
+    was_suspended: bool,
+}
+
+impl Running {
+    /// The command says whether its stdout is piped.
+    pub fn start(command: &mut Command, messages: Option<PipeReader>, timeout: Duration) -> Result<Self> {
         interrupt::check()?;
-        if weighed.elapsed() >= BETWEEN_WEIGHINGS {
-            weighed = Instant::now();
+        command.stdin(Stdio::null()).stderr(Stdio::piped()).process_group(0);
+        let orphan_watch = Watch::reserve();
+        let started = Instant::now();
+        let mut leader = command.spawn().map_err(|cause| {
+            Failure::new(Status::Crashed, format!("cannot start {}: {cause}", command.get_program().display()))
+        })?;
+        orphan_watch.over(&leader);
+        Ok(Self {
+            stdout: Capture::new(leader.stdout.take()),
+            stderr: Capture::new(leader.stderr.take()),
+            messages: Capture::new(messages),
+            group: Group(leader, Some(orphan_watch)),
+            timeout,
+            started,
+            counted_from: started,
+            watched: started,
+            weighed: started,
+            was_suspended: false,
+        })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.group.0.id()
+    }
+
+    /// Gives the child its whole time-out again, for a new piece of work.
+    pub fn restart_timeout(&mut self) {
+        (self.counted_from, self.watched) = (Instant::now(), Instant::now());
+    }
+
+    /// Waits for a line on the pipe for messages. There is none if the child ends first.
+    pub fn next_message(&mut self) -> Result<Option<String>> {
+        loop {
+            if let Some(end) = self.messages.bytes.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.messages.bytes.drain(..=end).collect();
+                return Ok(Some(String::from_utf8_lossy(&line[..end]).into()));
+            }
+            // The pipe need not close when the child ends, since other children may have inherited it.
+            let has_ended = self.messages.pipe.is_none() || self.group.leader_has_exited()?;
+            let had_input = self.read(if has_ended { &NO_WAIT } else { &WATCH_PERIOD })?;
+            if has_ended && !had_input {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Waits for it to end.
+    pub fn finish(&mut self) -> Result<Finished> {
+        while self.stdout.pipe.is_some() || self.stderr.pipe.is_some() {
+            self.read(&WATCH_PERIOD)?;
+        }
+        // Exiting closes the pipes, which wakes us at once. The wait below is too coarse to time with.
+        let elapsed = self.started.elapsed();
+        while !self.group.leader_has_exited()? {
+            self.watch()?;
+            thread::sleep(Duration::from_micros(100));
+        }
+        let status = self.group.finish()?;
+        if was_told_to_stop(status) {
+            // A scheduler signals all of a job's processes, in any order. If our turn is next, the child is not to blame.
+            thread::sleep(GRACE_FOR_OUR_OWN_SIGNAL);
+            interrupt::check()?;
+        }
+        let (stdout, stderr) = (mem::take(&mut self.stdout.bytes), String::from_utf8_lossy(&self.stderr.bytes).into());
+        Ok(Finished { status, stdout, stderr, elapsed, was_suspended: self.was_suspended })
+    }
+
+    /// Says whether any pipe had something to read, or ended.
+    fn read(&mut self, longest_wait: &Timespec) -> Result<bool> {
+        let had_input = read_what_is_ready([&mut self.stdout, &mut self.stderr, &mut self.messages], longest_wait)?;
+        self.stderr.bytes.truncate(KEPT_STDERR_BYTES);
+        if self.stdout.bytes.len().max(self.messages.bytes.len()) > MAX_STDOUT_MIB << 20 {
+            bail!(Failure::new(Status::WrongOutput, format!("printed more than {MAX_STDOUT_MIB} MiB")));
+        }
+        self.watch()?;
+        Ok(had_input)
+    }
+
+    fn watch(&mut self) -> Result<()> {
+        interrupt::check()?;
+        let now = Instant::now();
+        let unwatched = now - mem::replace(&mut self.watched, now);
+        if unwatched > SHORTEST_SUSPENSION {
+            self.was_suspended = true;
+            self.counted_from += unwatched;
+        }
+        if now - self.weighed >= BETWEEN_WEIGHINGS {
+            self.weighed = now;
             let cap = MEMORY_CAP.load(Ordering::Relaxed);
-            if resident_kib(id) / 1024 > cap {
+            if resident_kib(self.id()) / 1024 > cap {
                 bail!(Failure::new(Status::OutOfMemory, format!("used more than {cap} MiB")));
             }
         }
-        if start.elapsed() > timeout {
-            bail!(Failure::new(Status::Timeout, format!("still running after {} s", timeout.as_secs_f64())));
+        if now - self.counted_from > self.timeout {
+            bail!(Failure::new(Status::Timeout, format!("still running after {} s", self.timeout.as_secs_f64())));
         }
         Ok(())
-    };
-
-    let (mut stdout, mut stderr) = (Capture::new(group.0.stdout.take()), Capture::new(group.0.stderr.take()));
-    while stdout.pipe.is_some() || stderr.pipe.is_some() {
-        watch()?;
-        read_what_is_ready([&mut stdout, &mut stderr])?;
-        stderr.bytes.truncate(KEPT_STDERR_BYTES);
-        if stdout.bytes.len() > MAX_STDOUT_MIB << 20 {
-            bail!(Failure::new(Status::WrongOutput, format!("printed more than {MAX_STDOUT_MIB} MiB")));
-        }
     }
-    // Exiting closes the pipes, which wakes us at once. The wait below is too coarse to time with.
-    let elapsed = start.elapsed();
-    while !group.leader_has_exited()? {
-        watch()?;
-        thread::sleep(Duration::from_micros(100));
-    }
-    let stderr = String::from_utf8_lossy(&stderr.bytes).into();
-    let status = group.finish()?;
-    if was_told_to_stop(status) {
-        // A scheduler signals all of a job's processes, in any order. If our turn is next, the child is not to blame.
-        thread::sleep(GRACE_FOR_OUR_OWN_SIGNAL);
-        interrupt::check()?;
-    }
-    Ok(Finished { status, stdout: stdout.bytes, stderr, elapsed })
 }
 
 /// CoreCLR answers SIGTERM with the exit code that a shell gives for it.
@@ -170,16 +255,17 @@ impl Capture {
     }
 }
 
-fn read_what_is_ready(captures: [&mut Capture; 2]) -> io::Result<()> {
+fn read_what_is_ready(captures: [&mut Capture; 3], longest_wait: &Timespec) -> io::Result<bool> {
     let mut polled: Vec<_> =
         captures.iter().flat_map(|capture| &capture.pipe).map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-    match poll(&mut polled, Some(&WATCH_PERIOD)) {
+    match poll(&mut polled, Some(longest_wait)) {
         Ok(_) | Err(Errno::INTR) => {}
         Err(error) => return Err(error.into()),
     }
     let ready: Vec<_> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
     let open = captures.into_iter().filter(|capture| capture.pipe.is_some());
-    open.zip(ready).filter(|&(_, is_ready)| is_ready).try_for_each(|(capture, _)| capture.read_some())
+    open.zip(&ready).filter(|&(_, &is_ready)| is_ready).try_for_each(|(capture, _)| capture.read_some())?;
+    Ok(ready.contains(&true))
 }
 
 #[cfg(test)]

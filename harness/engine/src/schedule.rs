@@ -4,8 +4,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-/// As bytes of stack they span a page, and as KiB of heap a cycle of the collector.
-const LAYOUTS: u32 = 4096;
+/// As bytes of stack they span a page. They also divide a cycle of the collector among them.
+pub(crate) const LAYOUTS: u32 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct PlannedPair {

@@ -26,7 +26,7 @@ pub enum Status {
     Ok,
     /// The C# does not compile, or its benchmarks are not well formed.
     InvalidSource,
-    /// CoreCLR gave no result to check against.
+    /// The benchmark's own failure: it gives no result on CoreCLR, or fails there when it is called many times.
     ReferenceFailed,
     /// No failure: CoreCLR's result changes from run to run, so binaries are timed without a check of theirs.
     Unchecked,
@@ -78,7 +78,7 @@ impl Failure {
         Some(Self::unsupported(self.detail.split_once(REFUSAL)?.1.split_once(".dll: ")?.1))
     }
 
-    fn unsupported(reason: &str) -> Self {
+    pub(crate) fn unsupported(reason: &str) -> Self {
         Self::new(Status::Unsupported, reason.trim_end_matches(USE_RYUJIT).trim_end()).advising(USE_RYUJIT)
     }
 

@@ -11,15 +11,18 @@ use pgoc_sdk::Sdk;
 use rayon::prelude::*;
 
 use crate::backend::{Builder, Built};
-use crate::benchmark::{Benchmark, Reference, Workload};
+use crate::benchmark::{Benchmark, Workload};
+use crate::coreclr::CoreClr;
 use crate::expected::Expected;
 use crate::experiment::{Cell, Experiment};
-use crate::journal::CountRow;
+use crate::journal::{BenchmarkRow, CountRow, Row, latest};
 use crate::launcher::Launcher;
 use crate::manifest::{Extent, Manifest};
 use crate::program::Program;
 use crate::programs::Programs;
 use crate::recorder::Recorder;
+use crate::reference::Reference;
+use crate::ryujit::settings;
 use crate::shard::{self, Shard, Share};
 use crate::timing::{self, Contest};
 use crate::{Claim, Compiler, Failure, Occupied, Progress, ResultsFolder, counting, interrupt};
@@ -81,6 +84,9 @@ struct Binary<'a> {
 impl<'a> Sweep<'a> {
     /// Does all that can refuse the experiment, and writes no results.
     pub fn prepare(self, progress: &dyn Progress) -> Result<ReadySweep<'a>> {
+        let Experiment { cells, tuning, runtime, .. } = self.experiment;
+        let names = cells.iter().flat_map(|cell| cell.knobs.keys()).chain(tuning.knobs.keys());
+        settings::ensure_known(names, self.sdk, runtime.as_deref())?;
         let mut programs = Programs::prepare(self.experiment, self.sdk, progress)?;
         let builder = Builder::new(&self, &programs.workshop)?;
         programs.set_aside_unsupported(self.experiment, &builder, progress)?;
@@ -135,10 +141,13 @@ impl ReadySweep<'_> {
         if experiment.measurement.counts && experiment.is_for(Backend::Native) {
             run.count(&subjects, &binaries, &contests, recorder)?;
         }
-        timing::run(&contests, &experiment.measurement, recorder)?;
+        timing::run(&contests, &experiment.measurement, folder, recorder)?;
         // A result may have been found to vary only when a binary disagreed with it.
+        let recorded = latest(BenchmarkRow::read_all(folder)?, |row| row.benchmark.clone());
+        let is_newly_unchecked =
+            |it: &&Reference<'_>| it.has_proved_unsteady() && recorded[&it.benchmark.name].status.is_usable();
         for Subject { program, references, .. } in &subjects {
-            for Reference { benchmark, .. } in references.iter().filter(|it| it.has_proved_unsteady()) {
+            for Reference { benchmark, .. } in references.iter().filter(is_newly_unchecked) {
                 recorder.benchmark(&program.name, &benchmark.name, Expected::unchecked(0).caveat().as_ref())?;
             }
         }
@@ -148,13 +157,14 @@ impl ReadySweep<'_> {
 
 impl<'r> Run<'r> {
     fn run_on_coreclr<'a>(&self, programs: &'a [Program], recorder: &Recorder<'_>) -> Result<Vec<Subject<'a>>> {
-        let timeout = self.experiment.measurement.run_timeout();
+        let (coreclr, timeout) =
+            (CoreClr::for_experiment(self.sdk, self.experiment), self.experiment.measurement.run_timeout());
         let is_ours = |benchmark: &Benchmark| self.share.has_benchmark(&benchmark.name);
         let programs = programs.iter().filter(|program| program.benchmarks.iter().any(is_ours)).collect_vec();
         let subjects = in_parallel("Running CoreCLR", &programs, recorder.progress, |&program| {
             let (mut runnable, mut references) = (Vec::new(), Vec::new());
             for benchmark in &program.benchmarks {
-                let outcome = Failure::contain(benchmark.reference(self.sdk, &program.assembly, timeout))?;
+                let outcome = Failure::contain(benchmark.reference(coreclr, &program.assembly, timeout))?;
                 runnable.extend(outcome.is_ok().then_some(benchmark));
                 if is_ours(benchmark) {
                     let remark = outcome.as_ref().map_or_else(|it| Some(it.clone()), |it| it.expected.caveat());
@@ -190,8 +200,9 @@ impl<'r> Run<'r> {
         let jobs = jobs.sorted_by_key(|&((turn, _), _)| turn).map(|((_, batch), index)| (batch, index)).collect_vec();
         let built = in_parallel("Building", &jobs, recorder.progress, |&(batch, index)| {
             let subject = &subjects[index];
-            let earlier =
-                |cell: &Cell| builder.recall(recorder.earlier.build(&subject.program.name, &cell.name)?, self.folder);
+            let earlier = |cell: &Cell| {
+                builder.recall(subject.program, recorder.earlier.build(&subject.program.name, &cell.name)?, self.folder)
+            };
             let new = batch.iter().map(|cells| cells[0]).filter(|cell| earlier(cell).is_none()).collect_vec();
             builder.build_ahead(&subject.workload(), &new)?;
             let build = |cells: &Vec<&'r Cell>| {
@@ -223,10 +234,12 @@ impl<'r> Run<'r> {
         binaries: &'a [Binaries<'a>],
         recorder: &Recorder<'_>,
     ) -> Result<Vec<Contest<'a>>> {
-        let benchmarks =
-            subjects.iter().zip(binaries).flat_map(|(subject, built)| iproduct!(&subject.references, [built]));
+        let benchmarks = subjects
+            .iter()
+            .zip(binaries)
+            .flat_map(|(subject, built)| iproduct!([subject.program], &subject.references, [built]));
         let benchmarks = benchmarks.collect_vec();
-        let contests = in_parallel("Checking", &benchmarks, recorder.progress, |&(reference, built)| {
+        let contests = in_parallel("Checking", &benchmarks, recorder.progress, |&(program, reference, built)| {
             let mut passed = Vec::new();
             let ours = built.by_cell.iter().filter(|binary| self.share.has(&reference.benchmark.name, binary.cell));
             for Binary { id, launcher, .. } in ours.unique_by(|binary| &binary.id) {
@@ -238,7 +251,7 @@ impl<'r> Run<'r> {
                 passed.extend(outcome);
             }
             let baseline = passed.iter().position(|verified| Some(verified.binary) == built.baseline.as_deref());
-            Ok(baseline.map(|baseline| Contest { binaries: passed, baseline }))
+            Ok(baseline.map(|baseline| Contest { program: &program.name, binaries: passed, baseline }))
         })?;
         Ok(contests.into_iter().flatten().collect())
     }

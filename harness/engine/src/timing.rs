@@ -1,241 +1,227 @@
-//! Times treatments in pairs against their baseline, one process at a time. docs/measurement.md gives the reasons.
+//! Times treatments in pairs against their baseline: first short pairs, then long ones. docs/measurement.md gives the
+//! reasons.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context, Result};
-use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+use anyhow::Result;
+use itertools::Itertools;
+use pgolab_stats::{Pair, Pairs};
 
-use crate::Failure;
-use crate::benchmark::{Placement, Sample, Verified};
 use crate::experiment::Measurement;
-use crate::journal::{EffortRow, SampleRow, Side};
+use crate::journal::{EffortRow, LongRunRow, Row, SampleRow, Side};
+use crate::long_run::{self, Length, Runner};
 use crate::manifest::Host;
 use crate::recorder::Recorder;
+use crate::sample::{Placement, Sample, Verified};
 use crate::schedule::{self, PlannedPair};
+use crate::scheduler::Pinned;
+use crate::slowdown::Slowdown;
+use crate::{Failure, ResultsFolder, Status, effort, pairs};
 
-/// Unless the experiment fixes the number of pairs, a treatment gets as many as fit in this time, within these bounds.
-const TIME_PER_TREATMENT: Duration = Duration::from_millis(700);
-const FEWEST_PAIRS: u32 = 10;
-const MOST_PAIRS: u32 = 40;
-
-/// Samples this short scatter no more than long ones, but may leave out the collector.
-const SHORT_SAMPLE: Duration = Duration::from_millis(1);
-
-/// What pgoc's runtime allocates between collections, when they are costly enough to matter.
-const COLLECTION_CYCLE_BYTES: f64 = (4 << 20) as f64;
-
-/// No loop makes a call in less than this, so calibration ends even if the clock stands still.
-const QUICKEST_CALL_NS: f64 = 0.1;
+/// A treatment gets one long pair, and more while its long pairs disagree with its short ones, up to this many.
+const MOST_LONG_PAIRS: u32 = 6;
 
 /// The distinct binaries that gave one benchmark's right result.
 pub(crate) struct Contest<'a> {
+    pub program: &'a str,
     /// Includes the baseline, whose pairs with itself are a control.
     pub binaries: Vec<Verified<'a>>,
     pub baseline: usize,
 }
 
-/// As in [`EffortRow`].
-#[derive(Clone, Copy)]
-struct Effort {
-    calls: u64,
-    pairs: u32,
-}
-
 struct Treatment<'a> {
-    head: &'a Verified<'a>,
+    program: &'a str,
+    head: Verified<'a>,
     /// The index of the treatment whose head is the baseline.
     control: usize,
-    effort: Effort,
+    effort: EffortRow,
     has_failed: bool,
 }
 
-pub(crate) fn run(contests: &[Contest<'_>], settings: &Measurement, recorder: &Recorder<'_>) -> Result<()> {
-    let _pinned = Pinned::to_current_core().context("cannot pin the timing to one core")?;
+struct Timer<'a> {
+    treatments: Vec<Treatment<'a>>,
+    settings: &'a Measurement,
+    recorder: &'a Recorder<'a>,
+    start: Instant,
+}
 
+pub(crate) fn run<'a>(
+    contests: &[Contest<'a>],
+    settings: &'a Measurement,
+    folder: &ResultsFolder,
+    recorder: &'a Recorder<'a>,
+) -> Result<()> {
+    let _pinned = pin_unless_jit(contests.iter().flat_map(|contest| &contest.binaries))?;
+    let treatments = calibrate(contests, settings, recorder)?;
+    let mut timer = Timer { treatments, settings, recorder, start: Instant::now() };
+    timer.run_short_pairs()?;
+    timer.run_long_pairs(folder)
+}
+
+/// .NET sizes its collector and its thread pool by the cores that it may use, so it keeps them all.
+pub(crate) fn pin_unless_jit<'a>(binaries: impl IntoIterator<Item = &'a Verified<'a>>) -> Result<Option<Pinned>> {
+    let has_jit = binaries.into_iter().any(|binary| binary.launcher.is_jit());
+    (!has_jit).then(Pinned::to_current_core).transpose()
+}
+
+/// A resumed sweep keeps the effort that it chose.
+fn calibrate<'a>(
+    contests: &[Contest<'a>],
+    settings: &Measurement,
+    recorder: &Recorder<'_>,
+) -> Result<Vec<Treatment<'a>>> {
     recorder.progress.begin("Calibrating", contests.len());
     let mut treatments = Vec::new();
-    for contest in contests {
-        let baseline = &contest.binaries[contest.baseline];
-        match Failure::contain(effort(baseline, settings, recorder))? {
+    for Contest { program, binaries, baseline } in contests {
+        let (control, baseline) = (treatments.len() + baseline, &binaries[*baseline]);
+        let effort =
+            match recorder.earlier.efforts.get(&baseline.benchmark().name) {
+                Some(earlier) => Ok(earlier.clone()),
+                None => Failure::contain(effort::choose(baseline, settings).and_then(|effort| {
+                    recorder.journal.efforts.append(std::slice::from_ref(&effort)).map(|()| effort)
+                }))?,
+            };
+        match effort {
             Ok(effort) => {
-                let control = treatments.len() + contest.baseline;
-                treatments.extend(contest.binaries.iter().map(|head| Treatment {
-                    head,
-                    control,
-                    effort,
-                    has_failed: false,
-                }));
+                let treatment = |&head| Treatment { program, head, control, effort: effort.clone(), has_failed: false };
+                treatments.extend(binaries.iter().map(treatment));
             }
-            Err(failure) => recorder.check(&baseline.benchmark().name, baseline.binary, Some(&failure))?,
+            Err(failure) => record_failure(program, baseline, &failure, recorder)?,
         }
         recorder.progress.step();
     }
-
-    let pair_counts: Vec<_> = treatments.iter().map(|treatment| treatment.effort.pairs).collect();
-    let mut plan = schedule::plan(&pair_counts, settings.seed);
-    plan.retain(|planned| {
-        let head = treatments[planned.treatment].head;
-        !recorder.earlier.has_pair(&head.benchmark().name, head.binary, planned.pair)
-    });
-    recorder.progress.begin("Timing", plan.len());
-    let start = Instant::now();
-    for planned in plan {
-        run_pair(&mut treatments, planned, start, recorder)?;
-        recorder.progress.step();
-    }
-    Ok(())
+    Ok(treatments)
 }
 
-/// It looks only at the baseline, so no result can sway how much is measured. A resumed sweep keeps what it chose.
-fn effort(baseline: &Verified<'_>, settings: &Measurement, recorder: &Recorder<'_>) -> Result<Effort> {
-    let benchmark = &baseline.benchmark().name;
-    if let Some(&EffortRow { calls, pairs, .. }) = recorder.earlier.efforts.get(benchmark) {
-        return Ok(Effort { calls, pairs });
-    }
-    let (calls, sample) = calibrate(baseline, settings)?;
-    let pairs = pair_count(&sample, settings);
-    recorder.journal.efforts.append(&[EffortRow { benchmark: benchmark.clone(), calls, pairs }])?;
-    Ok(Effort { calls, pairs })
-}
-
-/// How long the timing of each of a benchmark's binaries would take.
-pub(crate) fn cost_of_treatment(baseline: &Verified<'_>, settings: &Measurement) -> Result<Duration> {
-    let (_, sample) = calibrate(baseline, settings)?;
-    Ok(2 * sample.cost * pair_count(&sample, settings))
-}
-
-/// Finds how many calls a benchmark's samples make, and gives one such sample.
-fn calibrate(baseline: &Verified<'_>, settings: &Measurement) -> Result<(u64, Sample)> {
-    let (calls, usual) = fill_sample(baseline, settings.sample_time())?;
-    // Under a JIT or an interpreter, the start of the process is most of a sample's cost.
-    if settings.sample_ms.is_some() || !baseline.is_relinkable() {
-        return Ok((calls, usual));
-    }
-    // Scaled down from a long sample, since a disturbance can double a short one.
-    let bytes_per_second = usual.allocated_bytes.unwrap_or(0) as f64 / usual.elapsed.as_secs_f64();
-    let share = time_needed(bytes_per_second, settings.sample_time()).div_duration_f64(usual.elapsed);
-    let fewer = (calls as f64 * share).ceil() as u64;
-    if fewer < calls { Ok((fewer, undisturbed_sample(baseline, fewer)?)) } else { Ok((calls, usual)) }
-}
-
-/// Long enough to hold a collection, unless few samples of the usual length would hold one either.
-fn time_needed(bytes_per_second: f64, usual: Duration) -> Duration {
-    let cycles = bytes_per_second * usual.as_secs_f64() / COLLECTION_CYCLE_BYTES;
-    if cycles < 0.25 { SHORT_SAMPLE } else { usual.div_f64(cycles.max(1.0)).max(SHORT_SAMPLE) }
-}
-
-/// Finds how many calls last for `target`, and gives a sample of that many.
-pub(crate) fn fill_sample(binary: &Verified<'_>, target: Duration) -> Result<(u64, Sample)> {
-    let most_calls = ((target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64).max(1);
-    let mut calls = 1;
-    loop {
-        let sample = undisturbed_sample(binary, calls)?;
-        let shortfall = target.div_duration_f64(sample.elapsed);
-        if shortfall < 1.25 || calls >= most_calls || !binary.benchmark().is_repeatable() {
-            return Ok((calls, sample));
-        }
-        calls = ((calls as f64 * shortfall.min(100.0)).ceil() as u64).min(most_calls);
+fn record_failure(program: &str, binary: &Verified<'_>, failure: &Failure, recorder: &Recorder<'_>) -> Result<()> {
+    let benchmark = &binary.benchmark().name;
+    if failure.status == Status::ReferenceFailed {
+        recorder.benchmark(program, benchmark, Some(failure))
+    } else {
+        recorder.check(benchmark, binary.binary, Some(failure))
     }
 }
 
-/// The quicker of two. A run that was disturbed would leave every sample too short.
-fn undisturbed_sample(binary: &Verified<'_>, calls: u64) -> Result<Sample> {
-    let [first, second] = [binary.sample(calls, Placement::default())?, binary.sample(calls, Placement::default())?];
-    Ok(Sample { elapsed: first.elapsed.min(second.elapsed), cost: first.cost.min(second.cost), ..first })
-}
-
-fn pair_count(sample: &Sample, settings: &Measurement) -> u32 {
-    settings.pairs.unwrap_or_else(|| affordable_pairs(sample.cost))
-}
-
-fn affordable_pairs(sample_cost: Duration) -> u32 {
-    let pairs = TIME_PER_TREATMENT.div_duration_f64(2 * sample_cost) as u32;
-    pairs.clamp(FEWEST_PAIRS, MOST_PAIRS).next_multiple_of(2)
-}
-
-/// A binary that fails is recorded, and takes no further part.
-fn run_pair(
-    treatments: &mut [Treatment<'_>],
-    planned: PlannedPair,
-    start: Instant,
-    recorder: &Recorder<'_>,
-) -> Result<()> {
-    let PlannedPair { treatment, pair, head_first, layout } = planned;
-    let Treatment { head, control, effort, has_failed } = treatments[treatment];
-    if has_failed || treatments[control].has_failed {
-        return Ok(());
-    }
-    let mut sides = [(Side::Base, control), (Side::Head, treatment)];
-    if head_first {
-        sides.reverse();
-    }
-
-    let benchmark = &head.benchmark().name;
-    let mut rows = Vec::new();
-    for (side, index) in sides {
-        let runner = treatments[index].head;
-        let started_ms = recorder.earlier.timed_ms + start.elapsed().as_millis() as u64;
-        let sample = match Failure::contain(runner.sample(effort.calls, Placement::in_pair(layout, side)))? {
-            Ok(sample) => sample,
-            Err(failure) => {
-                treatments[index].has_failed = true;
-                return recorder.check(benchmark, runner.binary, Some(&failure));
+impl Timer<'_> {
+    fn run_short_pairs(&mut self) -> Result<()> {
+        let pair_counts = self.treatments.iter().map(|treatment| treatment.effort.pairs).collect_vec();
+        let mut plan = schedule::plan(&pair_counts, self.settings.seed);
+        plan.retain(|planned| {
+            let head = self.treatments[planned.treatment].head;
+            !self.recorder.earlier.has_pair(&head.benchmark().name, head.binary, planned.pair)
+        });
+        self.recorder.progress.begin("Timing", plan.len());
+        for planned in plan {
+            if self.is_in_play(planned.treatment) {
+                self.run_short_pair(planned)?;
             }
+            self.recorder.progress.step();
+        }
+        Ok(())
+    }
+
+    fn run_short_pair(&mut self, planned: PlannedPair) -> Result<()> {
+        let calls = self.treatments[planned.treatment].effort.calls;
+        let mut rows = Vec::new();
+        for (side, index) in self.sides_in_order(planned) {
+            let started_ms = self.clock_ms();
+            let sample = self.treatments[index].head.sample(calls, Placement::in_pair(planned.layout, side));
+            match Failure::contain(sample)? {
+                Ok(sample) => rows.push(self.row(planned, side, &sample, started_ms)),
+                Err(failure) => return self.fail(index, &failure),
+            }
+        }
+        self.recorder.journal.samples.append(&rows)
+    }
+
+    /// It starts from what the journal holds, so a resumed sweep goes on as the first would have.
+    fn run_long_pairs(&mut self, folder: &ResultsFolder) -> Result<()> {
+        let (samples, long_runs) = (SampleRow::read_all(folder)?, LongRunRow::read_as_samples(folder)?);
+        let recorded = pairs::by_treatment(&samples, &long_runs);
+        let keys = self.treatments.iter().map(|it| (it.head.benchmark().name.as_str(), it.head.binary));
+        let mut timed: Vec<Pairs> = keys.map(|key| recorded.get(&key).cloned().unwrap_or_default()).collect();
+
+        let seed = self.settings.seed.wrapping_add(1 << 32);
+        let plan = schedule::plan(&vec![MOST_LONG_PAIRS; self.treatments.len()], seed);
+        self.recorder.progress.begin("Timing long runs", plan.len());
+        for planned in plan {
+            let (Treatment { head, effort, .. }, pairs) =
+                (&self.treatments[planned.treatment], &mut timed[planned.treatment]);
+            let is_next = pairs.long.len() == planned.pair as usize;
+            let is_wanted =
+                is_next && (pairs.long.is_empty() || pairs.disagree()) && self.is_in_play(planned.treatment);
+            if let Some(length) = effort::long_run_length(head, effort, self.settings).filter(|_| is_wanted) {
+                pairs.long.extend(self.run_long_pair(planned, length)?);
+            }
+            self.recorder.progress.step();
+        }
+        Ok(())
+    }
+
+    fn run_long_pair(&mut self, planned: PlannedPair, length: Length) -> Result<Option<Pair>> {
+        let (sides, started_ms) = (self.sides_in_order(planned), self.clock_ms());
+        let runners = sides.map(|(side, index)| Runner {
+            binary: self.treatments[index].head,
+            placement: Placement::in_pair(planned.layout, side),
+            slowdown: Slowdown::None,
+        });
+        let samples = match long_run::pair(runners, self.treatments[planned.treatment].effort.calls, length)? {
+            Ok(samples) => samples,
+            Err((position, failure)) => return self.fail(sides[position].1, &failure).map(|()| None),
         };
-        rows.push(SampleRow {
-            benchmark: benchmark.clone(),
+        let rows =
+            [0, 1].map(|position| LongRunRow(self.row(planned, sides[position].0, &samples[position], started_ms)));
+        self.recorder.journal.long_runs.append(&rows)?;
+        let [first, second] = samples.map(|sample| sample.nanoseconds_per_operation());
+        Ok(Some(if planned.head_first {
+            Pair { base: second, head: first }
+        } else {
+            Pair { base: first, head: second }
+        }))
+    }
+
+    /// Each side, with the treatment whose head it runs.
+    fn sides_in_order(&self, PlannedPair { treatment, head_first, .. }: PlannedPair) -> [(Side, usize); 2] {
+        let (base, head) = ((Side::Base, self.treatments[treatment].control), (Side::Head, treatment));
+        if head_first { [head, base] } else { [base, head] }
+    }
+
+    fn is_in_play(&self, treatment: usize) -> bool {
+        let Treatment { control, has_failed, .. } = self.treatments[treatment];
+        !has_failed && !self.treatments[control].has_failed
+    }
+
+    /// A binary that fails takes no further part. If the failure is the benchmark's own, none of its binaries does.
+    fn fail(&mut self, treatment: usize, failure: &Failure) -> Result<()> {
+        let Treatment { program, head, control, .. } = self.treatments[treatment];
+        let stopped = if failure.status == Status::ReferenceFailed { control } else { treatment };
+        self.treatments[stopped].has_failed = true;
+        record_failure(program, &head, failure, self.recorder)
+    }
+
+    fn clock_ms(&self) -> u64 {
+        self.recorder.earlier.timed_ms + self.start.elapsed().as_millis() as u64
+    }
+
+    fn row(&self, planned: PlannedPair, side: Side, sample: &Sample, started_ms: u64) -> SampleRow {
+        let Treatment { head, control, .. } = self.treatments[planned.treatment];
+        let runner = if side == Side::Head { head } else { self.treatments[control].head };
+        SampleRow {
+            benchmark: head.benchmark().name.clone(),
             head_binary: head.binary.into(),
-            pair,
+            pair: planned.pair,
             side,
             binary: runner.binary.into(),
-            ran_first: rows.is_empty(),
+            ran_first: planned.head_first == (side == Side::Head),
             operations: sample.operations,
             elapsed_ns: sample.elapsed.as_nanos() as u64,
             allocated_bytes: sample.allocated_bytes,
-            layout,
+            layout: planned.layout,
             started_ms,
             first_result_ns: sample.first_result.map(|time| time.as_nanos() as u64),
             methods_promoted: sample.tiering.as_ref().map(|record| record.methods_promoted),
             bytes_compiled: sample.tiering.as_ref().map(|record| record.bytes_compiled),
             host: Host::current_name().into(),
-        });
-    }
-    recorder.journal.samples.append(&rows)
-}
-
-/// While it lives, this thread and the children that it starts stay on one core.
-pub(crate) struct Pinned {
-    allowed_before: CpuSet,
-}
-
-impl Pinned {
-    pub fn to_current_core() -> rustix::io::Result<Self> {
-        let allowed_before = sched_getaffinity(None)?;
-        let mut only = CpuSet::new();
-        only.set(sched_getcpu());
-        sched_setaffinity(None, &only)?;
-        Ok(Self { allowed_before })
-    }
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        sched_setaffinity(None, &self.allowed_before).ok();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn slow_benchmarks_get_fewer_pairs_and_always_an_even_number() {
-        assert_eq!([0, 1, 15, 500].map(|ms| affordable_pairs(Duration::from_millis(ms))), [40, 40, 24, 10]);
-    }
-
-    #[test]
-    fn samples_are_short_unless_that_would_hide_the_collector() {
-        let needed = |mib_per_ms: f64| time_needed(mib_per_ms * 1048576e3, Duration::from_millis(6)).as_secs_f32();
-        assert_eq!([0.0, 0.1, 0.5, 2.0, 9.0].map(|rate| (needed(rate) * 1e3).round()), [1.0, 1.0, 6.0, 2.0, 1.0]);
+        }
     }
 }

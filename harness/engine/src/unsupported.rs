@@ -8,11 +8,12 @@ use itertools::Itertools;
 use pgoc_contract::{Backend, Knobs};
 
 use crate::backend::Builder;
-use crate::benchmark::{Benchmark, Reference, Workload};
+use crate::benchmark::{Benchmark, Workload};
 use crate::expected::Expected;
 use crate::experiment::{Cell, Experiment};
 use crate::program::{Program, Workshop};
 use crate::programs::Programs;
+use crate::reference::Reference;
 use crate::sweep::in_parallel;
 use crate::{Failure, Progress, ResultsFolder, Status};
 
@@ -68,7 +69,7 @@ impl Sieve<'_> {
             Ok(built) => {
                 for benchmark in benchmarks {
                     let timeout = self.experiment.measurement.run_timeout();
-                    let anything = Reference::new(benchmark, Expected::unchecked(0), timeout);
+                    let anything = Reference::new(benchmark, Expected::unchecked(0), None, timeout);
                     let failure = Failure::contain(anything.check(&built.row.binary, &built.launcher))?.err();
                     benchmark.refusal = failure.filter(|failure| failure.status == Status::Unsupported);
                 }

@@ -26,7 +26,7 @@ pub use counts::Tally;
 pub use inlines::DumpTable;
 use itertools::Itertools;
 use pgolab_engine::experiment::Experiment;
-use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, Row, latest};
+use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, EffortRow, LongRunRow, Row, latest};
 use pgolab_engine::manifest::{Extent, Manifest};
 use pgolab_engine::shard::Share;
 use pgolab_engine::{Drafts, Progress, ResultsFolder, Status};
@@ -72,10 +72,12 @@ impl Report {
         let benchmarks = latest(BenchmarkRow::read_all(folder)?, |row| row.benchmark.clone());
         let (builds, benchmarks) = (Vec::from_iter(builds.into_values()), Vec::from_iter(benchmarks.into_values()));
         let (checks, samples) = (CheckRow::read_all(folder)?, samples::read(folder, &manifest)?);
+        let long_runs = LongRunRow::read_as_samples(folder)?;
 
-        let (timings, counts) = (Timings::new(&samples), Counts::read(folder)?);
-        let summary =
+        let (timings, counts) = (Timings::new(&samples, &long_runs), Counts::read(folder)?);
+        let mut summary =
             summary::rows(&experiment, &benchmarks, &builds, &checks, &timings, &counts, &Share::of(&manifest))?;
+        summary::flag_first_calls(&mut summary, &EffortRow::read_if_present(folder)?);
         if let Some((out, ..)) = output {
             table::write_csv(out, "summary", &summary::frame(&experiment, &summary)?)?;
         }
@@ -85,7 +87,8 @@ impl Report {
         let cells = cells::rank(&experiment, &summary);
         if let Some((out, formats, progress)) = output {
             table::write_csv(out, "cells", &cells::frame(&experiment, &cells)?)?;
-            samples::write(out, formats, &samples)?;
+            samples::write(out, "samples", formats, &samples)?;
+            samples::write(out, "long_runs", formats, &long_runs)?;
             decisions::write(folder, out, formats, &builds, &counts, progress)?;
         }
 
@@ -96,6 +99,12 @@ impl Report {
 
     pub fn failures(&self) -> impl Iterator<Item = &SummaryRow> + Clone {
         self.summary.iter().filter(|row| !row.status.is_usable())
+    }
+
+    /// Each benchmark whose first call costs far more than its later ones, with how many times as much.
+    pub fn costly_first_calls(&self) -> impl Iterator<Item = (&str, f64)> {
+        let baselines = self.summary.iter().filter(|row| row.is_baseline());
+        baselines.filter_map(|row| Some((row.benchmark.as_str(), row.first_call_ratio?)))
     }
 
     /// One row for each benchmark that has this status in some cell.

@@ -1,13 +1,14 @@
-//! The `samples` table, and the statistics that come from it.
+//! The `samples` and `long_runs` tables, and the statistics that come from them.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use itertools::Itertools;
 use pgolab_engine::ResultsFolder;
-use pgolab_engine::journal::{Row, SampleRow, Side};
+use pgolab_engine::journal::{Row, SampleRow};
 use pgolab_engine::manifest::Manifest;
-use pgolab_stats::{Pair, Ratio, median};
+use pgolab_engine::pairs::{self, PairsByTreatment};
+use pgolab_stats::{Allocation, Pairs, Ratio, bytes_per_operation, median};
 use polars::prelude::Column;
 
 use crate::table::{Formats, LargeTable, columns};
@@ -16,31 +17,42 @@ use crate::table::{Formats, LargeTable, columns};
 type Grouped<'a> = HashMap<(&'a str, &'a str), Vec<&'a SampleRow>>;
 
 pub(crate) struct Timings<'a> {
+    pairs: PairsByTreatment<'a>,
     by_head: Grouped<'a>,
     by_runner: Grouped<'a>,
+    long_by_runner: Grouped<'a>,
 }
 
 impl<'a> Timings<'a> {
-    pub fn new(samples: &'a [SampleRow]) -> Self {
+    pub fn new(samples: &'a [SampleRow], long_runs: &'a [SampleRow]) -> Self {
+        let by_runner = |rows: &'a [SampleRow]| rows.iter().into_group_map_by(|row| (&*row.benchmark, &*row.binary));
         Self {
+            pairs: pairs::by_treatment(samples, long_runs),
             by_head: samples.iter().into_group_map_by(|sample| (&*sample.benchmark, &*sample.head_binary)),
-            by_runner: samples.iter().into_group_map_by(|sample| (&*sample.benchmark, &*sample.binary)),
+            by_runner: by_runner(samples),
+            long_by_runner: by_runner(long_runs),
         }
     }
 
     /// A binary's time over the baseline's, from the pairs in which it was the head.
     pub fn ratio(&self, benchmark: &str, binary: &str) -> Option<Ratio> {
-        let samples = self.by_head.get(&(benchmark, binary))?;
-        let of_side = |side| samples.iter().filter(move |sample| sample.side == side);
-        let bases: HashMap<_, _> = of_side(Side::Base).map(|base| (base.pair, time_ns(base))).collect();
-        let pair = |head: &&SampleRow| Some(Pair { base: *bases.get(&head.pair)?, head: time_ns(head) });
-        Ratio::from_pairs(&of_side(Side::Head).filter_map(pair).collect_vec())
+        self.pairs.get(&(benchmark, binary))?.ratio()
     }
 
-    /// On the first host that ran it. Times from different hosts are never combined.
-    pub fn median_time_ns(&self, benchmark: &str, binary: &str) -> Option<f64> {
+    /// Whether that ratio comes from its long runs.
+    pub fn is_from_long_runs(&self, benchmark: &str, binary: &str) -> bool {
+        self.pairs.get(&(benchmark, binary)).is_some_and(Pairs::disagree)
+    }
+
+    /// The median of its long runs, or else of its samples, on the first host that ran it. Times from different hosts
+    /// are never combined.
+    pub fn time_ns(&self, benchmark: &str, binary: &str) -> Option<f64> {
         let host = self.first_host(benchmark, binary)?;
-        median(self.by_runner[&(benchmark, binary)].iter().filter(|it| it.host == host).map(|sample| time_ns(sample)))
+        let median_in = |group: &Grouped<'_>| {
+            let rows = group.get(&(benchmark, binary))?.iter().filter(|row| row.host == host);
+            median(rows.map(|row| row.nanoseconds_per_operation()))
+        };
+        median_in(&self.long_by_runner).or_else(|| median_in(&self.by_runner))
     }
 
     /// On the baseline's first host. A median from any other is scaled by the baseline's there.
@@ -73,9 +85,12 @@ impl<'a> Timings<'a> {
         median(self.by_runner.get(&(benchmark, binary))?.iter().filter_map(|sample| Some(count(sample)? as f64)))
     }
 
-    pub fn median_alloc_bytes(&self, benchmark: &str, binary: &str) -> Option<f64> {
-        let per_operation = |sample: &&SampleRow| Some(sample.allocated_bytes? as f64 / sample.operations as f64);
-        median(self.by_runner.get(&(benchmark, binary))?.iter().filter_map(per_operation))
+    pub fn alloc_bytes(&self, benchmark: &str, binary: &str) -> Option<f64> {
+        let allocation =
+            |row: &&SampleRow| Some(Allocation { bytes: row.allocated_bytes?, operations: row.operations });
+        let [short, long] = [&self.by_runner, &self.long_by_runner]
+            .map(|group| group.get(&(benchmark, binary)).into_iter().flatten().filter_map(allocation).collect_vec());
+        bytes_per_operation(&short, &long)
     }
 }
 
@@ -86,12 +101,8 @@ pub(crate) fn read(folder: &ResultsFolder, manifest: &Manifest) -> Result<Vec<Sa
     Ok(samples)
 }
 
-fn time_ns(sample: &SampleRow) -> f64 {
-    sample.elapsed_ns as f64 / sample.operations as f64
-}
-
-pub(crate) fn write(folder: &ResultsFolder, formats: Formats, samples: &[SampleRow]) -> Result<()> {
-    let mut table = LargeTable::create(folder, "samples", formats, sample_columns(&[]))?;
+pub(crate) fn write(folder: &ResultsFolder, name: &'static str, formats: Formats, samples: &[SampleRow]) -> Result<()> {
+    let mut table = LargeTable::create(folder, name, formats, sample_columns(&[]))?;
     table.append(sample_columns(samples))?;
     table.finish()
 }
@@ -118,6 +129,8 @@ fn sample_columns(samples: &[SampleRow]) -> Vec<Column> {
 
 #[cfg(test)]
 mod tests {
+    use pgolab_engine::journal::Side;
+
     use super::*;
 
     fn pair(host: &str, pair: u32, head: &str, nanoseconds: [u64; 2]) -> [SampleRow; 2] {
@@ -147,8 +160,8 @@ mod tests {
         let quick = (0..6).flat_map(|number| pair("quick", number, "here", [100, 50]));
         let slow = (0..12).flat_map(|number| pair("slow", number, "there", [400, 200]));
         let samples = quick.chain(slow).collect_vec();
-        let timings = Timings::new(&samples);
-        assert_eq!(timings.median_time_ns("b", "base"), Some(100.0));
+        let timings = Timings::new(&samples, &[]);
+        assert_eq!(timings.time_ns("b", "base"), Some(100.0));
         for (binary, host, first_result) in
             [("base", "quick", 1000.0), ("here", "quick", 500.0), ("there", "slow", 500.0)]
         {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgolab_engine::Status;
 use pgolab_engine::experiment::Experiment;
-use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow};
+use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, EffortRow};
 use pgolab_engine::shard::Share;
 use pgolab_stats::Ratio;
 use polars::prelude::DataFrame;
@@ -33,6 +33,10 @@ pub struct SummaryRow {
     pub hit_rate: Option<f64>,
     /// Where it was timed. Several hosts are separated by spaces.
     pub host: Option<String>,
+    /// Whether its time ratio comes from long runs, which disagreed with the short samples.
+    pub is_from_long_runs: bool,
+    /// How many times as long as a later call the baseline's first one takes, if that is far more.
+    pub first_call_ratio: Option<f64>,
 }
 
 /// A cell against the baseline, on one benchmark.
@@ -128,12 +132,22 @@ fn compare_with_baseline(in_cells: &mut [SummaryRow], timings: &Timings<'_>) -> 
             row.comparison = Some(compare(&baseline, row, timings).with_context(incomplete)?);
             let builds = row.build.as_ref().zip(baseline.build.as_ref());
             row.host = builds.and_then(|(head, base)| timings.hosts(&row.benchmark, &head.binary, &base.binary));
+            row.is_from_long_runs = builds.is_some_and(|(head, base)| {
+                head.binary != base.binary && timings.is_from_long_runs(&row.benchmark, &head.binary)
+            });
         } else {
             row.status = Status::BaselineFailed;
             row.detail = format!("the baseline's status is {}", baseline.status);
         }
     }
     Ok(())
+}
+
+pub(crate) fn flag_first_calls(rows: &mut [SummaryRow], efforts: &[EffortRow]) {
+    let ratios: HashMap<_, _> = efforts.iter().map(|effort| (&effort.benchmark, effort.first_call_ratio)).collect();
+    for row in rows {
+        row.first_call_ratio = ratios.get(&row.benchmark).copied().flatten();
+    }
 }
 
 fn add_counts(in_cells: &mut [SummaryRow], counts: &Counts) {
@@ -153,9 +167,9 @@ fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Op
     Some(Comparison {
         size_ratio: head.code_bytes as f64 / base.code_bytes as f64,
         // Going through the ratio keeps the machine's drift out of any comparison of two cells' times.
-        time_ns: timings.median_time_ns(&row.benchmark, &base.binary)? * time_ratio.estimate,
+        time_ns: timings.time_ns(&row.benchmark, &base.binary)? * time_ratio.estimate,
         time_ratio,
-        alloc_bytes: timings.median_alloc_bytes(&row.benchmark, &head.binary),
+        alloc_bytes: timings.alloc_bytes(&row.benchmark, &head.binary),
         start_up: StartUp {
             first_result_ns: timings.first_result_ns(&row.benchmark, &head.binary, &base.binary),
             methods_promoted: median(|sample| sample.methods_promoted),
@@ -167,7 +181,7 @@ fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Op
 pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<DataFrame> {
     let benchmark = columns!(for row in rows; benchmark: row.benchmark.as_str());
     let cell = cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec());
-    let outcome = columns!(for SummaryRow { status, build, comparison, tally, hit_rate, program, host, detail, .. } in rows;
+    let outcome = columns!(for SummaryRow { status, build, comparison, tally, hit_rate, program, host, detail, is_from_long_runs, first_call_ratio, .. } in rows;
         status: <&str>::from(status),
         code_bytes: build.as_ref().map(|build| build.code_bytes),
         size_ratio: comparison.map(|measured| measured.size_ratio),
@@ -189,6 +203,8 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<Data
         steady_ns: comparison.and_then(|measured| measured.steady_ns()),
         methods_promoted: comparison.and_then(|measured| measured.start_up.methods_promoted),
         bytes_compiled: comparison.and_then(|measured| measured.start_up.bytes_compiled),
+        from_long_runs: comparison.map(|_| *is_from_long_runs),
+        first_call_ratio: *first_call_ratio,
         program: program.as_str(),
         build: build.as_ref().map(|build| build.build.as_str()),
         binary: build.as_ref().map(|build| build.binary.as_str()),

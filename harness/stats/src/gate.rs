@@ -4,20 +4,21 @@
 //! which a benchmark's pairs are judged. The error rates are shared among all the looks, so timing may stop at any of
 //! them, for any reason.
 
-use crate::ratio::WalshAverages;
-use crate::{Pair, Ratio};
+use crate::ratio::{TAIL, WalshAverages};
+use crate::{Pair, Pairs, Ratio};
 
-/// How many pairs a benchmark has at each look.
-pub const LOOKS: [usize; 6] = [10, 20, 40, 80, 160, 320];
+/// How many pairs of each kind a benchmark has at each look. The first look at either kind can show no regression.
+pub const SHORT_LOOKS: [usize; 6] = [10, 20, 40, 80, 160, 320];
+pub const LONG_LOOKS: [usize; 5] = [1, 2, 4, 8, 16];
 
-/// The most that a whole gate risks calling equal code slower. At 1%, a hundred gates could have two false alarms a
-/// quarter of the time.
+/// The most that a whole gate risks calling equal code slower, by each kind of pair. At 1%, a hundred gates could have
+/// two false alarms a quarter of the time.
 const FALSE_ALARM_RATE: f64 = 0.001;
 
 /// The most that it risks passing a slowdown as large as the margin. Every test must pass for the gate to, so this
 /// needs no correction for their number.
 const FALSE_PASS_RATE: f64 = 0.05;
-const PASS_TAIL: f64 = FALSE_PASS_RATE / LOOKS.len() as f64;
+const PASS_TAIL: f64 = FALSE_PASS_RATE / SHORT_LOOKS.len() as f64;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,8 +39,9 @@ impl Verdict {
 /// One benchmark's timings so far.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
-    /// As many as some look has; or none, if the two sides are the same code.
-    pub pairs: Vec<Pair>,
+    /// Of each kind, as many as some look has. There are none if the two sides are the same code, and no long ones for
+    /// a plain program.
+    pub pairs: Pairs,
     pub margin: f64,
     /// It is estimated once, and bears on nothing else.
     pub waived: bool,
@@ -54,10 +56,53 @@ pub struct Judgement {
     pub at_least: Option<f64>,
     /// The bound that a pass rests on.
     pub at_most: f64,
+    /// The pairs that it rests on.
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Short,
+    Long,
+}
+
+/// More timing that is worth doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Look {
+    pub series: usize,
+    pub kind: Kind,
+    /// How many pairs of that kind the series will then have.
+    pub pairs: usize,
+}
+
+impl Look {
+    /// Whether no earlier look of its kind could have shown a regression.
+    pub fn is_essential(self) -> bool {
+        self.pairs <= self.kind.looks()[1]
+    }
+}
+
+impl Kind {
+    fn looks(self) -> &'static [usize] {
+        match self {
+            Self::Short => &SHORT_LOOKS,
+            Self::Long => &LONG_LOOKS,
+        }
+    }
+}
+
+impl Series {
+    pub fn count(&self, kind: Kind) -> usize {
+        match kind {
+            Kind::Short => self.pairs.short.len(),
+            Kind::Long => self.pairs.long.len(),
+        }
+    }
 }
 
 impl Judgement {
-    const SAME: Self = Self { verdict: Verdict::Pass, estimate: 1.0, at_least: Some(1.0), at_most: 1.0 };
+    const SAME: Self =
+        Self { verdict: Verdict::Pass, estimate: 1.0, at_least: Some(1.0), at_most: 1.0, kind: Kind::Short };
 
     fn new(estimate: f64, at_least: Option<f64>, at_most: f64, margin: f64) -> Self {
         let verdict = if at_most < 1.0 + margin {
@@ -67,7 +112,7 @@ impl Judgement {
         } else {
             Verdict::Inconclusive
         };
-        Self { verdict, estimate, at_least, at_most }
+        Self { verdict, estimate, at_least, at_most, kind: Kind::Short }
     }
 }
 
@@ -78,13 +123,12 @@ pub struct Assessment {
     pub mean: Option<Judgement>,
     /// The worst of those not waived.
     pub verdict: Verdict,
-    /// The series that are worth timing further, each with the number of pairs at its next look.
-    pub next_looks: Vec<(usize, usize)>,
+    pub next_looks: Vec<Look>,
 }
 
 pub fn assess(all: &[Series], mean_margin: f64) -> Assessment {
-    let tests = all.iter().filter(|series| !series.pairs.is_empty() && !series.waived).count() + 1;
-    let alarm_tail = FALSE_ALARM_RATE / (tests * LOOKS.len()) as f64;
+    let tests = all.iter().filter(|series| !series.pairs.short.is_empty() && !series.waived).count() + 1;
+    let alarm_tail = FALSE_ALARM_RATE / (tests * SHORT_LOOKS.len()) as f64;
     let (benchmarks, ratios): (Vec<_>, Vec<_>) = all.iter().map(|series| judge(series, alarm_tail)).unzip();
 
     let counted: Vec<_> = (0..all.len()).filter(|&index| !all[index].waived).collect();
@@ -96,12 +140,14 @@ pub fn assess(all: &[Series], mean_margin: f64) -> Assessment {
     let verdict = judged.map(|judgement| judgement.verdict).max().unwrap_or(Verdict::Pass);
 
     let next_look = |&index: &usize| {
-        let taken = all[index].pairs.len();
-        Some((index, LOOKS.into_iter().find(|&look| taken > 0 && look > taken)?))
+        let kind = benchmarks[index].kind;
+        let taken = all[index].count(kind);
+        let &pairs = kind.looks().iter().find(|&&look| taken > 0 && look > taken)?;
+        Some(Look { series: index, kind, pairs })
     };
     let open: Vec<_> = counted.iter().filter_map(next_look).collect();
     let mut next_looks = open.clone();
-    next_looks.retain(|&(index, _)| benchmarks[index].verdict == Verdict::Inconclusive);
+    next_looks.retain(|look| benchmarks[look.series].verdict == Verdict::Inconclusive);
     if next_looks.is_empty() && verdict == Verdict::Inconclusive && mean.is_some_and(|it| it.verdict == verdict) {
         next_looks = least_certain(open, &ratios);
     }
@@ -110,16 +156,44 @@ pub fn assess(all: &[Series], mean_margin: f64) -> Assessment {
 
 /// Also gives the plain 95% interval, from which the mean's is made.
 fn judge(series: &Series, alarm_tail: f64) -> (Judgement, Ratio) {
-    let Some(ratio) = Ratio::from_pairs(&series.pairs) else { return (Judgement::SAME, Ratio::ONE) };
-    let walsh = WalshAverages::new(&series.pairs);
+    let Some(short) = judge_short(series, alarm_tail) else { return (Judgement::SAME, Ratio::ONE) };
+    let long = judge_long(series, alarm_tail);
+    long.filter(|(long, _)| overrules(long, &short.0, series)).unwrap_or(short)
+}
+
+fn judge_short(series: &Series, alarm_tail: f64) -> Option<(Judgement, Ratio)> {
+    let ratio = Ratio::from_pairs(&series.pairs.short)?;
+    let walsh = WalshAverages::new(&series.pairs.short);
     let at_least = walsh.bounds(alarm_tail).map(|(low, _)| low);
     let at_most = walsh.bounds(PASS_TAIL).map_or(f64::INFINITY, |(_, high)| high);
-    (Judgement::new(ratio.estimate, at_least, at_most, series.margin), ratio)
+    Some((Judgement::new(ratio.estimate, at_least, at_most, series.margin), ratio))
+}
+
+fn judge_long(series: &Series, alarm_tail: f64) -> Option<(Judgement, Ratio)> {
+    let within = |tail| series.pairs.long_ratio(tail);
+    let (ratio, at_least, at_most) = (within(TAIL)?, within(alarm_tail)?.low, within(PASS_TAIL)?.high);
+    let mut judgement = Judgement::new(ratio.estimate, Some(at_least), at_most, series.margin);
+    // One long run may have been disturbed, so it settles nothing by itself.
+    if series.pairs.long.len() == 1 {
+        judgement.verdict = Verdict::Inconclusive;
+    }
+    Some((Judgement { kind: Kind::Long, ..judgement }, ratio))
+}
+
+/// Whether the long pairs' judgement takes the place of the short ones'.
+fn overrules(long: &Judgement, short: &Judgement, series: &Series) -> bool {
+    let is_past_margin = long.estimate >= 1.0 + series.margin;
+    match short.verdict {
+        Verdict::Pass => is_past_margin || series.pairs.disagree(),
+        Verdict::Inconclusive => series.pairs.disagree(),
+        // If both kinds are past the margin, the long ones can only correct the figure.
+        Verdict::Regressed => !is_past_margin || (long.verdict == Verdict::Regressed && series.pairs.disagree()),
+    }
 }
 
 /// The mean gains most from the series whose intervals are wider than is usual.
-fn least_certain(mut looks: Vec<(usize, usize)>, ratios: &[Ratio]) -> Vec<(usize, usize)> {
-    let width = |&(index, _): &(usize, usize)| ratios[index].high / ratios[index].low;
+fn least_certain(mut looks: Vec<Look>, ratios: &[Ratio]) -> Vec<Look> {
+    let width = |look: &Look| ratios[look.series].high / ratios[look.series].low;
     let usual = crate::median(looks.iter().map(width)).unwrap_or_default();
     looks.retain(|look| width(look) >= usual);
     looks
@@ -137,7 +211,7 @@ mod tests {
     use rand::rngs::ChaCha8Rng;
 
     use super::*;
-    use crate::simulation::noisy_pairs;
+    use crate::simulation::{long_pairs, noisy_pairs};
 
     const GATES: usize = 300;
 
@@ -149,31 +223,51 @@ mod tests {
         pairs: usize,
     }
 
-    fn series(pairs: Vec<Pair>) -> Series {
-        Series { pairs, margin: 0.05, waived: false }
+    fn series(short: Vec<Pair>) -> Series {
+        Series { pairs: Pairs { short, long: Vec::new() }, margin: 0.05, waived: false }
     }
 
     fn simulate(truths: &[f64]) -> Tally {
+        simulate_with_means(truths, truths)
+    }
+
+    /// Takes each benchmark's true ratios of typical calls, and of mean calls.
+    fn simulate_with_means(typical: &[f64], means: &[f64]) -> Tally {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         let mut tally = Tally::default();
         for _ in 0..GATES {
-            let mut all: Vec<_> = truths.iter().map(|&truth| series(noisy_pairs(&mut rng, LOOKS[0], truth))).collect();
+            let mut all = vec![series(Vec::new()); typical.len()];
+            let first_looks =
+                |series| [Kind::Short, Kind::Long].map(|kind| Look { series, kind, pairs: kind.looks()[0] });
+            let mut looks: Vec<_> = (0..all.len()).flat_map(first_looks).collect();
             let verdict = loop {
-                let Assessment { verdict, next_looks, .. } = assess(&all, 0.02);
-                if next_looks.is_empty() {
-                    break verdict;
+                for Look { series, kind, pairs } in looks {
+                    let more = pairs - all[series].count(kind);
+                    match kind {
+                        Kind::Short => all[series].pairs.short.extend(noisy_pairs(&mut rng, more, typical[series])),
+                        Kind::Long => all[series].pairs.long.extend(long_pairs(&mut rng, more, means[series])),
+                    }
                 }
-                for (index, look) in next_looks {
-                    let more = noisy_pairs(&mut rng, look - all[index].pairs.len(), truths[index]);
-                    all[index].pairs.extend(more);
+                let assessment = assess(&all, 0.02);
+                if assessment.next_looks.is_empty() {
+                    break assessment.verdict;
                 }
+                looks = assessment.next_looks;
             };
             tally.regressed += usize::from(verdict == Verdict::Regressed);
             tally.inconclusive += usize::from(verdict == Verdict::Inconclusive);
-            tally.naive_alarms += usize::from(all.iter().any(|series| naive_rule_alarms(&series.pairs)));
-            tally.pairs += all.iter().map(|series| series.pairs.len()).sum::<usize>();
+            tally.naive_alarms += usize::from(all.iter().any(|series| naive_rule_alarms(&series.pairs.short)));
+            tally.pairs += all.iter().map(|series| series.pairs.short.len()).sum::<usize>();
         }
         tally
+    }
+
+    #[test]
+    fn where_the_typical_call_and_the_mean_disagree_the_mean_decides() {
+        assert_eq!(simulate_with_means(&[1.0; 3], &[1.0, 1.5, 1.0]).regressed, GATES);
+        assert!(simulate_with_means(&[1.0], &[1.1]).regressed >= GATES * 95 / 100);
+        let traded = simulate_with_means(&[1.2], &[0.9]);
+        assert!(traded.regressed == 0 && traded.inconclusive == 0, "{traded:?}");
     }
 
     #[test]
@@ -201,9 +295,9 @@ mod tests {
 
     #[test]
     fn waived_and_unchanged_benchmarks_are_not_timed_further() {
-        let doubled = series(vec![Pair { base: 1.0, head: 2.0 }; LOOKS[0]]);
+        let doubled = series(vec![Pair { base: 1.0, head: 2.0 }; SHORT_LOOKS[0]]);
         let mut all = [series(vec![]), series(vec![]), doubled];
-        assert_eq!(assess(&all, 0.02).next_looks, [(2, LOOKS[1])]);
+        assert_eq!(assess(&all, 0.02).next_looks, [Look { series: 2, kind: Kind::Short, pairs: SHORT_LOOKS[1] }]);
         all[2].waived = true;
         let assessment = assess(&all, 0.02);
         assert_eq!((assessment.verdict, assessment.next_looks), (Verdict::Pass, vec![]));

@@ -3,6 +3,7 @@
 mod effect;
 mod frontier;
 pub mod gate;
+mod mean;
 mod normal;
 mod ratio;
 pub mod sampler;
@@ -13,6 +14,7 @@ mod simulation;
 
 pub use effect::MainEffect;
 pub use frontier::is_on_frontier;
+pub use mean::{Allocation, Pairs, bytes_per_operation, has_rare_costs};
 pub use ratio::{MIN_PAIRS, Pair, Ratio};
 
 /// `None` if there are no values.

@@ -3,7 +3,7 @@
 use crate::{geometric_mean, median_of_sorted, normal, signed_rank};
 
 /// The chance that a 95% interval misses on one given side.
-const TAIL: f64 = 0.025;
+pub(crate) const TAIL: f64 = 0.025;
 
 /// With fewer pairs, not even a unanimous result is significant at 95%.
 pub const MIN_PAIRS: u32 = 6;

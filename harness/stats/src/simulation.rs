@@ -15,3 +15,13 @@ pub fn noisy_pairs(rng: &mut ChaCha8Rng, count: usize, true_ratio: f64) -> Vec<P
     };
     (0..count).map(pair).collect()
 }
+
+/// Long pairs from the same machine. Disturbances average out in them, but the jitter of each process's layout stays.
+pub fn long_pairs(rng: &mut ChaCha8Rng, count: usize, true_ratio: f64) -> Vec<Pair> {
+    let pair = |_| {
+        let drift = rng.random_range(1.0..1.5);
+        let mut noise = || rng.random_range(0.97..1.03);
+        Pair { base: drift * noise(), head: drift * noise() * true_ratio }
+    };
+    (0..count).map(pair).collect()
+}

@@ -18,13 +18,19 @@ const SHOP: &str = "using BenchmarkDotNet.Attributes;
     }";
 
 /// Stands in for a driver. By its seed, a call takes 100 nanoseconds, or 200, or by turns 80 and 130.
-const MADE_UP_CLOCK: &str = r#"run_instead '[ $1 = time ] || exec "$real" "$@"
+const MADE_UP_CLOCK: &str = r#"run_instead '[ $1 = serve ] || exec "$real" "$@"
     echo >> "$real.runs"; each=(100 100 200 $(( $(wc -l < "$real.runs") % 2 ? 80 : 130 )))
-    echo $(( $3 * each['${seed:-0}'] )) 0'"#;
+    while read -u $4 request calls _; do
+        case $request in
+            wear) echo cycle 1000000 ;;
+            time) echo timed $(( calls * each['${seed:-0}'] )) 0 ;;
+            end) exit ;;
+        esac >&$3
+    done'"#;
 
 /// Runs a gate, and gives each check that did not pass as `subject metric verdict`.
 #[track_caller]
-fn gate(lab: &Lab, arguments: &[&str], code: i32) -> (Vec<String>, Value) {
+pub fn gate(lab: &Lab, arguments: &[&str], code: i32) -> (Vec<String>, Value) {
     findings(Outcome::of(&mut lab.pgolab(&[&["gate", "--json", "-"], arguments].concat())).exited_with(code))
 }
 
@@ -110,9 +116,44 @@ fn a_stored_baseline_gates_a_change_to_the_csharp() {
     assert!(lab.run(&["gate", "--baseline", "my base"]).exited_with(2).stderr.contains("is damaged"));
 }
 
+/// The fixture is what `gate --save-baseline` stored for its C# file, in format 1.
+#[test]
+fn a_baseline_of_the_first_format_still_gates() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/baseline-1");
+    let source = fs::read_to_string(fixture.join("Till.cs")).unwrap();
+    let lab = Lab::new("corpus = 'Till.cs'\n[gate]\ntime = 100\nmean_time = 100", "").with_file("Till.cs", &source);
+    let against = ["--baseline", fixture.to_str().unwrap(), "--metrics", "result,allocation,time"];
+    let (unusual, json) = gate(&lab, &against, 0);
+    let timed = json["checks"].as_array().unwrap().iter().filter(|check| check["long_pairs"][0].is_array());
+    assert!(unusual.is_empty() && timed.count() == 2, "{json}");
+
+    let lab = lab.with_file("Till.cs", &source.replace("return 7", "return 8").replace("[100]", "[110]"));
+    assert_eq!(gate(&lab, &against, 4).0, ["Till:Till.Total result failed", "Till:Till.Bag allocation regressed"]);
+}
+
+#[test]
+fn unsupported_and_unsteady_benchmarks_are_treated_as_in_a_sweep() {
+    let source = "public class M {
+        [Benchmark] public int Threaded() => Task.Run(() => 1).Result;
+        [Benchmark] public long Clock() => DateTime.UtcNow.Ticks / (5 * TimeSpan.TicksPerSecond);
+        [Benchmark] public int Fine() => 1; }";
+    let lab = Lab::new("corpus = 'M.cs'\n[baseline]", "").with_file("M.cs", source);
+    let (unusual, json) = gate(&lab, &["--save-baseline", "kept"], 0);
+    assert!(unusual.is_empty() && json["notes"].to_string().contains("M:M.Threaded is left out"), "{json}");
+    lab.sweep(&[]).exited_with(4);
+    assert!(lab.path("kept/binaries").join(&lab.csv("summary")[4]["binary"]).is_file());
+
+    // By now the clock has moved on, which must not pass for a changed result.
+    std::thread::sleep(std::time::Duration::from_secs(5));
+    assert!(gate(&lab, &["--baseline", "kept"], 0).0.is_empty());
+    assert_eq!(gate(&lab, &["--filter", "Threaded"], 4).0.len(), 1);
+}
+
 #[test]
 fn time_regresses_or_stays_inconclusive_and_calibration_counts_the_alarms() {
-    let lab = shop("[gate]\ntime_limit_s = 0").with_wrapper(MADE_UP_CLOCK);
+    let lab = Lab::new("corpus = 'S.cs'\n[gate]\ntime_limit_s = 0", "long_run_ms = 0")
+        .with_file("S.cs", &SHOP.replace("PADDING", "0"))
+        .with_wrapper(MADE_UP_CLOCK);
     let run = |sets: [&str; 2], code| {
         let mut command =
             lab.pgolab(&["gate", "--json", "-", "--pgoc", "wrapper", "--metrics", "time", "--filter", "Add"]);
@@ -198,19 +239,20 @@ fn mistakes_are_refused_before_any_work() {
         .with_file("mine/notes.txt", "precious")
         .with_file("theirs/baseline.json", "{}")
         .with_file("sizes/baseline.json", sizes_only)
-        .with_file("future/baseline.json", r#"{ "format_version": 2 }"#);
+        .with_file("future/baseline.json", r#"{ "format_version": 3 }"#);
     for (arguments, complaint) in [
         ("--head-set max_gaurds=1", "Did you mean `max_guards`?"),
         ("--base-set max_guards", "is not of the form KNOB=VALUE"),
         ("--metrics speed", "there is no metric `speed`"),
         ("--baseline mine", "mine is no baseline"),
-        ("--baseline future", "it has format 2"),
+        ("--baseline future", "it has format 3"),
         ("--baseline sizes", "saved without binaries"),
         ("--baseline sizes --base-set seed=1", "cannot be used with"),
         ("--save-baseline mine", "mine is neither empty nor a baseline"),
         ("--save-baseline theirs", "theirs is neither empty nor a baseline"),
         ("--junit S.cs", "S.cs is the input"),
         ("--json experiment.toml", "experiment.toml is the input"),
+        ("--backend ryujit --head-set DOTNET_JitInlineBugdet=20", "Did you mean `DOTNET_JitInlineBudget`?"),
         ("--backend ryujit --instructions", "need the native back end"),
     ] {
         let stderr = Outcome::of(lab.pgolab(&["gate"]).args(arguments.split(' '))).exited_with(2).stderr;

@@ -32,7 +32,8 @@ impl Lab {
     /// `measurement` adds to a `[measurement]` table that keeps the timing as brief as it can be.
     pub fn new(experiment: &str, measurement: &str) -> Self {
         let lab = Self { home: TempDir::with_prefix("pgolab test, ").unwrap() };
-        let experiment = format!("{experiment}\n[measurement]\npairs = 6\nsample_ms = 0.5\n{measurement}");
+        let long_runs = if measurement.contains("long_run_ms") { "" } else { "long_run_ms = 2\n" };
+        let experiment = format!("{experiment}\n[measurement]\npairs = 6\nsample_ms = 0.5\n{long_runs}{measurement}");
         lab.with_file("experiment.toml", &experiment)
     }
 

@@ -1,6 +1,8 @@
 //! `pgolab sweep` from end to end, with the real SDK and the real `pgoc`, which must have been built beside it.
 
 mod benchmarks;
+mod channel;
+mod controls;
 mod counts;
 mod damage;
 mod failures;
@@ -8,6 +10,7 @@ mod gate;
 mod inlines;
 mod installed;
 mod lab;
+mod means;
 mod overwriting;
 mod own_benchmarks;
 mod reports;

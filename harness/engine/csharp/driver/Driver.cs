@@ -1,9 +1,10 @@
 // The part of a driver that is the same for every file of benchmarks; discovery writes the rest.
 //
-//     driver check CASE                calls the benchmark and prints what it returns
-//     driver time CASE CALLS LAYOUT    warms up, times CALLS calls, and ends by printing "NANOSECONDS ALLOCATED_BYTES"
-//                                      and, if it has Tiers.cs, the nanoseconds to its first result
-//     driver run [CASE CALLS]...       for each benchmark, makes one call and then CALLS more, with no clock or check
+//     driver check CASE [MESSAGES]          calls the benchmark twice, and sends what it returns
+//     driver serve CASE MESSAGES REQUESTS   does what each request asks; src/driver.rs describes them
+//     driver run CASE CALLS                 makes one call and then CALLS more, with no clock or check
+//
+// MESSAGES and REQUESTS are the file descriptors of the channel. Without one, `check` writes to stdout.
 //
 // The driver is compiled with the benchmarks, so any delegate of its own would be a candidate at their call sites.
 // Hence no lambdas and no LINQ; nor reflection or threads, which pgoc refuses.
@@ -15,26 +16,38 @@ using System.Diagnostics;
 
 static partial class Driver
 {
-    /// <summary>pgoc's runtime allocates at least this much between collections.</summary>
-    const int LeastCollectionBudgetKiB = 4096;
-
     static byte[]? garbage;
 
     static void Main(string[] args)
     {
+        const int Stdout = 1;
         NoteStart();
-        int step = args[0] == "run" ? 2 : args.Length;
-        for (int i = 1; i < args.Length; i += step)
+        int index = int.Parse(args[1]);
+        if (args[0] == "run")
         {
-            Case benchmark = Create(int.Parse(args[i]));
-            benchmark.GlobalSetup();
-            if (args[0] == "check")
-                Check(benchmark);
-            else if (args[0] == "run")
-                Run(benchmark, calls: long.Parse(args[i + 1]));
-            else
-                Time(benchmark, calls: long.Parse(args[2]), layout: int.Parse(args[3]));
+            Run(SetUp(index), calls: long.Parse(args[2]));
+            return;
         }
+        Channel.OpenMessages(args.Length > 2 ? int.Parse(args[2]) : Stdout);
+        if (args[0] == "check")
+        {
+            Check(SetUp(index));
+            return;
+        }
+        Channel.OpenRequests(int.Parse(args[3]));
+        Serve(index);
+    }
+
+    // Only Tiers.cs gives these bodies.
+    static partial void NoteStart();
+    static partial void SendFirstResult(Case benchmark);
+    static partial void AwaitFinalCode(Case benchmark);
+
+    static Case SetUp(int index)
+    {
+        Case benchmark = Create(index);
+        benchmark.GlobalSetup();
+        return benchmark;
     }
 
     // Two runs that differ only in CALLS differ by that many calls of the benchmark, and by no set-up.
@@ -46,11 +59,6 @@ static partial class Driver
         benchmark.GlobalCleanup();
     }
 
-    // Only Tiers.cs gives these bodies.
-    static partial void NoteStart();
-    static partial void TimeFirstResult(Case benchmark, ref string report);
-    static partial void AwaitFinalCode(Case benchmark);
-
     // The second call sees whatever state the first one left.
     static void Check(Case benchmark)
     {
@@ -58,77 +66,87 @@ static partial class Driver
         {
             benchmark.IterationSetup();
             benchmark.WriteResult();
-            Result.Print();
+            Result.Send();
             benchmark.IterationCleanup();
         }
         benchmark.GlobalCleanup();
     }
 
-    static void Time(Case benchmark, long calls, int layout)
+    static void Serve(int index)
     {
-        string firstResult = "";
-        TimeFirstResult(benchmark, ref firstResult);
+        Case benchmark = SetUp(index);
+        SendFirstResult(benchmark);
         AwaitFinalCode(benchmark);
-        WearHeap(kibibytes: LeastCollectionBudgetKiB + layout);
-        Measure(benchmark, calls); // The warm-up.
-        (long ticks, long bytes) = Measure(benchmark, calls);
-        benchmark.GlobalCleanup();
+        while (true)
+        {
+            string request = Channel.ReceiveWord();
+            if (request == "wear")
+                WearHeap(thousandths: Channel.ReceiveNumber());
+            else if (request == "warm")
+                Measure(benchmark, calls: Channel.ReceiveNumber());
+            else if (request == "time")
+                Time(benchmark, calls: Channel.ReceiveNumber(), iterations: Channel.ReceiveNumber());
+            else
+            {
+                benchmark.GlobalCleanup();
+                if (request != "renew")
+                    return;
+                benchmark = SetUp(index);
+            }
+        }
+    }
 
-        Console.WriteLine();
-        Console.WriteLine(Nanoseconds(ticks) + " " + bytes.ToString() + firstResult);
+    static void Time(Case benchmark, long calls, long iterations)
+    {
+        (long allTicks, long allBytes) = (0, 0);
+        for (; iterations > 0; iterations--)
+        {
+            (long ticks, long bytes) = Measure(benchmark, calls);
+            allTicks += ticks;
+            allBytes += bytes;
+        }
+        Channel.Send("timed " + Nanoseconds(allTicks) + " " + allBytes.ToString());
     }
 
     static string Nanoseconds(long ticks) => ((long)(ticks * (1e9 / Stopwatch.Frequency))).ToString();
 
     // In a new process an allocation costs a page fault and never a collection, which is not what it costs later.
-    // The amount varies, so that samples start at every point of the collector's cycle.
-    static void WearHeap(int kibibytes)
+    // So this goes through one whole cycle of the collector, and then through a part of the next.
+    static void WearHeap(long thousandths)
     {
-        const int ArrayHeaderBytes = 24;
-        for (int i = 0; i < kibibytes; i++)
-        {
-            garbage = new byte[1024 - ArrayHeaderBytes];
-            garbage[0] = 1;
-        }
+        AllocateUntilCollection();
+        long cycleKiB = AllocateUntilCollection();
+        for (long left = cycleKiB * thousandths / 1000; left > 0; left--)
+            AllocateKiB();
+        Channel.Send("cycle " + (cycleKiB * 1024).ToString());
     }
 
+    /// <summary>Returns how many KiB that took.</summary>
+    static long AllocateUntilCollection()
+    {
+        long kibibytes = 0;
+        for (int before = GC.CollectionCount(0); GC.CollectionCount(0) == before; kibibytes++)
+            AllocateKiB();
+        return kibibytes;
+    }
+
+    static void AllocateKiB()
+    {
+        const int ArrayHeaderBytes = 24;
+        garbage = new byte[1024 - ArrayHeaderBytes];
+        garbage[0] = 1;
+    }
+
+    // The bytes are those of every thread, since a benchmark may hand its work to others.
     static (long Ticks, long Bytes) Measure(Case benchmark, long calls)
     {
         benchmark.IterationSetup();
-        long allocatedBefore = GC.GetAllocatedBytesForCurrentThread();
+        long allocatedBefore = GC.GetTotalAllocatedBytes(precise: true);
         long start = Stopwatch.GetTimestamp();
         benchmark.Repeat(calls);
         long ticks = Stopwatch.GetTimestamp() - start;
-        long bytes = GC.GetAllocatedBytesForCurrentThread() - allocatedBefore;
+        long bytes = GC.GetTotalAllocatedBytes(precise: true) - allocatedBefore;
         benchmark.IterationCleanup();
         return (ticks, bytes);
-    }
-}
-
-/// <summary>The text of a returned value. Only its start is kept, but all of it is hashed, with FNV-1a.</summary>
-static class Result
-{
-    const ulong EmptyHash = 0xcbf29ce484222325;
-
-    static readonly char[] start = new char[200];
-    static long length;
-    static ulong hash = EmptyHash;
-
-    public static void Append(string? text)
-    {
-        foreach (char c in text ?? "null")
-        {
-            if (length < start.Length)
-                start[length] = c < ' ' || char.IsSurrogate(c) ? '?' : c;
-            length++;
-            hash = (hash ^ c) * 0x100000001b3;
-        }
-    }
-
-    public static void Print()
-    {
-        string shown = new(start, 0, (int)Math.Min(length, start.Length));
-        Console.WriteLine("returned " + shown + (length > start.Length ? "..." : "") + " #" + hash.ToString());
-        (length, hash) = (0, EmptyHash);
     }
 }

@@ -15,14 +15,11 @@ static partial class Driver
 
     static partial void NoteStart() => started = Stopwatch.GetTimestamp();
 
-    static partial void TimeFirstResult(Case benchmark, ref string report)
+    static partial void SendFirstResult(Case benchmark)
     {
         Measure(benchmark, 1);
-        report = " " + Nanoseconds(Stopwatch.GetTimestamp() - started);
-
-        // CoreCLR's youngest generation is as large as the processor's cache, and costs page faults until it is reused.
-        for (int collections = GC.CollectionCount(0); GC.CollectionCount(0) < collections + 2;)
-            WearHeap(kibibytes: 1024);
+        long ticks = Stopwatch.GetTimestamp() - started;
+        Channel.Send("first-result " + Nanoseconds(ticks));
     }
 
     /// <summary>Calls the benchmark until nothing more is being compiled.</summary>

@@ -19,8 +19,20 @@ namespace BenchmarkDotNet.Attributes
     sealed class MemoryDiagnoserAttribute : Attribute;
 }
 
+namespace Pgolab
+{
+    // Mono takes no descriptor that it did not open itself.
+    sealed class FileStream(System.Runtime.InteropServices.SafeHandle handle, FileAccess access, int bufferSize)
+        : System.IO.FileStream($"/proc/self/fd/{handle.DangerousGetHandle()}", FileMode.Open, access, FileShare.ReadWrite, bufferSize + 1);
+}
+
 static class NewerMembers
 {
+    extension(GC)
+    {
+        public static long GetTotalAllocatedBytes(bool precise) => GC.GetAllocatedBytesForCurrentThread();
+    }
+
     extension(char)
     {
         public static bool IsAsciiDigit(char c) => (uint)(c - '0') <= 9;

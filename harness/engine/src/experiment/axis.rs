@@ -4,7 +4,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use pgoc_contract::{Backend, KNOBS, Knob, KnobError, Knobs};
 use toml::Value;
 
-pub(super) const SETTING_PREFIX: &str = "DOTNET_";
+use crate::nearest;
+pub(super) use crate::ryujit::settings::PREFIX as SETTING_PREFIX;
+use crate::ryujit::settings::is_decimal;
 
 pub(super) enum Axis {
     Knob(&'static Knob),
@@ -38,6 +40,12 @@ impl Axis {
         }
     }
 
+    /// As [`Self::canonical`], for a value from a command line. A setting's is read as it would be in a file, unquoted.
+    pub fn canonical_of_text(&self, text: &str) -> Result<String> {
+        let bare = text.parse().map(Value::Integer).ok().or(text.parse().map(Value::Boolean).ok());
+        self.canonical(&bare.filter(|_| matches!(self, Self::Setting(_))).unwrap_or(Value::String(text.into())))
+    }
+
     /// A value in the one spelling that results use.
     pub fn canonical(&self, value: &Value) -> Result<String> {
         match self {
@@ -66,23 +74,20 @@ fn knob_value(knob: &Knob, value: &Value) -> Result<String> {
 }
 
 fn with_nearest<'a>(error: KnobError, typed: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
-    let typed = typed.trim().to_lowercase();
-    // Shared pairs of letters find a name that lacks a word, and edits find one with a slip of the finger.
-    let likeness =
-        |name: &str| strsim::sorensen_dice(&typed, name) + strsim::normalized_damerau_levenshtein(&typed, name);
-    match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    match nearest(typed, known) {
         Some(nearest) => anyhow!("{error}. Did you mean `{nearest}`?"),
         None => error.into(),
     }
 }
 
-/// The runtime reads numbers as hexadecimal, so that is how a TOML number is passed. Text is passed as it is.
+/// A number is shown in decimal. Text means what it would mean to the runtime, so its digits are usually hexadecimal.
 fn setting_value(name: &str, value: &Value) -> Result<String> {
+    let is_hexadecimal = |text: &str| text.len() > 1 && text.bytes().all(|it| it.is_ascii_digit()) && !is_decimal(name);
     Ok(match *value {
+        Value::String(ref text) if is_hexadecimal(text) => format!("0x{text}"),
         Value::String(ref text) if !text.contains(char::is_control) => text.clone(),
         Value::Boolean(truth) => u8::from(truth).to_string(),
-        Value::Integer(digit @ 0..=9) => digit.to_string(),
-        Value::Integer(number @ 10..) => format!("{number:#x}"),
+        Value::Integer(number @ 0..) => number.to_string(),
         _ => bail!("{name} takes a whole number from 0 up, true or false, or one line of text"),
     })
 }

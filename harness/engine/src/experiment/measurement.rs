@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 const MAX_PAIRS: u32 = 1000;
 const USUAL_SAMPLE_MS: f64 = 6.0;
+const MAX_LONG_RUN_MS: f64 = 600_000.0;
 const DAY_IN_SECONDS: f64 = 86_400.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,9 @@ pub struct Measurement {
     /// How long the timed part of a sample should last. It is preceded by as long a warm-up. If absent, a sweep shortens
     /// the samples that lose nothing by it.
     pub sample_ms: Option<f64>,
+    /// The least time of a long run. With 0 there are none. If absent, a gate's are longer than a sweep's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_run_ms: Option<f64>,
     /// Seeds the order of the runs.
     pub seed: u64,
     pub build_timeout_s: f64,
@@ -33,6 +37,7 @@ impl Default for Measurement {
         Self {
             pairs: None,
             sample_ms: None,
+            long_run_ms: None,
             seed: 0,
             build_timeout_s: 120.0,
             run_timeout_s: 30.0,
@@ -60,7 +65,17 @@ impl Measurement {
             sample_ms > 0.0 && sample_ms / 1000.0 <= self.run_timeout_s / 10.0,
             "`sample_ms` must be above 0 and at most a tenth of `run_timeout_s`"
         );
+        ensure!(
+            self.long_run_ms.is_none_or(|ms| (0.0..=MAX_LONG_RUN_MS).contains(&ms)),
+            "`long_run_ms` must be from 0 to {MAX_LONG_RUN_MS}"
+        );
         Ok(())
+    }
+
+    /// `None` if there are to be no long runs.
+    pub(crate) fn long_run_time(&self, default: Duration) -> Option<Duration> {
+        let time = self.long_run_ms.map_or(default, |ms| Duration::from_secs_f64(ms / 1000.0));
+        (!time.is_zero()).then_some(time)
     }
 
     pub(crate) fn sample_time(&self) -> Duration {

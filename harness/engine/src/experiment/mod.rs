@@ -140,7 +140,7 @@ impl Experiment {
         let read = |text: &String| {
             let (name, value) = text.split_once('=').ok_or_else(|| KnobError::NotAnAssignment(text.clone()))?;
             let axis = Axis::find(name, parse_backend(&self.backend)?)?;
-            let mut value = axis.canonical(&Value::String(value.trim().into()))?;
+            let mut value = axis.canonical_of_text(value.trim())?;
             if axis.name() == grid::REPLAY_FILE {
                 grid::find_replay_file(&mut value, &std::env::current_dir()?)?;
             }

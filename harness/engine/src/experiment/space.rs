@@ -32,8 +32,6 @@ enum Kind {
     #[default]
     Real,
     Whole,
-    /// A whole number for the runtime, which reads hexadecimal.
-    Setting,
 }
 
 impl Values {
@@ -49,7 +47,7 @@ impl Values {
             axis.canonical(&if end.fract() == 0.0 { Value::Integer(end as i64) } else { Value::Float(end) })?;
         }
         let kind = match axis {
-            Axis::Setting(_) => Kind::Setting,
+            Axis::Setting(_) => Kind::Whole,
             Axis::Knob(_) if axis.canonical(&Value::Float(0.5)).is_ok() => Kind::Real,
             Axis::Knob(_) => Kind::Whole,
         };
@@ -107,7 +105,7 @@ impl Span {
         let decimals = if self.kind == Kind::Real { (2.0 - magnitude.log10().floor()).max(0.0) as usize } else { 0 };
         // Adding 0 turns -0 into 0.
         let number = format!("{number:.decimals$}").parse().unwrap_or(number).clamp(self.from, self.to) + 0.0;
-        if self.kind == Kind::Setting && number > 9.0 { format!("{:#x}", number as u64) } else { number.to_string() }
+        number.to_string()
     }
 
     fn coordinate_of(self, number: f64) -> Option<f64> {

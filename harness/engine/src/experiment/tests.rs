@@ -82,9 +82,11 @@ fn settings_of_the_runtime_are_axes_whose_numbers_it_reads_aright() {
         grid = { dotnet_JitInlineBudget = [9, 22, '22'] }
         cells = { 'dynamic pgo' = { profile = 'measured', DOTNET_TieredPGO = true } }";
     let experiment = load(text).unwrap();
-    assert_eq!(cell_names(&experiment)[3..], ["DOTNET_JitInlineBudget=22", "dynamic pgo"]);
+    assert_eq!(cell_names(&experiment)[3..], ["DOTNET_JitInlineBudget=0x22", "dynamic pgo"]);
     let values = |name: &str| experiment.cells.iter().map(|cell| cell.knobs[name].as_str()).collect_vec();
-    assert_eq!(values("DOTNET_JitInlineBudget"), ["", "9", "0x16", "22", ""]);
+    assert_eq!(values("DOTNET_JitInlineBudget"), ["", "9", "22", "0x22", ""]);
+    let given = ["DOTNET_JitInlineBudget=22".into(), "DOTNET_TieredPGO=true".into()];
+    assert_eq!(experiment.assignments(&given).unwrap().into_values().collect_vec(), ["22", "1"]);
     assert_eq!(values("DOTNET_TieredPGO"), ["", "", "", "", "1"]);
 }
 
@@ -117,7 +119,7 @@ fn a_range_to_tune_keeps_to_its_knob_and_its_scale() {
     assert_eq!(spread("hot_frequency = { from = 0.01, to = 100, log = true }"), "0.01 0.158 1 99.9");
     assert_eq!(spread("inline_max_il = { from = 16, to = 128, factor = 2 }"), "16 32 64 128");
     assert_eq!(spread("matching = ['Exact', 'flow']"), "exact exact flow flow");
-    assert_eq!(spread("DOTNET_JitInlineBudget = { from = 2, to = 32 }"), "2 0xb 0x11 0x20");
+    assert_eq!(spread("DOTNET_JitInlineBudget = { from = 2, to = 32 }"), "2 11 17 32");
 }
 
 #[test]

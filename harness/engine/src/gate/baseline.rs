@@ -13,13 +13,18 @@ use crate::expected::Expected;
 use crate::experiment::Experiment;
 use crate::folder::{SCRATCH, write_whole};
 use crate::launcher::Launcher;
+use crate::program::Program;
+use crate::programs::Programs;
 use crate::{ResultsFolder, read_text, short_hash};
 
 const INDEX: &str = "baseline.json";
 const BINARIES: &str = "binaries";
 
 /// Rises when a key is removed or changes its meaning, or the driver's command line does.
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
+
+/// Its binaries have the driver of [`crate::old_driver`].
+const FIRST_FORMAT: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Index {
@@ -79,28 +84,38 @@ impl Baseline {
     }
 
     /// Leaves out what the experiment's filter does. Binaries are copied, since an archive may have lost their mode.
-    pub(super) fn load(&self, experiment: &Experiment, scratch: &ResultsFolder) -> Result<Side> {
+    pub(super) fn load(&self, experiment: &Experiment, heads: &Programs<'_>, scratch: &ResultsFolder) -> Result<Side> {
         let mut programs = Vec::new();
         for stored in &self.index.programs {
             // It runs where its successor does, so that both see the same data files.
-            let successor = experiment.corpus.iter().find(|file| file.program == stored.program);
-            let folder = successor.map_or(&*self.root, |file| file.folder());
-            let case = |it: &StoredBenchmark| Case {
-                benchmark: Benchmark::new(it.benchmark.clone(), folder, it.form),
-                expected: Ok(it.expected.clone()),
-            };
+            let successor = heads.compiled.iter().find(|program| program.name == stored.program);
+            let folder = successor.map_or(&*self.root, |program| &program.folder);
+            let case = |benchmark| self.case(benchmark, folder);
             let cases: Vec<_> =
                 stored.benchmarks.iter().filter(|it| experiment.wants(&it.benchmark)).map(case).collect();
             if !cases.is_empty() {
                 let damaged = || format!("the baseline in {} is damaged; save it again", self.root.display());
-                let artifact = Ok(self.artifact(stored, scratch).with_context(damaged)?);
+                let artifact = Ok(self.artifact(stored, successor, scratch).with_context(damaged)?);
                 programs.push(SideProgram { name: stored.program.clone(), artifact, cases });
             }
         }
         Ok(Side { description: format!("{}, saved from {}", self.root.display(), self.index.description), programs })
     }
 
-    fn artifact(&self, stored: &StoredProgram, scratch: &ResultsFolder) -> Result<Artifact> {
+    fn case(&self, stored: &StoredBenchmark, folder: &Path) -> Case {
+        let mut benchmark = Benchmark::new(stored.benchmark.clone(), folder, stored.form);
+        benchmark.has_old_driver = self.index.format_version == FIRST_FORMAT && !benchmark.is_plain_program();
+        let expected =
+            if benchmark.has_old_driver { stored.expected.with_results_separated() } else { stored.expected.clone() };
+        Case { benchmark, expected: Ok(expected), judge: None }
+    }
+
+    fn artifact(
+        &self,
+        stored: &StoredProgram,
+        successor: Option<&Program>,
+        scratch: &ResultsFolder,
+    ) -> Result<Artifact> {
         let mut artifact = Artifact { binary: stored.binary.clone(), code_bytes: stored.code_bytes, runnable: None };
         if self.has_binaries() {
             let [binary, record] = files(&self.root, &stored.binary);
@@ -110,7 +125,8 @@ impl Baseline {
             write_whole(&copy, &code)?;
             fs::set_permissions(&copy, fs::Permissions::from_mode(0o755))?;
             let record = serde_json::from_slice(&File::open(record).and_then(zstd::decode_all)?)?;
-            artifact.runnable = Some((Launcher::native(copy), record));
+            let launcher = Launcher::native(copy).based_beside(successor.map_or(&binary, |it| &it.assembly));
+            artifact.runnable = Some((launcher, record));
         }
         Ok(artifact)
     }
@@ -128,7 +144,7 @@ impl Baseline {
                 fs::set_permissions(code_file, fs::Permissions::from_mode(0o755))?;
                 write_whole(&record_file, &zstd::encode_all(&serde_json::to_vec(record)?[..], 0)?)?;
             }
-            let stored = |Case { benchmark, expected }: &Case| {
+            let stored = |Case { benchmark, expected, .. }: &Case| {
                 let expected = expected.clone().ok()?;
                 Some(StoredBenchmark { benchmark: benchmark.name.clone(), form: benchmark.form, expected })
             };
@@ -154,8 +170,9 @@ impl Baseline {
 
 fn read_index(path: &Path) -> Result<Index> {
     let json: serde_json::Value = serde_json::from_str(&read_text(path)?)?;
-    if json["format_version"] != FORMAT_VERSION {
-        bail!("it has format {}, and this pgolab reads {FORMAT_VERSION}; save it again", json["format_version"]);
+    let found = &json["format_version"];
+    if !found.as_u64().is_some_and(|found| (FIRST_FORMAT..=FORMAT_VERSION).contains(&found)) {
+        bail!("it has format {found}, and this pgolab reads {FIRST_FORMAT} to {FORMAT_VERSION}; save it again");
     }
     let index: Index = serde_json::from_value(json)?;
     for StoredProgram { binary, .. } in &index.programs {

@@ -1,17 +1,16 @@
 //! Measures how often the gate is wrong on this machine, by gating code against itself.
 
-use std::slice;
-use std::time::Instant;
-
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use pgolab_stats::gate::{Verdict, naive_rule_alarms};
 use serde::Serialize;
 
+use super::duel::Duel;
 use super::pairing::Matcher;
-use super::race::{Duel, Race};
+use super::race::{Race, time_spent};
 use super::{Gate, Outcome};
 use crate::progress::Silent;
+use crate::slowdown::Slowdown;
 use crate::{Failure, Progress};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -21,6 +20,8 @@ pub struct Calibration {
     pub equal: Tally,
     /// Gates in which one benchmark is slower, each in turn. Only an alarm about that one counts.
     pub slowed: Tally,
+    /// Likewise, with all of a class benchmark's slowdown in rare calls.
+    pub rarely_slowed: Tally,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -30,21 +31,21 @@ pub struct Tally {
     pub inconclusive: u32,
     /// By the naive rule, on each gate's first five pairs.
     pub naive_regressed: u32,
-    /// How long each gate took.
+    /// How long each gate's timing took.
     pub seconds: Vec<f64>,
 }
 
 impl Gate<'_> {
-    /// Runs `gates` of each kind, alternately, and keeps `calibration` up to date so that an interrupt loses nothing.
-    /// `slowdown` is a fraction.
+    /// Runs `gates` of each kind, in turn, and keeps `calibration` up to date so that an interrupt loses nothing.
+    /// The even and the rare slowdown are fractions.
     pub fn calibrate(
         &self,
         gates: u32,
-        slowdown: f64,
+        [even, rare]: [f64; 2],
         calibration: &mut Calibration,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let stage = self.set_stage(slice::from_ref(&self.head.cell), progress)?;
+        let stage = self.set_stage(&[self.head], progress)?;
         // Two builds give two files, which the kernel places in memory apart, as it does a real gate's.
         let (base, head) = (stage.build("base", self.head, progress)?, stage.build("head", self.head, progress)?);
 
@@ -53,23 +54,36 @@ impl Gate<'_> {
         let pairings =
             Matcher { settings: &self.experiment.gate, metrics: &[], timeout }.pair([&base.0, &head.0], &mut outcome);
         let contenders = self.verify(&pairings, &mut outcome, progress)?;
-        if let Some(check) = outcome.checks.iter().find(|check| check.detail.is_some()) {
+        if let Some(check) = outcome.checks.iter().find(|check| check.verdict == super::Verdict::Failed) {
             bail!("{} cannot be timed: {}", check.subject, check.detail.as_deref().unwrap_or_default());
         }
         let mut ready = contenders.iter().map(|contender| self.duel(contender)).collect_vec();
         ready.retain(|duel| !duel.series.waived);
         ensure!(!ready.is_empty(), "every benchmark's time is waived");
-        ready.iter_mut().try_for_each(|duel| duel.warm_up(self.sample_time()))?;
+        ready.iter_mut().try_for_each(|duel| duel.warm_up(self.sample_time(), self.long_run_time()))?;
         calibration.benchmarks = ready.iter().map(|duel| duel.sides[0].benchmark().name.clone()).collect();
 
-        progress.begin("Gating", 2 * gates as usize);
+        let has_rare_calls = ready.iter().positions(|duel| duel.long_run.is_some()).collect_vec();
+        let everyone = (0..ready.len()).collect_vec();
         let race = self.race(ready.len());
-        for number in 0..2 * gates as usize {
-            let victim = (number % 2 == 1).then_some(number / 2 % ready.len());
-            let mut duels = ready.clone();
-            victim.inspect(|&victim| duels[victim].slowdown = 1.0 + slowdown);
-            let tally = if victim.is_some() { &mut calibration.slowed } else { &mut calibration.equal };
-            tally.run(&Race { seed: race.seed.wrapping_add(number as u64), ..race }, duels, victim)?;
+        let race_of =
+            |gate: usize, kind: usize| Race { seed: race.seed.wrapping_add((3 * gate + kind) as u64), ..race };
+        progress.begin("Gating", gates as usize);
+        for gate in 0..gates as usize {
+            let mut equal = ready.clone();
+            calibration.equal.run(&race_of(gate, 0), &mut equal, None)?;
+            let kinds = [
+                (&mut calibration.slowed, Slowdown::Even(even), &everyone),
+                (&mut calibration.rarely_slowed, Slowdown::Rare(rare), &has_rare_calls),
+            ];
+            for (kind, (tally, slowdown, victims)) in (1..).zip(kinds) {
+                let Some(&victim) = victims.iter().cycle().nth(gate) else { continue };
+                // The other benchmarks are equal code again, so their pairs are kept, and their time still counts.
+                let mut duels = equal.clone();
+                duels[victim] = ready[victim].clone();
+                duels[victim].slowdown = slowdown;
+                tally.run(&race_of(gate, kind), &mut duels, Some(victim))?;
+            }
             progress.step();
         }
         Ok(())
@@ -77,10 +91,9 @@ impl Gate<'_> {
 }
 
 impl Tally {
-    fn run(&mut self, race: &Race, mut duels: Vec<Duel<'_>>, victim: Option<usize>) -> Result<()> {
-        let start = Instant::now();
-        let assessment = race.run(&mut duels, &Silent)?;
-        for duel in &duels {
+    fn run(&mut self, race: &Race, duels: &mut [Duel<'_>], victim: Option<usize>) -> Result<()> {
+        let assessment = race.run(duels, &Silent)?;
+        for duel in &*duels {
             let failure = duel.failure.clone().map_or(Ok::<_, Failure>(()), |(_, failure)| Err(failure));
             failure.with_context(|| format!("{} cannot be timed", duel.sides[0].benchmark().name))?;
         }
@@ -89,8 +102,8 @@ impl Tally {
         self.gates += 1;
         self.regressed += u32::from(verdict == Verdict::Regressed);
         self.inconclusive += u32::from(verdict == Verdict::Inconclusive);
-        self.naive_regressed += u32::from(watched.iter().any(|duel| naive_rule_alarms(&duel.series.pairs)));
-        self.seconds.push(start.elapsed().as_secs_f64());
+        self.naive_regressed += u32::from(watched.iter().any(|duel| naive_rule_alarms(&duel.series.pairs.short)));
+        self.seconds.push(time_spent(duels).as_secs_f64());
         Ok(())
     }
 }

@@ -2,19 +2,22 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_stats::median;
+use pgolab_stats::gate::{Judgement, Kind};
+use pgolab_stats::{Pair, median};
 
+use super::duel::Duel;
 use super::instructions::InstructionCounter;
 use super::pairing::failed;
-use super::race::Duel;
 use super::{Check, Gate, Metric, Outcome, Verdict};
-use crate::benchmark::Verified;
+use crate::first_calls::cost_of_first_call;
+use crate::sample::Verified;
 use crate::sweep::in_parallel;
 use crate::{Failure, Progress};
 
 /// A benchmark that gave the right result on both sides, with the names that pick it out in the settings.
 pub(super) type Contender<'a> = ([&'a str; 2], [Verified<'a>; 2]);
 
+const BY_LONG_RUNS: &str = "by long runs, since the mean call has not changed as the typical one has";
 const SAME_CODE: &str = "both sides are the same binary";
 
 impl Gate<'_> {
@@ -54,10 +57,13 @@ impl Gate<'_> {
     ) -> Result<()> {
         let mut duels = contenders.iter().map(|contender| self.duel(contender)).collect_vec();
         for duel in duels.iter_mut().filter(|duel| !duel.is_same_code()) {
-            duel.warm_up(self.sample_time())?;
+            duel.warm_up(self.sample_time(), self.long_run_time())?;
         }
         let race = self.race(duels.len());
         let assessment = self.metrics.contains(&Metric::Time).then(|| race.run(&mut duels, progress)).transpose()?;
+        if assessment.is_none() {
+            race.weigh(&mut duels, progress)?;
+        }
 
         for (index, ((names, _), duel)) in contenders.iter().zip(&duels).enumerate() {
             if let Some((side, failure)) = &duel.failure {
@@ -65,21 +71,22 @@ impl Gate<'_> {
                 outcome.checks.push(self.excused(failed(names[0], *side, failure), names));
                 continue;
             }
-            if self.metrics.contains(&Metric::Allocation) && duel.sides[1].benchmark().reports_allocation() {
-                outcome.checks.push(match duel.allocation.clone().map(median) {
+            if self.metrics.contains(&Metric::Allocation) && !duel.sides[1].benchmark().is_plain_program() {
+                outcome.checks.push(match duel.bytes_per_operation() {
                     [Some(base), Some(head)] => self.of_counts(Metric::Allocation, names, [base, head]),
                     _ => self.unchanged(Metric::Allocation, names),
                 });
             }
             let Some(assessment) = &assessment else { continue };
-            let pairs = duel.series.pairs.iter().map(|pair| [pair.base, pair.head]).collect_vec();
-            let check = Check::of_time(names[0], assessment.benchmarks[index], duel.series.margin);
-            outcome.checks.push(match median(pairs.iter().map(|[base, _]| *base)) {
-                // Going through the ratio keeps the machine's drift out of the two times.
-                Some(base) => self
-                    .excused(Check { base: Some(base), head: check.ratio.map(|it| it * base), pairs, ..check }, names),
-                None => self.unchanged(Metric::Time, names),
-            });
+            outcome.checks.push(self.of_time(names, duel, assessment.benchmarks[index]));
+            if duel.long_run.is_some()
+                && let Some(ratio) = cost_of_first_call(&duel.sides[1], duel.calls)?
+            {
+                let (name, timed) = (names[0], "and only later ones are timed");
+                outcome
+                    .notes
+                    .push(format!("The first call of {name} takes {ratio:.0} times as long as a later one, {timed}."));
+            }
         }
         if let Some(mean) = assessment.and_then(|assessment| assessment.mean) {
             outcome.checks.push(Check::of_time(Check::MEAN, mean, race.mean_margin));
@@ -91,6 +98,24 @@ impl Gate<'_> {
             outcome.notes.push(advice.into());
         }
         Ok(())
+    }
+
+    fn of_time(&self, names: &[&str], duel: &Duel<'_>, judgement: Judgement) -> Check {
+        let (short, long) = (&duel.series.pairs.short, &duel.series.pairs.long);
+        let Some(base) = median(if long.is_empty() { short } else { long }.iter().map(|pair| pair.base)) else {
+            return self.unchanged(Metric::Time, names);
+        };
+        let listed = |pairs: &[Pair]| pairs.iter().map(|pair| [pair.base, pair.head]).collect();
+        let check = Check {
+            base: Some(base),
+            // Going through the ratio keeps the machine's drift out of the two times.
+            head: Some(base * judgement.estimate),
+            pairs: listed(short),
+            long_pairs: listed(long),
+            detail: (judgement.kind == Kind::Long).then(|| BY_LONG_RUNS.into()),
+            ..Check::of_time(names[0], judgement, duel.series.margin)
+        };
+        self.excused(check, names)
     }
 
     pub(super) fn excused(&self, check: Check, names: &[&str]) -> Check {

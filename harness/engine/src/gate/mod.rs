@@ -4,6 +4,7 @@
 
 mod baseline;
 mod calibration;
+mod duel;
 mod instructions;
 mod measure;
 mod outcome;
@@ -33,10 +34,15 @@ use self::pairing::{Matcher, Pairing};
 use self::race::Race;
 use self::side::{Case, Side};
 use crate::backend::Builder;
+use crate::coreclr::CoreClr;
 use crate::experiment::{Cell, Experiment};
 use crate::programs::Programs;
+use crate::ryujit;
 use crate::sweep::in_parallel;
 use crate::{Compiler, Failure, Progress, ResultsFolder, Sweep};
+
+/// The default of `long_run_ms` in a gate.
+const LONG_RUN: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub struct Gate<'a> {
@@ -83,9 +89,8 @@ impl Recipe {
 
 impl Base<'_> {
     /// Of the sides that are to be built.
-    fn cells(&self, head: &Recipe) -> Vec<Cell> {
-        let base = if let Self::Built(recipe) = self { Some(&recipe.cell) } else { None };
-        base.into_iter().chain([&head.cell]).cloned().collect()
+    fn recipes<'b>(&'b self, head: &'b Recipe) -> Vec<&'b Recipe> {
+        if let Self::Built(base) = self { vec![base, head] } else { vec![head] }
     }
 }
 
@@ -129,7 +134,7 @@ impl Gate<'_> {
         let counter = self.metrics.contains(&Metric::Instructions).then(InstructionCounter::find).transpose()?;
         let mut outcome = Outcome::default();
 
-        let stage = self.set_stage(&base.cells(self.head), progress)?;
+        let stage = self.set_stage(&base.recipes(self.head), progress)?;
         let (base, _base_backing) = match base {
             Base::Built(recipe) => stage.build("base", recipe, progress)?,
             Base::Stored(baseline) => {
@@ -137,11 +142,12 @@ impl Gate<'_> {
                 let note = format!("The baseline holds the class library of .NET {then}, and the head that of {now}.");
                 outcome.notes.extend((then != now).then_some(note));
                 let (folder, home) = scratch_folder()?;
-                (baseline.load(self.experiment, &folder)?, (home, None))
+                (baseline.load(self.experiment, &stage.programs, &folder)?, (home, None))
             }
         };
-        let (head, _head_backing) = stage.build("head", self.head, progress)?;
-        self.compare([&base, &head], counter.as_ref(), &mut outcome, progress)?;
+        let (mut head, _head_backing) = stage.build("head", self.head, progress)?;
+        let unsteady = self.compare([&base, &head], counter.as_ref(), &mut outcome, progress)?;
+        head.mark_unchecked(&unsteady);
 
         if let Some(root) = save_to {
             let passed = outcome.verdict() == Verdict::Pass;
@@ -163,7 +169,7 @@ impl Gate<'_> {
             "stored baselines and instruction counts need the native back end"
         );
         ensure!(
-            !needs_native || base.cells(self.head).iter().all(|cell| cell.mode() == Mode::Aot),
+            !needs_native || base.recipes(self.head).iter().all(|recipe| recipe.cell.mode() == Mode::Aot),
             "stored baselines and instruction counts need mode=aot"
         );
         ensure!(
@@ -177,29 +183,40 @@ impl Gate<'_> {
         self.metrics.iter().any(|metric| ![Metric::Result, Metric::CodeSize].contains(metric))
     }
 
-    /// `cells` are those that will be built, which decide what the drivers need.
-    fn set_stage(&self, cells: &[Cell], progress: &dyn Progress) -> Result<Stage<'_>> {
-        let experiment = Experiment { cells: cells.into(), ..self.experiment.clone() };
-        let programs = Programs::prepare(&experiment, self.sdk, progress)?;
-        let timeout = self.experiment.measurement.run_timeout();
+    /// `recipes` are those that will be built, which decide what the drivers need. Benchmarks that the first of them
+    /// cannot compile are set aside, as in a sweep.
+    fn set_stage(&self, recipes: &[&Recipe], progress: &dyn Progress) -> Result<Stage<'_>> {
+        let cells = recipes.iter().map(|recipe| recipe.cell.clone()).collect();
+        let experiment = &Experiment { cells, ..self.experiment.clone() };
+        let names = experiment.cells.iter().flat_map(|cell| cell.knobs.keys());
+        ryujit::settings::ensure_known(names, self.sdk, experiment.runtime.as_deref())?;
+
+        let mut programs = Programs::prepare(experiment, self.sdk, progress)?;
+        if experiment.is_for(Backend::Native) {
+            let builder = Builder::Native(&recipes[0].compiler, &experiment.measurement);
+            programs.set_aside_unsupported(experiment, &builder, progress)?;
+        }
+        let (coreclr, timeout) = (CoreClr::for_experiment(self.sdk, experiment), experiment.measurement.run_timeout());
         let cases = in_parallel("Running CoreCLR", &programs.compiled, progress, |program| {
             let mut cases = Vec::new();
             for benchmark in &program.benchmarks {
-                let reference = Failure::contain(benchmark.reference(self.sdk, &program.assembly, timeout))?;
-                cases.push(Case { benchmark: benchmark.clone(), expected: reference.map(|it| it.expected) });
+                let reference = Failure::contain(benchmark.reference(coreclr, &program.assembly, timeout))?;
+                let (expected, judge) = (reference.map(|it| it.expected), Some(coreclr.launcher(&program.assembly)));
+                cases.push(Case { benchmark: benchmark.clone(), expected, judge });
             }
             Ok(cases)
         })?;
         Ok(Stage { gate: self, programs, cases })
     }
 
+    /// Gives the names of the benchmarks whose results have proved to vary.
     fn compare(
         &self,
         sides: [&Side; 2],
         counter: Option<&InstructionCounter>,
         outcome: &mut Outcome,
         progress: &dyn Progress,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let (settings, timeout) = (&self.experiment.gate, self.experiment.measurement.run_timeout());
         let pairings = Matcher { settings, metrics: self.metrics, timeout }.pair(sides, outcome);
         let contenders = self.verify(&pairings, outcome, progress)?;
@@ -214,7 +231,8 @@ impl Gate<'_> {
             let strays = settings.strays(&sides.into_iter().flat_map(Side::names).collect_vec());
             outcome.notes.extend(strays.iter().map(|it| format!("The [gate] entry for `{it}` matches no benchmark.")));
         }
-        Ok(())
+        let unsteady = pairings.iter().filter(|pairing| pairing.has_proved_unsteady());
+        Ok(unsteady.map(|pairing| pairing.names[0].into()).collect())
     }
 
     /// A wrong result is never measured, unless it is a change that has been waived.
@@ -238,6 +256,10 @@ impl Gate<'_> {
     /// Half a sweep's: the noise is in which process runs, so a gate is better served by more pairs.
     fn sample_time(&self) -> Duration {
         self.experiment.measurement.sample_time() / 2
+    }
+
+    fn long_run_time(&self) -> Option<Duration> {
+        self.experiment.measurement.long_run_time(LONG_RUN)
     }
 
     fn race(&self, benchmarks: usize) -> Race {

@@ -77,8 +77,9 @@ pub struct Check {
     pub at_most: Option<f64>,
     /// As a fraction.
     pub margin: Option<f64>,
-    /// Each timed pair, as the base's and the head's nanoseconds for one operation.
+    /// Each short pair, as the base's and the head's nanoseconds for one operation.
     pub pairs: Vec<[f64; 2]>,
+    pub long_pairs: Vec<[f64; 2]>,
     pub detail: Option<String>,
     pub waiver: Option<String>,
 }
@@ -98,6 +99,7 @@ impl Check {
             at_most: None,
             margin: None,
             pairs: Vec::new(),
+            long_pairs: Vec::new(),
             detail: None,
             waiver: None,
         }

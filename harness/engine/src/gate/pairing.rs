@@ -8,8 +8,10 @@ use itertools::Itertools;
 
 use super::side::{Artifact, Case, Side, SideProgram};
 use super::{Check, Metric, Outcome, Settings, Verdict};
-use crate::Failure;
-use crate::benchmark::{Reference, Verified};
+use crate::expected::Expected;
+use crate::reference::Reference;
+use crate::sample::Verified;
+use crate::{Failure, Status};
 
 const SIDES: [&str; 2] = ["base", "head"];
 
@@ -34,16 +36,33 @@ pub(super) struct Matcher<'a> {
 }
 
 pub(super) fn failed(benchmark: &str, side: usize, failure: &Failure) -> Check {
-    Check::new(benchmark, Metric::Result, Verdict::Failed).because(format!("in the {}, {failure}", SIDES[side]))
+    let place = match failure.status {
+        Status::ReferenceFailed => format!("the {}'s own C#", SIDES[side]),
+        _ => format!("the {}", SIDES[side]),
+    };
+    Check::new(benchmark, Metric::Result, Verdict::Failed).because(format!("in {place}, {failure}"))
+}
+
+/// Takes the failures of the sides that have a subject. Gives the head's reason, if pgoc supports it on none of them.
+fn unsupported_on_each_side(failures: [Option<Option<&Failure>>; 2]) -> Option<Failure> {
+    let reason = |failure: Option<&Failure>| {
+        failure.and_then(|it| if it.status == Status::Unsupported { Some(it.clone()) } else { it.as_refusal() })
+    };
+    let [base, head] = failures;
+    reason(head?).filter(|_| base.is_none_or(|base| reason(base).is_some()))
 }
 
 impl Matcher<'_> {
     pub fn pair<'a>(&self, sides: [&'a Side; 2], outcome: &mut Outcome) -> Vec<Pairing<'a>> {
-        let mut pairings = Vec::new();
+        let (mut pairings, mut set_aside) = (Vec::new(), Vec::new());
         for (name, programs) in line_up(sides.map(|side| &side.programs[..]), |program| &program.name) {
             let cases =
                 line_up(programs.map(|program| program.map_or(&[][..], |it| &it.cases)), |it| &it.benchmark.name);
             let names = cases.iter().map(|&(name, _)| name).chain([name]).collect_vec();
+            if let Some(reason) = unsupported_on_each_side(programs.map(|it| Some(it?.artifact.as_ref().err()))) {
+                set_aside.push((name, reason));
+                continue;
+            }
             let artifacts = match each_side(programs, |program: &SideProgram| program.artifact.as_ref()) {
                 Ok(artifacts) => artifacts,
                 Err((side, failure)) => {
@@ -59,12 +78,25 @@ impl Matcher<'_> {
                 self.compare_sizes(name, &names, [base, head], outcome);
             }
             for (benchmark, cases) in cases {
+                if let Some(reason) = unsupported_on_each_side(cases.map(|it| Some(it?.expected.as_ref().err()))) {
+                    set_aside.push((benchmark, reason));
+                    continue;
+                }
                 match self.pair_cases([benchmark, name], artifacts, cases) {
                     Ok(pairing) => pairings.push(pairing),
                     Err(check) => outcome
                         .checks
                         .push(check.unless_waived(self.settings.waiver(Metric::Result, &[benchmark, name]))),
                 }
+            }
+        }
+        for (name, reason) in set_aside {
+            // A gate that compared nothing must not pass.
+            if pairings.is_empty() {
+                outcome.checks.push(failed(name, 1, &reason));
+            } else {
+                let reason = reason.detail.lines().next().unwrap_or_default();
+                outcome.notes.push(format!("{name} is left out, since the native back end cannot run it: {reason}"));
             }
         }
         pairings
@@ -90,8 +122,13 @@ impl Matcher<'_> {
         let expected =
             each_side(cases, |case| case.expected.as_ref()).map_err(|(side, it)| failed(names[0], side, it))?;
         let [base, head] = [0, 1].map(|side| {
-            let reference = Reference::new(&cases[side]?.benchmark, expected[side]?.clone(), self.timeout);
-            Some(Entrant { artifact: artifacts[side]?, reference })
+            let (case, artifact) = (cases[side]?, artifacts[side]?);
+            let mut reference =
+                Reference::new(&case.benchmark, expected[side]?.clone(), case.judge.clone(), self.timeout);
+            if case.judge.is_none() {
+                reference = reference.recorded_from(artifact.runnable.as_ref().map(|(launcher, _)| launcher));
+            }
+            Some(Entrant { artifact, reference })
         });
         let gone = || Check::new(names[0], Metric::Result, Verdict::Failed).because("it is missing from the head");
         Ok(Pairing { names, base, head: head.ok_or_else(gone)? })
@@ -113,18 +150,31 @@ impl Pairing<'_> {
             }
         }
         let check = |verdict| Check::new(self.names[0], Metric::Result, verdict);
-        let check =
-            match self.base.as_ref().map(|base| self.head.reference.expected.change_from(&base.reference.expected)) {
-                None => check(Verdict::Inconclusive).because("it is missing from the base, so it cannot be compared"),
-                Some(Some(change)) if compare_results => {
-                    check(Verdict::Failed).because(format!("its result changed: {change}"))
-                }
-                Some(_) => match self.head.reference.expected.caveat() {
+        let check = match &self.base {
+            None => check(Verdict::Inconclusive).because("it is missing from the base, so it cannot be compared"),
+            Some(base) => match self.change_from(base).filter(|_| compare_results) {
+                Some(change) => check(Verdict::Failed).because(format!("its result changed: {change}")),
+                None => match self.caveat() {
                     Some(caveat) => check(Verdict::Pass).because(caveat.to_string()),
                     None => check(Verdict::Pass),
                 },
-            };
+            },
+        };
         Ok((check, verified.into_iter().collect_array()))
+    }
+
+    /// Two results that vary by themselves on both sides have not changed.
+    fn change_from(&self, base: &Entrant<'_>) -> Option<String> {
+        let (base, head) = (&base.reference, &self.head.reference);
+        head.expected.change_from(&base.expected).filter(|_| !(head.is_unsteady() && base.is_unsteady()))
+    }
+
+    fn caveat(&self) -> Option<Failure> {
+        if self.has_proved_unsteady() { Expected::unchecked(0).caveat() } else { self.head.reference.expected.caveat() }
+    }
+
+    pub fn has_proved_unsteady(&self) -> bool {
+        self.head.reference.has_proved_unsteady()
     }
 }
 

@@ -36,6 +36,8 @@ pub(super) struct Artifact {
 pub(super) struct Case {
     pub benchmark: Benchmark,
     pub expected: Result<Expected, Failure>,
+    /// How to run it on CoreCLR. A stored baseline has no assembly to run.
+    pub judge: Option<Launcher>,
 }
 
 impl Side {
@@ -50,7 +52,7 @@ impl Side {
         let jobs = programs.compiled.iter().zip(cases).collect_vec();
         let mut built = in_parallel(&format!("Building the {}", cell.name), &jobs, progress, |&(program, cases)| {
             let working = cases.iter().filter(|case| case.expected.is_ok()).map(|case| &case.benchmark).collect_vec();
-            let workload = Workload::of(program, if working.is_empty() { vec![&cases[0].benchmark] } else { working });
+            let workload = Workload::of(program, working);
             let artifact = builder.build(&workload, cell, folder).and_then(|Built { row, launcher }| {
                 let runnable = Some((launcher, folder.read_record(&row.build)?));
                 Ok(Artifact { binary: row.binary, code_bytes: row.code_bytes, runnable })
@@ -60,6 +62,16 @@ impl Side {
         let rejected = programs.rejected.iter().cloned();
         built.extend(rejected.map(|(name, failure)| SideProgram { name, artifact: Err(failure), cases: Vec::new() }));
         Ok(Self { description, programs: built })
+    }
+
+    pub fn mark_unchecked(&mut self, benchmarks: &[String]) {
+        for case in self.programs.iter_mut().flat_map(|program| &mut program.cases) {
+            if let Ok(expected) = &mut case.expected
+                && benchmarks.contains(&case.benchmark.name)
+            {
+                *expected = expected.unchecked_between(expected);
+            }
+        }
     }
 
     /// Of its programs and their benchmarks.

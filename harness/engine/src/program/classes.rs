@@ -21,7 +21,7 @@ use crate::{Failure, Status, process};
 pub(super) const STAND_IN: Sources = sources!("stand-in": "BenchmarkDotNet.cs");
 const MSBUILD_IMPORTS: Sources = sources!("stand-in": "Retarget.targets", "StandIn.targets", "BenchmarkDotNet.cs");
 /// The sources that every driver has.
-const DRIVER: Sources = sources!("driver": "Case.cs", "Driver.cs");
+const DRIVER: Sources = sources!("driver": "Case.cs", "Channel.cs", "Driver.cs", "Result.cs");
 /// The sources that a driver also has if some cell compiles as it runs.
 const DRIVER_FOR_JIT: Sources = sources!("driver": "Tiers.cs");
 const DISCOVERY: Sources = sources!("discovery":

@@ -1,12 +1,13 @@
 //! The `ryujit` back end: the real JIT, fed a synthesized profile as text.
 //!
-//! Its *binary* is a profile and the runtime's settings. Its build is one traced run of every benchmark, which shows
+//! Its *binary* is a profile and the runtime's settings. Its build is a traced run of each benchmark, which shows
 //! what the JIT made of them.
 
 pub(crate) mod names;
 mod nettrace;
 mod record;
 pub(crate) mod runtime;
+pub(crate) mod settings;
 pub(crate) mod trace;
 
 use std::collections::HashMap;
@@ -21,6 +22,7 @@ use pgoc_contract::Knobs;
 use pgoc_contract::record::{SiteOutcome, SiteRecord};
 use pgoc_sdk::Sdk;
 use runtime::{Runtime, Settings};
+use settings::spelt_for_runtime;
 use trace::Trace;
 
 use crate::backend::Built;
@@ -75,7 +77,7 @@ impl<'a> RyuJit<'a> {
     fn probe(&self) -> Result<()> {
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let folder = ResultsFolder::create(scratch.path())?;
-        let workload = Workload::of(&self.tools, []);
+        let workload = Workload::of(&self.tools, &self.tools.benchmarks);
         let row = self.build(&workload, &Cell::new("probe", &Knobs::default()), &folder)?.row;
         let (record, plain) = (folder.read_record(&row.build)?, self.plain_trace(&workload)?);
 
@@ -100,7 +102,7 @@ impl<'a> RyuJit<'a> {
         let binary =
             short_hash([program.hash()?.as_bytes(), self.runtime.jit_hash.as_bytes(), listing.as_bytes(), &text]);
         let home = folder.binary(&binary);
-        let launcher = self.launcher(program, &settings, is_guessed.then(|| home.join(PROFILE)).as_deref())?;
+        let launcher = self.launcher(program, &settings, is_guessed.then(|| home.join(PROFILE)).as_deref());
         let requests = serde_json::to_vec(&sites)?;
         let row = self.rows.get_or_make(short_hash([binary.as_bytes(), &requests]), || {
             folder.store_binary_files(&binary, &[(SETTINGS, listing.as_bytes()), (PROFILE, &text)])?;
@@ -115,18 +117,18 @@ impl<'a> RyuJit<'a> {
         Ok(Built { row: BuildRow { compile_ms: elapsed.as_millis() as u64, ..row }, launcher })
     }
 
-    fn launcher(&self, program: &Program, settings: &Settings, profile: Option<&Path>) -> Result<Launcher> {
-        let launcher = self.runtime.launcher(&program.assembly, settings, profile)?;
+    fn launcher(&self, program: &Program, settings: &Settings, profile: Option<&Path>) -> Launcher {
+        let launcher = self.runtime.launcher(&program.assembly, settings, profile);
         let launcher = launcher.tiered_if(settings.get("DOTNET_TieredCompilation").is_none_or(|value| value != "0"));
-        Ok(Launcher { kind: Kind::Jit { clock: self.tools.assembly.clone() }, ..launcher })
+        Launcher { kind: Kind::Jit { clock: self.tools.assembly.clone() }, ..launcher }
     }
 
     fn trace(&self, launcher: &Launcher, workload: &Workload<'_>) -> Result<Trace> {
-        Trace::record(launcher, workload, self.limits.run_timeout() * workload.program.benchmarks.len() as u32)
+        Trace::record(&self.runtime, launcher, workload, self.limits.run_timeout() * workload.runs.len() as u32)
     }
 
     fn plain_trace(&self, workload: &Workload<'_>) -> Result<Arc<Trace>> {
-        let launcher = self.launcher(workload.program, &Runtime::plain_settings(), None)?;
+        let launcher = self.launcher(workload.program, &Runtime::plain_settings(), None);
         self.plain_traces.get_or_make(workload.program.name.clone(), || self.trace(&launcher, workload).map(Arc::new))
     }
 }
@@ -137,7 +139,7 @@ fn settings_of(cell: &Cell, is_guessed: bool) -> Settings {
     if is_guessed {
         settings.insert("DOTNET_JitGuardedDevirtualizationMaxTypeChecks".into(), cell.knobs["max_guards"].clone());
     }
-    settings.extend(cell.runtime_settings().map(|(name, value)| (name.clone(), value.clone())));
+    settings.extend(cell.runtime_settings().map(|(name, value)| (name.clone(), spelt_for_runtime(name, value))));
     settings
 }
 

@@ -1,16 +1,17 @@
 //! The .NET runtime whose JIT is studied, and the settings that it is started with.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use pgoc_sdk::Sdk;
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
+use super::settings::is_visible_to_programs;
+use crate::coreclr::{INVARIANT_CULTURE, has_cultures, without_shell_settings};
 use crate::launcher::Launcher;
 
 pub(crate) const JIT: &str = "libclrjit.so";
@@ -23,6 +24,7 @@ pub(crate) struct Runtime {
     root: PathBuf,
     /// Tells apart two JITs of one version.
     pub jit_hash: String,
+    has_cultures: bool,
     /// Holds the programs' configurations, and `root` if it had to be put together.
     scratch: TempDir,
 }
@@ -36,6 +38,7 @@ impl Runtime {
         Ok(Self {
             root: if folder.is_some() { scratch.path() } else { sdk.root() }.into(),
             jit_hash: crate::short_hash([fs::read(&jit).with_context(|| format!("cannot read {}", jit.display()))?]),
+            has_cultures: has_cultures(sdk),
             scratch,
         })
     }
@@ -49,8 +52,8 @@ impl Runtime {
         settings([("TieredCompilation", "0"), ("ReadyToRun", "0")])
     }
 
-    /// The runtime's usual tiers, with Dynamic PGO. Timing is pinned to one core, where it would wait ten times as
-    /// long before counting calls.
+    /// The runtime's usual tiers, with Dynamic PGO. With one core, it would wait ten times as long before
+    /// counting calls.
     pub fn tiered_settings() -> Settings {
         settings([
             ("TieredCompilation", "1"),
@@ -60,26 +63,39 @@ impl Runtime {
         ])
     }
 
-    /// Settings that the user's shell happens to have are removed, since the results would not record them.
-    pub fn launcher(&self, assembly: &Path, settings: &Settings, profile: Option<&Path>) -> Result<Launcher> {
-        let is_setting =
-            |name: &OsString| ["DOTNET_", "COMPlus_"].iter().any(|it| name.to_string_lossy().starts_with(it));
-        let inherited = env::vars_os().map(|(name, _)| name).filter(is_setting);
-        let mut environment: Vec<_> = inherited.map(|name| (name, None)).collect();
-        let mut set = |name: &str, value: OsString| environment.push((name.into(), Some(value)));
-        set("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1".into());
-        if let Some(profile) = profile {
-            set("DOTNET_ReadPGOData", "1".into());
-            set("DOTNET_PGODataPath", profile.into());
+    /// The program runs as under `dotnet run`, with its own configuration.
+    pub fn launcher(&self, assembly: &Path, settings: &Settings, profile: Option<&Path>) -> Launcher {
+        let mut launcher = Launcher {
+            executable: self.root.join("dotnet"),
+            arguments: vec!["exec".into(), assembly.into()],
+            environment: without_shell_settings(),
+            ..Launcher::default()
+        };
+        if !self.has_cultures {
+            launcher.set(INVARIANT_CULTURE, "1");
         }
-        settings.iter().for_each(|(name, value)| set(name, value.into()));
-        let arguments =
-            vec!["exec".into(), "--runtimeconfig".into(), self.configure(assembly)?.into(), assembly.into()];
-        Ok(Launcher { executable: self.root.join("dotnet"), arguments, environment, ..Launcher::default() })
+        if let Some(profile) = profile {
+            launcher.set("DOTNET_ReadPGOData", "1");
+            launcher.set("DOTNET_PGODataPath", profile);
+        }
+        settings.iter().for_each(|(name, value)| launcher.set(name, value));
+        let visible_settings = settings.clone().into_iter().filter(|(name, _)| is_visible_to_programs(name)).collect();
+        Launcher { visible_settings, ..launcher }
     }
 
-    /// The program's own configuration, with managed event sources off, as under NativeAOT. Tracing would wake them, and
+    /// Takes one of its launchers, and turns managed event sources off, as under NativeAOT. Tracing would wake them, and
     /// their code would outweigh the program's.
+    pub fn for_tracing(&self, launcher: &Launcher, assembly: &Path) -> Result<Launcher> {
+        let configuration = self.configure(assembly)?;
+        let arguments = vec!["exec".into(), "--runtimeconfig".into(), configuration.into(), assembly.into()];
+        Ok(Launcher { arguments, ..launcher.clone() })
+    }
+
+    /// For runs that are set beside pgoc's code, which has no other culture.
+    pub fn with_invariant_culture(self) -> Self {
+        Self { has_cultures: false, ..self }
+    }
+
     fn configure(&self, assembly: &Path) -> Result<PathBuf> {
         let own = assembly.with_extension("runtimeconfig.json");
         let parsed = crate::read_text(&own).ok().and_then(|text| serde_json::from_str::<Value>(&text).ok());
@@ -116,6 +132,12 @@ fn install(sdk: &Sdk, folder: &Path, root: &Path) -> Result<()> {
     }
     let framework = root.join(stock.strip_prefix(sdk.root())?);
     fs::create_dir_all(&framework)?;
+    for other in fs::read_dir(sdk.root().join("shared"))?.flatten() {
+        let link = root.join("shared").join(other.file_name());
+        if !link.exists() {
+            symlink(other.path(), link)?;
+        }
+    }
     for (name, path) in files {
         copy(&path, &framework.join(name))?;
     }

@@ -1,4 +1,4 @@
-//! What the JIT compiled and inlined during one run, from the runtime's own events.
+//! What the JIT compiled and inlined during a workload, from the runtime's own events.
 
 use std::collections::HashMap;
 use std::fs;
@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::names::EventName;
 use super::nettrace::{self, Event, Reader};
+use super::runtime::Runtime;
 use crate::benchmark::Workload;
 use crate::launcher::Launcher;
 use crate::{Failure, Status, process};
@@ -51,15 +52,41 @@ pub(crate) struct Decision {
 }
 
 impl Trace {
-    pub fn record(launcher: &Launcher, workload: &Workload<'_>, timeout: Duration) -> Result<Self> {
+    /// `launcher` is one of this runtime's. `timeout` is for each run.
+    pub fn record(runtime: &Runtime, launcher: &Launcher, workload: &Workload<'_>, timeout: Duration) -> Result<Self> {
+        let launcher = runtime.for_tracing(launcher, &workload.program.assembly)?;
+        let runs = workload.runs.iter().map(|arguments| Self::of_run(&launcher, arguments, workload, timeout));
+        Ok(Self::union(runs.try_collect()?))
+    }
+
+    /// A method that several runs compiled counts once, by its latest tier. The instantiations of a generic method have
+    /// one name, so they are matched by their order.
+    fn union(runs: Vec<Self>) -> Self {
+        let mut all: IndexMap<(String, usize), Compilation> = IndexMap::new();
+        for run in runs {
+            let mut uses = HashMap::new();
+            for compilation in run.methods {
+                let name = compilation.method.to_string();
+                let position = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(0);
+                let rank = |it: &Compilation| (!it.is_for_runtime, it.is_recompiled);
+                let key = (name, position);
+                if all.get(&key).is_none_or(|kept| rank(&compilation) > rank(kept)) {
+                    all.insert(key, compilation);
+                }
+            }
+        }
+        Self { methods: all.into_values().collect() }
+    }
+
+    fn of_run(launcher: &Launcher, arguments: &[String], workload: &Workload<'_>, timeout: Duration) -> Result<Self> {
         let mut command = launcher.command();
-        command.args(&workload.arguments).current_dir(&workload.program.folder);
+        command.args(arguments).current_dir(&workload.program.folder);
         let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
         let path = scratch.path().join("events.nettrace");
         command.env("DOTNET_EnableEventPipe", "1").env("DOTNET_EventPipeOutputPath", &path);
         command.env("DOTNET_EventPipeConfig", format!("{PROVIDER}:{KEYWORDS_AND_LEVEL}"));
         command.env("DOTNET_EventPipeRundown", "0").env("DOTNET_EventPipeCircularMB", "0x400");
-        let finished = process::run(&mut command, timeout)?;
+        let finished = process::run_without_stdout(&mut command, timeout)?;
         if !finished.status.code().is_some_and(|code| workload.exit_codes.contains(&code)) {
             return Err(finished.crash().into());
         }

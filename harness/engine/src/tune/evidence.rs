@@ -4,12 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use itertools::Itertools;
 use pgolab_stats::selection::Figures;
-use pgolab_stats::{Pair, Ratio, geometric_mean};
+use pgolab_stats::{Pairs, Ratio, geometric_mean};
 
-use crate::journal::{BenchmarkRow, BuildRow, CheckRow, Row, SampleRow, Side};
-use crate::{Failure, ResultsFolder, Status};
+use crate::journal::{BenchmarkRow, BuildRow, CheckRow, LongRunRow, Row, SampleRow};
+use crate::{Failure, ResultsFolder, Status, pairs};
 
 type Key = (String, String);
 
@@ -20,7 +19,7 @@ pub(super) struct Evidence {
     builds: HashMap<Key, BuildRow>,
     /// Both by benchmark and binary.
     failures: HashMap<Key, Failure>,
-    pairs: HashMap<Key, Vec<Pair>>,
+    pairs: HashMap<Key, Pairs>,
 }
 
 impl Evidence {
@@ -32,14 +31,11 @@ impl Evidence {
         let failed = CheckRow::read_all(folder)?.into_iter().filter(|row| row.status != Status::Ok);
         self.failures.extend(failed.map(|row| ((row.benchmark, row.binary), Failure::new(row.status, row.detail))));
 
-        let samples = SampleRow::read_all(folder)?;
-        for (first, second) in samples.iter().tuples() {
-            let sides = if first.side == Side::Base { [first, second] } else { [second, first] };
-            let [base, head] = sides.map(|sample| sample.elapsed_ns as f64);
-            self.pairs
-                .entry((first.benchmark.clone(), first.head_binary.clone()))
-                .or_default()
-                .push(Pair { base, head });
+        let (samples, long_runs) = (SampleRow::read_all(folder)?, LongRunRow::read_as_samples(folder)?);
+        for ((benchmark, binary), new) in pairs::by_treatment(&samples, &long_runs) {
+            let all = self.pairs.entry((benchmark.into(), binary.into())).or_default();
+            all.short.extend(new.short);
+            all.long.extend(new.long);
         }
         Ok((samples.len() / 2, samples.last().map_or(0.0, |last| last.started_ms as f64 / 1000.0)))
     }
@@ -52,8 +48,7 @@ impl Evidence {
             let Ok(base) = self.working_build(row, base) else { continue };
             let head = self.working_build(row, cell).map_err(|failure| format!("{}: {failure}", row.benchmark))?;
             let pairs = self.pairs.get(&(row.benchmark.clone(), head.binary.clone()));
-            let time =
-                if head.binary == base.binary { Some(Ratio::ONE) } else { pairs.and_then(|it| Ratio::from_pairs(it)) };
+            let time = if head.binary == base.binary { Some(Ratio::ONE) } else { pairs.and_then(Pairs::ratio) };
             times.push(time.ok_or_else(|| format!("{}: it has too few pairs", row.benchmark))?);
             sizes.push(size_ratio(head, base));
         }

@@ -21,6 +21,7 @@ pub use search::{Fate, Finalist, Search, Stage, Trial, TuneClaim, Verdict};
 
 use self::run::Run;
 use crate::benchmark::Benchmark;
+use crate::coreclr::CoreClr;
 use crate::experiment::{Cell, Experiment, Values};
 use crate::program::Program;
 use crate::programs::Programs;
@@ -111,11 +112,11 @@ fn usable(program: &Program) -> impl Iterator<Item = &Benchmark> {
 /// A benchmark that CoreCLR cannot run must not count as a family's, or take part in a trial's training.
 fn set_aside_broken(whole: &mut ReadySweep<'_>, progress: &dyn Progress) -> Result<()> {
     let Sweep { experiment, sdk, .. } = whole.sweep;
-    let timeout = experiment.measurement.run_timeout();
+    let (coreclr, timeout) = (CoreClr::for_experiment(sdk, experiment), experiment.measurement.run_timeout());
     let programs = in_parallel("Running CoreCLR", &whole.programs.compiled, progress, |original| {
         let mut program = original.clone();
         for benchmark in &mut program.benchmarks {
-            benchmark.refusal = Failure::contain(benchmark.reference(sdk, &original.assembly, timeout))?.err();
+            benchmark.refusal = Failure::contain(benchmark.reference(coreclr, &original.assembly, timeout))?.err();
         }
         Ok(program)
     })?;

@@ -9,6 +9,7 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
 use super::search::{CONFIRMATION, Fate, Search, Stage, Trial};
+use crate::effort;
 use crate::experiment::{Experiment, Tuning};
 
 /// The shares of the budget by which the first rung ends, and by which the last does. The rest is for confirming.
@@ -85,8 +86,9 @@ impl Planner<'_> {
     fn final_pairs(&self, finalists: usize) -> u32 {
         let scale = self.benchmarks[1] as f64 / self.benchmarks[0] as f64;
         let building = self.build_s() * (scale - 1.0) * (finalists + 1) as f64;
-        let fits =
-            |&pairs: &u32| finalists > 0 && building + scale * self.stage_s(finalists, pairs) <= self.left_of(1.0);
+        let long_runs = effort::cost_of_long_runs(&self.experiment.measurement, finalists as u32 + 1);
+        let fixed = building + long_runs.as_secs_f64() * self.benchmarks[1] as f64;
+        let fits = |&pairs: &u32| finalists > 0 && fixed + scale * self.stage_s(finalists, pairs) <= self.left_of(1.0);
         (FEWEST_FINAL_PAIRS..=MOST_FINAL_PAIRS).rev().step_by(2).find(fits).unwrap_or(FEWEST_FINAL_PAIRS)
     }
 

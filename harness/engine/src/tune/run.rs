@@ -172,6 +172,10 @@ impl<'a> Run<'a> {
         // A seed of its own gives each stage new layouts.
         measurement.seed = measurement.seed.wrapping_add(self.search.stages.len() as u64);
         (measurement.pairs, measurement.counts) = (Some(stage.pairs), false);
+        if !stage.is_confirmation() {
+            // Long runs would triple the cost of a trial, and the confirmation has them.
+            measurement.long_run_ms = Some(0.0);
+        }
 
         let path = self.root.join(&stage.name);
         let sweep = Sweep { experiment: &experiment, ..self.tune.whole.sweep }.of_compiled(programs)?;

@@ -11,6 +11,7 @@ use pgoc_contract::record::BuildRecord;
 use crate::benchmark::Workload;
 use crate::launcher::Launcher;
 use crate::ryujit::names::MethodKey;
+use crate::ryujit::runtime::Runtime;
 use crate::ryujit::trace::Trace;
 
 /// The methods that CoreCLR's tiers find hot, and that have code of their own in all three compilations.
@@ -24,14 +25,15 @@ pub struct HotCode {
 impl HotCode {
     pub(super) fn measure(
         own: &BuildRecord,
+        runtime: &Runtime,
         [optimized, tiered]: [&Launcher; 2],
         workload: &Workload<'_>,
         timeout: Duration,
     ) -> Result<Self> {
         let own = sizes(own.methods.iter().map(|it| (MethodKey::of(&it.method), it.code_bytes)));
-        let optimized = Trace::record(optimized, workload, timeout)?.methods;
+        let optimized = Trace::record(runtime, optimized, workload, timeout)?.methods;
         let optimized = sizes(optimized.iter().map(|it| (it.method.key(), it.code_bytes)));
-        let hot = Trace::record(tiered, workload, timeout)?.methods;
+        let hot = Trace::record(runtime, tiered, workload, timeout)?.methods;
         let hot = sizes(hot.iter().filter(|it| it.is_recompiled).map(|it| (it.method.key(), it.code_bytes)));
         let in_all =
             |(key, &last_tier)| Some(Self { methods: 1, bytes: [*own.get(key)?, *optimized.get(key)?, last_tier] });

@@ -11,15 +11,20 @@ use pgoc_sdk::Sdk;
 use pgolab_stats::{MIN_PAIRS, Pair};
 
 use crate::backend::{Builder, Built};
-use crate::benchmark::{Placement, Reference, Verified, Workload};
+use crate::benchmark::Workload;
+use crate::coreclr::CoreClr;
+use crate::effort::fill_sample;
 use crate::experiment::{Cell, Experiment};
 use crate::journal::Side;
 use crate::launcher::{Kind, Launcher};
+use crate::plain::REPEATED_MAIN_CALLS;
 use crate::program::Program;
 use crate::programs::Programs;
+use crate::reference::Reference;
 use crate::ryujit::runtime::Runtime;
+use crate::sample::{Placement, Verified};
+use crate::scheduler::Pinned;
 use crate::sweep::in_parallel;
-use crate::timing::{Pinned, fill_sample};
 use crate::{Compiler, Failure, Progress, ResultsFolder, Sweep};
 
 /// Samples are this many times as long as a sweep's, since a rival's start costs far more than that anyway.
@@ -98,7 +103,7 @@ impl Versus<'_> {
             builder: Builder::new(&Sweep { experiment, sdk: self.sdk, compiler: self.compiler }, &programs.workshop)?,
             cell: experiment.baseline(),
             folder: ResultsFolder::create(scratch.path())?,
-            runtime: Runtime::new(self.sdk, experiment.runtime.as_deref())?,
+            runtime: Runtime::new(self.sdk, experiment.runtime.as_deref())?.with_invariant_culture(),
             clock: programs.workshop.jit_tools()?,
         };
         let entrants = in_parallel("Building", &programs.compiled, progress, |program| {
@@ -111,7 +116,7 @@ impl Versus<'_> {
     fn time(&self, entrants: &[Entrant<'_>], progress: &dyn Progress) -> Result<Vec<Bout>> {
         let benchmarks = entrants.iter().flat_map(|it| it.references.iter().map(move |reference| (it, reference)));
         let benchmarks = benchmarks.collect_vec();
-        let _pinned = Pinned::to_current_core().context("cannot pin the timing to one core")?;
+        let _pinned = Pinned::to_current_core()?;
         let pairs = self.experiment.measurement.pairs.unwrap_or(MIN_PAIRS);
         let sample_time = self.experiment.measurement.sample_time() * SAMPLE_FACTOR;
 
@@ -136,10 +141,11 @@ impl Versus<'_> {
 
 /// A rival is timed at the end of a long start, so pgoc always goes second, which keeps the two clocks close.
 fn time_pairs(own: &Verified<'_>, rival: &Verified<'_>, calls: u64, pairs: u32) -> Result<Result<Vec<Pair>, Failure>> {
+    let rival_calls = if rival.benchmark().is_plain_program() { REPEATED_MAIN_CALLS } else { calls };
     let mut timed = Vec::new();
     for pair in 0..pairs {
         let placement = Placement::in_pair(pair * 4096 / pairs, Side::Head);
-        let base = match Failure::contain(rival.sample(calls, placement))? {
+        let base = match Failure::contain(rival.sample(rival_calls, placement))? {
             Ok(sample) => sample.nanoseconds_per_operation(),
             Err(failure) => return Ok(Err(failure)),
         };
@@ -151,9 +157,9 @@ fn time_pairs(own: &Verified<'_>, rival: &Verified<'_>, calls: u64, pairs: u32) 
 impl Ring<'_> {
     fn enter<'p>(&self, program: &'p Program) -> Result<Entrant<'p>> {
         let Versus { experiment, sdk, rivals, .. } = *self.versus;
-        let timeout = experiment.measurement.run_timeout();
+        let (coreclr, timeout) = (CoreClr::for_experiment(sdk, experiment), experiment.measurement.run_timeout());
         let references =
-            program.benchmarks.iter().map(|it| it.reference(sdk, &program.assembly, timeout)).try_collect()?;
+            program.benchmarks.iter().map(|it| it.reference(coreclr, &program.assembly, timeout)).try_collect()?;
         let workload = Workload::of(program, &program.benchmarks);
         let Built { row, launcher: own } = self.builder.build(&workload, self.cell, &self.folder)?;
 
@@ -162,7 +168,13 @@ impl Ring<'_> {
         let hot_code = both.iter().all(|rival| rivals.contains(rival)).then(|| {
             let [optimized, tiered] = both.map(|rival| self.launcher(program, rival));
             let timeout = timeout * program.benchmarks.len() as u32;
-            HotCode::measure(&self.folder.read_record(&row.build)?, [&optimized?, &tiered?], &workload, timeout)
+            HotCode::measure(
+                &self.folder.read_record(&row.build)?,
+                &self.runtime,
+                [&optimized?, &tiered?],
+                &workload,
+                timeout,
+            )
         });
         Ok(Entrant { references, own, rivals: launchers, hot_code: hot_code.transpose()? })
     }
@@ -173,9 +185,10 @@ impl Ring<'_> {
             Rival::DynamicPgo => Runtime::tiered_settings(),
             Rival::MonoInterpreter => return mono::launcher(self.versus.experiment, self.versus.sdk, program),
         };
-        let mut launcher = self.runtime.launcher(&program.assembly, &settings, None)?;
+        let mut launcher = self.runtime.launcher(&program.assembly, &settings, None);
         launcher.kind = Kind::Jit { clock: self.clock.assembly.clone() };
-        launcher.environment.push(("PGOLAB_WARM_MAIN".into(), Some("1".into())));
+        // A rival has vectors, which may rightly change its result.
+        launcher.visible_settings.push(("DOTNET_EnableHWIntrinsic".into(), "1".into()));
         Ok(launcher.tiered_if(rival == Rival::DynamicPgo))
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn find() -> Result<(PathBuf, PathBuf)> {
 
 pub(super) fn launcher(experiment: &Experiment, sdk: &Sdk, program: &Program) -> Result<Launcher> {
     let unfit = |detail: &str| Failure::new(Status::InvalidSource, detail);
-    if !program.benchmarks[0].reports_allocation() {
+    if program.benchmarks[0].is_plain_program() {
         bail!(unfit("only class benchmarks are compiled for Mono"));
     }
     let beside = |name| program.assembly.with_file_name(name);

@@ -6,7 +6,7 @@ use pgoc_contract::{Knob, Knobs};
 use pgolab_engine::experiment::{Cell, Experiment};
 use pgolab_engine::journal::{BuildRow, Row};
 use pgolab_engine::manifest::Manifest;
-use pgolab_engine::{ResultsFolder, Status};
+use pgolab_engine::{ResultsFolder, Status, number_in};
 
 const MOST_CELLS_LISTED: usize = 12;
 
@@ -47,7 +47,8 @@ fn find_cell<'a>(experiment: &'a Experiment, wanted: &str) -> Result<&'a Cell> {
     }
     let assignments: Option<Vec<_>> = wanted.split(',').map(|part| part.split_once('=').map(canonical)).collect();
     let has = |cell: &Cell, (knob, value): &(String, String)| {
-        cell.knobs.iter().any(|(name, own)| name.eq_ignore_ascii_case(knob) && own == value)
+        let is_same = |own: &str| own == value || number_in(own).is_some_and(|own| Some(own) == number_in(value));
+        cell.knobs.iter().any(|(name, own)| name.eq_ignore_ascii_case(knob) && is_same(own))
     };
     let fits = |cell: &&Cell| assignments.as_ref().is_some_and(|all| all.iter().all(|one| has(cell, one)));
     let mut found = experiment.cells.iter().filter(fits).collect_vec();

@@ -64,6 +64,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report, findings: Option<Fin
         search => findings.map(|it| context! { tables => [it.finalist_table(), it.knob_table()], failures => it.failures() }),
         control => control(&report.controls),
         failures => failures(report),
+        costly_first_calls => report.costly_first_calls().map(|(benchmark, _)| benchmark).collect_vec(),
         unchecked => report.benchmarks_that_are(Status::Unchecked).iter().map(|row| &row.benchmark).collect_vec(),
         plot => frontier_plot(report, chosen),
         start_up => StartUpPlot::new(report),

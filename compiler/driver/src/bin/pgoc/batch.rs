@@ -48,7 +48,7 @@ pub fn execute(Arguments { options, plan }: &Arguments) -> Result<()> {
     }
     options.with_input(|sdk, input, _| {
         let start = Instant::now();
-        let compiler = Compiler::new(sdk, input, options.verify)?.trained_with(options.training_arguments.clone());
+        let compiler = Compiler::new(sdk, input, options.verify)?.trained_with(options.training(&[])?);
         // Freeing it piece by piece takes longer than exiting.
         let (compiler, scan_time) = (ManuallyDrop::new(compiler.for_many_builds()), start.elapsed());
         let mut batch = Batch { compiler: &compiler, built: Vec::new() };

@@ -1,14 +1,13 @@
 //! `pgoc count`
 
 use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use pgoc::{Compiler, Instrumented};
 use pgoc_contract::record::SiteCount;
 
-use crate::options::CompileOptions;
+use crate::options::{CompileOptions, read_runs};
 use crate::output::{RECORD, TEXT, write_whole};
 
 #[derive(clap::Args)]
@@ -28,19 +27,13 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     arguments.options.ensure_safe([(&*arguments.output, RECORD)], arguments.runs.as_deref().as_slice())?;
-    let read = |path: &Path| read_runs(path).with_context(|| format!("cannot read {}", path.display()));
-    let runs = arguments.runs.as_deref().map(read).transpose()?;
+    let runs = arguments.runs.as_deref().map(read_runs).transpose()?;
     let build = arguments.options.compile(&arguments.program_arguments, Compiler::build_counting)?;
     let json = match runs {
         Some(runs) => serde_json::to_vec(&runs.iter().map(|run| count(&build, run)).collect::<Result<Vec<_>>>()?)?,
         None => serde_json::to_vec(&count(&build, &arguments.program_arguments)?)?,
     };
     write_whole(&arguments.output, TEXT, |out| out.write_all(&json))
-}
-
-fn read_runs(path: &Path) -> Result<Vec<Vec<OsString>>> {
-    let runs: Vec<Vec<String>> = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
-    Ok(runs.into_iter().map(|run| run.into_iter().map(OsString::from).collect()).collect())
 }
 
 pub fn count(build: &Instrumented, arguments: &[OsString]) -> Result<Vec<SiteCount>> {

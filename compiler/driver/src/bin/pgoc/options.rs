@@ -1,11 +1,12 @@
 //! The options of every command that compiles.
 
 use std::ffi::OsString;
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use pgoc::{Compiler, Input};
+use pgoc::{Compiler, Input, Training};
 use pgoc_contract::outputs::{self, Recognizer};
 use pgoc_contract::{Knob, Knobs, settings};
 use pgoc_sdk::Sdk;
@@ -25,7 +26,10 @@ pub struct CompileOptions {
     settings_file: Option<PathBuf>,
     /// An argument for the run that `profile=measured` counts; give it once for each
     #[arg(long = "train", value_name = "ARG", allow_hyphen_values = true)]
-    pub training_arguments: Vec<OsString>,
+    training_arguments: Vec<OsString>,
+    /// Train on several runs, and fail if one crashes: FILE is a JSON list of lists of arguments
+    #[arg(long, value_name = "FILE", conflicts_with = "training_arguments")]
+    train_runs: Option<PathBuf>,
     /// Threads to compile with [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -54,7 +58,8 @@ impl CompileOptions {
         others: &[&Path],
     ) -> Result<()> {
         let replay_file = PathBuf::from(Knob::find("replay_file")?.get(&self.knobs()?));
-        let own = [&self.input, &replay_file].into_iter().chain(&self.settings_file).map(PathBuf::as_path);
+        let optional = self.settings_file.iter().chain(&self.train_runs);
+        let own = [&self.input, &replay_file].into_iter().chain(optional).map(PathBuf::as_path);
         Ok(outputs::ensure_safe(outputs, &own.chain(others.iter().copied()).collect::<Vec<_>>())?)
     }
 
@@ -67,17 +72,32 @@ impl CompileOptions {
         threads.stack_size(STACK_SIZE).build()?.install(|| work(&sdk, &input, &knobs))
     }
 
-    /// Without `--train`, a training run gets the program's own arguments.
+    /// Without `--train` or `--train-runs`, a training run gets the program's own arguments.
+    pub fn training(&self, program_arguments: &[OsString]) -> Result<Training> {
+        Ok(match &self.train_runs {
+            Some(file) => Training::Each(read_runs(file)?),
+            None if self.training_arguments.is_empty() => Training::Once(program_arguments.into()),
+            None => Training::Once(self.training_arguments.clone()),
+        })
+    }
+
     pub fn compile<T: Send>(
         &self,
         program_arguments: &[OsString],
         how: fn(&Compiler, &Knobs) -> Result<T>,
     ) -> Result<T> {
-        let training = if self.training_arguments.is_empty() { program_arguments } else { &self.training_arguments };
+        let training = self.training(program_arguments)?;
         self.with_input(|sdk, input, knobs| {
-            let compiler = Compiler::new(sdk, input, self.verify)?.trained_with(training.into());
+            let compiler = Compiler::new(sdk, input, self.verify)?.trained_with(training);
             // Freeing it piece by piece takes longer than exiting.
             how(&std::mem::ManuallyDrop::new(compiler), knobs)
         })
     }
+}
+
+/// Reads a JSON list of lists of arguments.
+pub fn read_runs(path: &Path) -> Result<Vec<Vec<OsString>>> {
+    let read = || anyhow::Ok(serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
+    let runs: Vec<Vec<String>> = read().with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(runs.into_iter().map(|run| run.into_iter().map(OsString::from).collect()).collect())
 }
