@@ -18,7 +18,7 @@ for program in pgolab pgoc; do
     "$built/$program" completions fish >"$root/share/fish/vendor_completions.d/$program.fish"
 done
 # With what the manual links to.
-(cd "$checkout" && cp -R --parents README.md ARCHITECTURE.md LICENSE LICENSE-MIT docs corpora/README.md notebooks \
+(cd "$checkout" && cp -R --parents README.md ARCHITECTURE.md CHANGELOG.md LICENSE LICENSE-MIT docs corpora/README.md notebooks \
     results/reference "$root")
 
 tar --create --gzip --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude=.ipynb_checkpoints \

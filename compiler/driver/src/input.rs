@@ -19,21 +19,23 @@ pub struct Input {
 }
 
 impl Input {
-    /// Compiles a source file or builds a project. Anything else is taken to be an assembly.
+    /// Compiles a source file, or builds a project, which a file with `#:` lines is. Anything else is taken to be
+    /// an assembly.
     pub fn prepare(sdk: &Sdk, path: &Path) -> Result<Self> {
         let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(metadata.is_file(), "{} is not a file", path.display());
+        pgoc_sdk::refuse_solution(path)?;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let scratch = || tempfile::tempdir().context("cannot make a temporary folder");
         let (assembly, scratch) = match extension.to_str() {
-            Some("cs") => {
+            Some("cs") if pgoc_sdk::directives(path)?.is_empty() => {
                 let scratch = scratch()?;
                 let output = scratch.path().join(assembly_name(path) + ".dll");
                 let target = Target::Program { main_class: None };
                 sdk.compile(Compilation { sources: &[path.into()], references: &[], target, output: &output })?;
                 (output, Some(scratch))
             }
-            Some("csproj" | "fsproj" | "vbproj") => {
+            Some("cs" | "csproj" | "fsproj" | "vbproj") => {
                 let scratch = scratch()?;
                 (sdk.build_project(path, scratch.path())?, Some(scratch))
             }

@@ -2,16 +2,21 @@
 //! both always mean the same SDK.
 
 mod locate;
+mod msbuild;
 mod project;
 mod roslyn;
+mod solution;
+mod source;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use project::Project;
+pub use project::{Additions, Project};
 pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target, Verdict};
 use semver::Version;
+pub use solution::refuse_solution;
+pub use source::{Directive, directives};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SdkError {
@@ -27,6 +32,8 @@ pub enum SdkError {
     ProjectFailed { project: PathBuf, messages: String },
     #[error("{} targets {targets}; set its TargetFramework to net10.0", project.display())]
     WrongFramework { project: PathBuf, targets: String },
+    #[error("{} is a solution. Name a project{choices}", solution.display())]
+    Solution { solution: PathBuf, choices: String },
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }

@@ -1,49 +1,60 @@
-//! Builds a project with MSBuild, writing nothing into the project's own folder.
+//! Builds a project as `dotnet build` would, but writes nothing into the project's own folder. A `.cs` file is a
+//! project too, which its `#:` lines describe.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::{Sdk, SdkError};
+use crate::msbuild::{Build, Properties, with_path};
+use crate::{Sdk, SdkError, directives};
 
 const FRAMEWORK: &str = "net10.0";
 
-const OPTIONS: &[&str] = &[
-    "--configuration=Release",
-    "--disable-build-servers",
-    "--tl:off",
-    // Only the assemblies are wanted. Each of these would need a download.
-    "--property:UseAppHost=false",
-    "--property:SelfContained=false",
-    "--property:NuGetAudit=false",
-    "--property:PublishAot=false",
-    "--property:PublishReadyToRun=false",
-    "--property:PublishSingleFile=false",
-    "--property:PublishTrimmed=false",
-    "--property:IsAotCompatible=false",
-    "--property:IsTrimmable=false",
-    "--property:SatelliteResourceLanguages=en",
-];
+/// The targets whose programs .NET 10 runs, the nearest first.
+const PROGRAM_TARGETS: [&str; 8] =
+    [FRAMEWORK, "net9.0", "net8.0", "net7.0", "net6.0", "net5.0", "netcoreapp3.1", "netcoreapp3.0"];
 
-/// How the errors begin that mean that a package, a version of it, or another target of a project was not restored.
-const NEEDS_FEEDS: [&str; 2] = ["error NU110", "error NETSDK1005"];
+/// Those that a library may have besides.
+const LIBRARY_TARGETS: [&str; 9] = [
+    "netstandard2.1",
+    "netstandard2.0",
+    "netstandard1.6",
+    "netstandard1.5",
+    "netstandard1.4",
+    "netstandard1.3",
+    "netstandard1.2",
+    "netstandard1.1",
+    "netstandard1.0",
+];
 
 /// A project that MSBuild has read, and not yet built.
 pub struct Project<'a> {
     sdk: &'a Sdk,
     path: &'a Path,
+    /// Those that it lists.
+    targets: Vec<String>,
+    /// The place in [`PROGRAM_TARGETS`] of the one that it is built for. With none of them, that is .NET 10.
+    rank: usize,
+    /// For that target.
     evaluation: Evaluation,
 }
 
-/// MSBuild properties. They are passed in the environment, where a value needs no escaping.
-type Variables<'a> = &'a [(&'a str, &'a OsStr)];
+/// What a caller adds to a build.
+#[derive(Clone, Copy, Default)]
+pub struct Additions<'a> {
+    /// It is imported after the body of each project, where `$(IsMainProject)` tells which that is.
+    pub import: Option<&'a Path>,
+    pub properties: Properties<'a>,
+    /// How the names begin of the packages to do without, if they cannot be restored. They are `@(OptionalPackage)`.
+    pub optional_packages: Option<&'a str>,
+}
 
 /// What MSBuild prints for `--getProperty` and `--getItem`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Evaluation {
-    properties: Properties,
+    properties: Names,
     items: Items,
 }
 
@@ -63,7 +74,9 @@ struct Item {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Properties {
+struct Names {
+    #[serde(rename = "MSBuildProjectFile")]
+    project_file: String,
     assembly_name: String,
     target_framework: String,
     target_frameworks: String,
@@ -72,35 +85,32 @@ struct Properties {
 impl Sdk {
     /// Builds a project in Release, and gives its assembly, which is in `folder` with its dependencies.
     pub fn build_project(&self, project: &Path, folder: &Path) -> Result<PathBuf, SdkError> {
-        self.project(project)?.build(folder, &[])
+        self.project(project)?.build(folder, Additions::default())
     }
 
     pub fn project<'a>(&'a self, path: &'a Path) -> Result<Project<'a>, SdkError> {
-        let questions = [
-            "--getProperty:AssemblyName,TargetFramework,TargetFrameworks",
-            "--getItem:PackageReference,Compile",
-            "--no-restore",
-        ];
-        let answer = self.msbuild(path, &questions.map(OsString::from), &[])?;
-        let evaluation = serde_json::from_str(&answer[answer.find('{').unwrap_or(0)..])
-            .map_err(|_| SdkError::ProjectFailed { project: path.into(), messages: answer })?;
-        Ok(Project { sdk: self, path, evaluation })
+        let mut evaluation = self.evaluate(path, None)?;
+        let Names { target_framework, target_frameworks, .. } = &evaluation.properties;
+        let targets = target_framework.split(';').chain(target_frameworks.split(';'));
+        let mut targets: Vec<_> = targets.map(|it| it.trim().to_lowercase()).filter(|it| !it.is_empty()).collect();
+        targets.dedup();
+        let rank = PROGRAM_TARGETS.iter().position(|&known| targets.iter().any(|it| it == known)).unwrap_or(0);
+        if !target_frameworks.is_empty() {
+            evaluation = self.evaluate(path, Some(PROGRAM_TARGETS[rank]))?;
+        }
+        Ok(Project { sdk: self, path, targets, rank, evaluation })
     }
 
-    /// Gives what it printed.
-    fn msbuild(&self, project: &Path, options: &[OsString], variables: Variables<'_>) -> Result<String, SdkError> {
-        let mut command = self.dotnet();
-        command.env("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false").env("DOTNET_TieredPGO", "0");
-        command.env("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "true").envs(variables.iter().copied());
-        command.arg("build").arg(with_path("", project)?).args(OPTIONS).args(options);
-        command.arg("--consoleLoggerParameters:ErrorsOnly;NoSummary");
-        let result = command.output().map_err(SdkError::io("build", project))?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-        if result.status.success() {
-            return Ok(text(&result.stdout));
-        }
-        let messages = text(&[result.stderr, result.stdout].concat());
-        Err(SdkError::ProjectFailed { project: project.into(), messages })
+    fn evaluate(&self, project: &Path, target: Option<&str>) -> Result<Evaluation, SdkError> {
+        let mut options: Vec<OsString> = vec![
+            "--getProperty:MSBuildProjectFile,AssemblyName,TargetFramework,TargetFrameworks".into(),
+            "--getItem:PackageReference,Compile".into(),
+            "--no-restore".into(),
+        ];
+        options.extend(target.map(|target| format!("--framework={target}").into()));
+        let answer = self.msbuild(project, &options, &[]).map_err(with_directives)?;
+        serde_json::from_str(&answer[answer.find('{').unwrap_or(0)..])
+            .map_err(|_| SdkError::ProjectFailed { project: project.into(), messages: answer })
     }
 }
 
@@ -114,53 +124,51 @@ impl Project<'_> {
         self.evaluation.items.compile.iter().map(|item| item.full_path.as_path())
     }
 
-    /// As [`Sdk::build_project`].
-    pub fn build(&self, folder: &Path, properties: Variables<'_>) -> Result<PathBuf, SdkError> {
-        let Properties { target_framework, target_frameworks, .. } = &self.evaluation.properties;
-        let targets = target_framework.split(';').chain(target_frameworks.split(';'));
-        let mut targets: Vec<_> = targets.map(str::trim).filter(|target| !target.is_empty()).collect();
-        targets.dedup();
-        if !targets.iter().any(|target| target.eq_ignore_ascii_case(FRAMEWORK)) {
-            let targets = if targets.is_empty() { "no version of .NET".into() } else { targets.join(" and ") };
+    /// As [`Sdk::build_project`]. It must target .NET 10.
+    pub fn build(&self, folder: &Path, additions: Additions<'_>) -> Result<PathBuf, SdkError> {
+        if !self.targets.iter().any(|target| target == FRAMEWORK) {
+            let targets =
+                if self.targets.is_empty() { "no version of .NET".into() } else { self.targets.join(" and ") };
             return Err(SdkError::WrongFramework { project: self.path.into(), targets });
         }
-        self.restore_and_build(folder, targets.len() > 1, properties)
+        self.build_nearest_target(folder, additions)
     }
 
-    /// For properties that import more into the build, which must leave it .NET 10 as its one target.
-    pub fn build_with(&self, folder: &Path, properties: Variables<'_>) -> Result<PathBuf, SdkError> {
-        self.restore_and_build(folder, false, properties)
-    }
+    /// Likewise, for whichever of its targets is nearest to .NET 10. Its `.runtimeconfig.json` asks for that one.
+    pub fn build_nearest_target(&self, folder: &Path, additions: Additions<'_>) -> Result<PathBuf, SdkError> {
+        let names = &self.evaluation.properties;
+        let (newer, usable) = PROGRAM_TARGETS.split_at(self.rank);
+        let (target, preferences) = (usable[0], [usable, &LIBRARY_TARGETS, newer].concat().join(" "));
+        let options = (!names.target_frameworks.is_empty()).then(|| format!("--framework={target}").into());
 
-    fn restore_and_build(
-        &self,
-        folder: &Path,
-        has_other_targets: bool,
-        variables: Variables<'_>,
-    ) -> Result<PathBuf, SdkError> {
-        let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
-        let mut options = vec![with_path("--output=", folder)?, with_path("--artifacts-path=", scratch.path())?];
-        // The scratch folder's random name would otherwise end up in the assembly.
-        options.push(format!("--property:PathMap={}=/_", scratch.path().display()).into());
-        let mut no_feeds = vec![with_path("--source=", scratch.path())?];
-        if has_other_targets {
-            options.push(format!("--framework={FRAMEWORK}").into());
-            // Restoring the other targets would need their reference packs.
-            no_feeds.push(format!("--property:TargetFrameworks={FRAMEWORK}").into());
-        }
-        // NuGet fails if it cannot reach a feed, even for a package that the SDK ships, such as FSharp.Core. So the
-        // project's feeds are asked only once the packages on this computer have proved too few.
-        match self.sdk.msbuild(self.path, &[&options[..], &no_feeds].concat(), variables) {
-            Err(SdkError::ProjectFailed { messages, .. }) if NEEDS_FEEDS.iter().any(|code| messages.contains(code)) => {
-                self.sdk.msbuild(self.path, &options, variables)?
-            }
-            outcome => outcome?,
+        let output = with_path("", folder)?;
+        let mut properties = additions.properties.to_vec();
+        properties.extend([
+            ("PgocProject", names.project_file.as_ref()),
+            ("PgocOutput", output.as_os_str()),
+            ("PgocTarget", target.as_ref()),
+            ("PgocTargets", preferences.as_ref()),
+        ]);
+        properties.extend(additions.import.map(|path| ("PgocImport", path.as_os_str())));
+        let build = Build {
+            sdk: self.sdk,
+            project: self.path,
+            options: options.as_slice(),
+            properties: &properties,
+            optional_packages: additions.optional_packages,
         };
-        Ok(folder.join(format!("{}.dll", self.evaluation.properties.assembly_name)))
+        build.run().map_err(with_directives)?;
+        Ok(folder.join(format!("{}.dll", names.assembly_name)))
     }
 }
 
-fn with_path(option: &str, path: &Path) -> Result<OsString, SdkError> {
-    let absolute = std::path::absolute(path).map_err(SdkError::io("find", path))?;
-    Ok([option.as_ref(), absolute.as_os_str()].into_iter().collect())
+/// MSBuild's messages speak of a project that it made up for a `.cs` file, and not of the lines that it was made from.
+fn with_directives(mut error: SdkError) -> SdkError {
+    if let SdkError::ProjectFailed { project, messages } = &mut error {
+        let lines: Vec<_> = directives(project).unwrap_or_default().iter().map(|it| format!("  {it}\n")).collect();
+        if !lines.is_empty() {
+            *messages = format!("With these lines:\n{}{messages}", lines.concat());
+        }
+    }
+    error
 }

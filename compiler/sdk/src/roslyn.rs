@@ -1,11 +1,12 @@
 //! Compiles C# as a default SDK project would in Release, without the cost of MSBuild.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::locate::REFERENCE_PACKS;
-use crate::{Sdk, SdkError};
+use crate::{Sdk, SdkError, source};
 
 /// A source that is part of every compilation.
 pub const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
@@ -14,7 +15,16 @@ pub const IMPLICIT_USINGS: &str = "global using System; global using System.Coll
 
 const RUNTIME_CONFIG: &str = r#"{ "runtimeOptions": { "tfm": "net10.0", "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
 
-const REGEX_GENERATOR: &str = "analyzers/dotnet/cs/System.Text.RegularExpressions.Generator.dll";
+const GENERATORS_FOLDER: &str = "analyzers/dotnet/cs";
+
+/// The SDK's source generators: how the names of the attributes begin that one acts on, and the assemblies that it
+/// needs. Each slows a compilation, so it runs only where a source mentions its attribute.
+const GENERATORS: [(&str, &[&str]); 4] = [
+    ("GeneratedRegex", &["System.Text.RegularExpressions.Generator"]),
+    ("JsonSerializable", &["System.Text.Json.SourceGeneration"]),
+    ("LibraryImport", &["Microsoft.Interop.LibraryImportGenerator", "Microsoft.Interop.SourceGeneration"]),
+    ("GeneratedCom", &["Microsoft.Interop.ComInterfaceGenerator", "Microsoft.Interop.SourceGeneration"]),
+];
 
 const OPTIONS: &[&str] = &[
     "-nologo",
@@ -27,7 +37,7 @@ const OPTIONS: &[&str] = &[
     "-nullable:annotations",
     "-utf8output",
     "-skipanalyzers",
-    // Lets a file keep its `#!` and `#:` lines, which are then ignored.
+    // Lets a file keep its `#!` and `#:` lines. Only `Sdk::project` acts on the latter, so callers look for them first.
     "-features:FileBasedProgram",
 ];
 
@@ -124,10 +134,14 @@ impl Sdk {
         let mut arguments: Vec<_> = OPTIONS.iter().map(OsString::from).collect();
         arguments.push(quoted("-out:", output)?);
         arguments.push(format!("-define:{}", SYMBOLS.join(";")).into());
-        arguments.push(quoted("-analyzer:", &self.reference_pack().join(REGEX_GENERATOR))?);
-        // The generator's types are named by a hash of their source's path, which is below the output's folder.
-        let generated = output.with_file_name(Path::new(REGEX_GENERATOR).file_stem().expect("it names a file"));
-        for (folder, name) in [&(generated, "/_generated".into())].into_iter().chain(path_map) {
+        let mut generated = Vec::new();
+        for generator in self.generators_for(sources)? {
+            arguments.push(quoted("-analyzer:", &generator)?);
+            // A generator's types are named by a hash of their source's path, which is below the output's folder.
+            let folder = output.with_file_name(generator.file_stem().expect("it names a file"));
+            generated.push((folder, "/_generated".into()));
+        }
+        for (folder, name) in generated.iter().chain(path_map) {
             let folder = folder.to_string_lossy().replace(',', ",,").replace('=', "==");
             arguments.push(format!("-pathmap:\"{folder}={name}\"").into());
         }
@@ -152,6 +166,17 @@ impl Sdk {
             fs::write(&config, RUNTIME_CONFIG).map_err(SdkError::io("write", &config))?;
         }
         Ok(())
+    }
+
+    /// The assemblies of those of the SDK's source generators that may have work to do.
+    pub fn generators_for(&self, sources: &[PathBuf]) -> Result<Vec<PathBuf>, SdkError> {
+        let mut names = BTreeSet::<&str>::new();
+        for path in sources {
+            let text = source::read(path)?;
+            names.extend(GENERATORS.iter().filter(|(attribute, _)| text.contains(attribute)).flat_map(|it| it.1));
+        }
+        let folder = self.reference_pack().join(GENERATORS_FOLDER);
+        Ok(names.into_iter().map(|name| folder.join(format!("{name}.dll"))).collect())
     }
 
     /// The folder of the C# compiler and its libraries.

@@ -32,6 +32,7 @@ pub struct Selection {
 impl Selection {
     pub fn load(&self) -> Result<Experiment> {
         let (first, backend) = (&self.experiment, self.backend.as_deref());
+        pgoc_sdk::refuse_solution(first)?;
         let experiment = if is_program(first) || first.is_dir() {
             Experiment::of_programs(&[std::slice::from_ref(first), &self.more].concat(), backend)?
         } else {

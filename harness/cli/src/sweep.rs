@@ -61,7 +61,9 @@ pub fn run(options: &Options) -> Result<Exit> {
     let progress = StderrProgress::new();
     let sweep = Sweep { experiment, sdk, compiler }.prepare(&progress)?;
     if options.dry_run {
-        return output::print(describe(sweep.estimate()?)).map(|()| Exit::Pass);
+        let estimate = sweep.estimate()?;
+        let exit = if estimate.mistakes.is_empty() { Exit::Pass } else { Exit::WrongOutputOrFailedBuild };
+        return output::print(describe(estimate)).map(|()| exit);
     }
     let sweep = options.placement.split(sweep);
     let (out, claim) = match &options.out {
@@ -132,7 +134,8 @@ pub fn claim_numbered<T>(
     unreachable!("the numbers never run out")
 }
 
-fn describe(Estimate { programs, benchmarks, builds, time }: Estimate) -> String {
+fn describe(Estimate { programs, benchmarks, builds, time, mistakes }: Estimate) -> String {
+    let mistakes: Vec<_> = mistakes.iter().map(|(name, failure)| format!("{name}: {failure}\n")).collect();
     let time = match time.map(|(least, most)| [least, most].map(|it| HumanDuration(it).to_string())) {
         None => "No program builds and runs, so there is no estimate of the time.".into(),
         Some([least, most]) if least == most => format!("Estimated time: {most}, with nothing cached."),
@@ -143,9 +146,10 @@ fn describe(Estimate { programs, benchmarks, builds, time }: Estimate) -> String
         }
     };
     format!(
-        "{} in {}: {}.\n{time}\n",
+        "{} in {}: {}.\n{time}\n{}",
         plural(benchmarks, "benchmark"),
         plural(programs, "program"),
-        plural(builds, "build")
+        plural(builds, "build"),
+        mistakes.concat()
     )
 }

@@ -13,7 +13,7 @@ use crate::{Failure, ReadySweep, ResultsFolder, effort};
 /// A cell that repeats another's code costs about this share of a cold build.
 const COST_OF_A_REPEAT: f64 = 0.02;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Estimate {
     pub programs: usize,
     pub benchmarks: usize,
@@ -21,13 +21,16 @@ pub struct Estimate {
     /// If all of a program's cells but the baseline give one binary, and if each gives its own. Both suppose an empty
     /// cache. Absent if no program builds.
     pub time: Option<(Duration, Duration)>,
+    /// The files that do not compile and the benchmarks that are not well formed, by name.
+    pub mistakes: Vec<(String, Failure)>,
 }
 
 impl ReadySweep<'_> {
     pub fn estimate(&self) -> Result<Estimate> {
         let (experiment, programs) = (self.sweep.experiment, &self.programs.compiled);
         let cells = experiment.cells.iter().map(|cell| cell.effective_knobs()).unique().count();
-        let (builds, benchmarks) = (cells * programs.len(), self.programs.names().count());
+        let (builds, benchmarks) =
+            (cells * programs.len(), self.programs.names().count() - self.programs.mistakes().count());
         let counts = experiment.measurement.counts && experiment.is_for(Backend::Native);
         let repeat = if experiment.is_for(Backend::Native) { COST_OF_A_REPEAT } else { 1.0 };
         let time = self.try_one()?.map(|(build, treatment)| {
@@ -39,7 +42,8 @@ impl ReadySweep<'_> {
             };
             (with(cells.min(2)), with(cells))
         });
-        Ok(Estimate { programs: programs.len(), benchmarks, builds, time })
+        let mistakes = self.programs.mistakes().map(|(name, failure)| (name.clone(), failure.clone())).collect();
+        Ok(Estimate { programs: programs.len(), benchmarks, builds, time, mistakes })
     }
 
     /// How long a build takes, and the timing of a treatment, for the first program that works.

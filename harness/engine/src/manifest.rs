@@ -91,7 +91,7 @@ impl Manifest {
             jit_hash,
         };
         let cells = experiment.cells.iter().map(|cell| Ok((&cell.name, cell.hash()?))).collect::<Result<Vec<_>>>()?;
-        let inputs: Vec<_> = programs.compiled.iter().map(|program| &program.inputs).collect();
+        let inputs: Vec<_> = programs.compiled.iter().map(|program| (&program.inputs, &program.data)).collect();
         let names: Vec<_> = programs.names().collect();
         let shape = serde_json::to_vec(&(&tools, &experiment.backend, &experiment.measurement, cells, inputs, names))?;
         Ok(Self {
@@ -132,7 +132,10 @@ impl Manifest {
             (one.cells != another.cells, "cells"),
         ];
         let part = parts.into_iter().find_map(|(differs, part)| differs.then_some(part));
-        Some(format!("different experiments: their {} differ", part.unwrap_or("compiled programs or replay files")))
+        Some(format!(
+            "different experiments: their {} differ",
+            part.unwrap_or("compiled programs, data files or replay files")
+        ))
     }
 
     pub(crate) fn exists(folder: &ResultsFolder) -> bool {

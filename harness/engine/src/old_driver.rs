@@ -1,10 +1,12 @@
 //! Runs the binaries in a baseline of format 1. Their driver has no channel: it prints results and times on stdout.
 
+use std::collections::HashSet;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
+use pgoc_contract::record::{BuildRecord, MethodRecord};
 
 use crate::driver::Timed;
 use crate::process::{self, Finished};
@@ -49,6 +51,18 @@ pub(crate) fn time(
         .collect_tuple()
         .ok_or_else(|| Failure::new(Status::WrongOutput, "ended without printing its timing"))?;
     Ok((finished, Timed { elapsed: Duration::from_nanos(nanoseconds), allocated_bytes }))
+}
+
+/// The code bytes of two builds whose drivers differ. Each driver brings other methods of the class library, so of those
+/// only the ones that both builds have are counted.
+pub(crate) fn comparable_bytes(records: [&BuildRecord; 2]) -> [u64; 2] {
+    let [one, other] = records.map(|record| record.methods.iter().map(|it| &it.method).collect::<HashSet<_>>());
+    let is_comparable = |method: &&MethodRecord| {
+        let is_users =
+            !["System", "Microsoft", "Pgoc", "Driver"].contains(&method.assembly.split('.').next().unwrap_or_default());
+        is_users || (one.contains(&method.method) && other.contains(&method.method))
+    };
+    records.map(|record| record.methods.iter().filter(is_comparable).map(|it| u64::from(it.code_bytes)).sum())
 }
 
 #[cfg(test)]

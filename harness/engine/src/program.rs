@@ -11,13 +11,20 @@ macro_rules! sources {
 }
 
 mod classes;
+mod data_files;
+mod discovery;
+mod file_trace;
+mod folders;
 mod groups;
 mod hosts;
 mod paths;
+mod projects;
+mod runtime_settings;
 
 use std::collections::HashMap;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, io};
@@ -29,11 +36,13 @@ use pgoc_contract::{Backend, Mode};
 use pgoc_sdk::{Compilation, Sdk, SdkError, Target};
 use tempfile::TempDir;
 
-use self::classes::{Classes, STAND_IN, mentions_benchmarks};
+use self::classes::{Classes, STAND_IN, lacks_a_name, mentions_benchmarks};
 use self::groups::Group;
 use self::hosts::Hosts;
+use self::projects::{WorkingFolder, binding_directives, refuse_other_directives};
 use crate::benchmark::{Benchmark, Form};
 use crate::cache::Key;
+use crate::coreclr::CoreClr;
 use crate::experiment::{CorpusFile, Experiment};
 use crate::{Cache, Failure, Status, interrupt, short_hash};
 
@@ -52,45 +61,62 @@ pub(crate) struct Program {
     pub own_assembly: String,
     /// Where it runs.
     pub folder: PathBuf,
-    /// A hash of its assembly and of those beside it, which are all that a compiler can read of it.
+    /// The scratch folder that holds `folder`, unless that is the user's own.
+    scratch_above_folder: Option<PathBuf>,
+    /// A hash of its assembly, its dependencies and its runtime settings, which are all that a compiler can read of it.
     pub inputs: String,
+    /// A hash of the files that its benchmarks read, once [`Workshop::hash_of_data`] has been asked.
+    pub data: Option<String>,
     pub benchmarks: Vec<Benchmark>,
+    /// Tell of its classes that were passed over.
+    pub notes: Vec<String>,
     /// A plain program has none.
     classes: Option<Classes>,
 }
 
 impl Program {
-    fn new(file: &CorpusFile, assembly: PathBuf, own_assembly: &Path, benchmarks: Vec<Benchmark>) -> Result<Self> {
+    fn new(
+        file: &CorpusFile,
+        assembly: PathBuf,
+        own_assembly: &Path,
+        home: WorkingFolder,
+        benchmarks: Vec<Benchmark>,
+    ) -> Result<Self> {
         let inputs =
-            hash_of_assemblies(&assembly).map_err(|error| invalid(format!("cannot read its assemblies: {error}")))?;
+            hash_of_inputs(&assembly).map_err(|error| invalid(format!("cannot read its assemblies: {error}")))?;
         Ok(Self {
             name: file.program.clone(),
             assembly,
             own_assembly: own_assembly.file_stem().unwrap_or_default().display().to_string(),
-            folder: file.folder().into(),
+            folder: home.path,
+            scratch_above_folder: home.scratch,
             inputs,
+            data: None,
             benchmarks,
+            notes: Vec::new(),
             classes: None,
         })
     }
 
-    fn plain(file: &CorpusFile, assembly: &Path) -> Result<Self> {
-        let benchmark = Benchmark::new(file.program.clone(), file.folder(), Form::Whole);
-        Self::new(file, assembly.into(), assembly, vec![benchmark])
+    fn plain(file: &CorpusFile, assembly: &Path, home: WorkingFolder) -> Result<Self> {
+        let benchmark = Benchmark::new(file.program.clone(), &home.path, Form::Whole);
+        Self::new(file, assembly.into(), assembly, home, vec![benchmark])
     }
 
-    /// Of its name and its own IL.
+    /// Of its name, its own IL and its runtime settings.
     pub fn hash(&self) -> Result<String> {
         let own = self.assembly.with_file_name(format!("{}.dll", self.own_assembly));
         let own = if own.is_file() { &own } else { &self.assembly };
         let read = |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-        Ok(short_hash([self.name.clone().into_bytes(), read(&self.assembly)?, read(own)?]))
+        let settings = runtime_settings::files_of(&self.assembly).map(|file| fs::read(file).unwrap_or_default());
+        Ok(short_hash([self.name.clone().into_bytes(), read(&self.assembly)?, read(own)?].into_iter().chain(settings)))
     }
 }
 
 /// Makes programs. Their assemblies last as long as it does.
 pub(crate) struct Workshop<'a> {
     sdk: &'a Sdk,
+    coreclr: CoreClr<'a>,
     timeout: Duration,
     scratch: TempDir,
     cache: Cache,
@@ -107,6 +133,7 @@ impl<'a> Workshop<'a> {
     pub fn new(sdk: &'a Sdk, experiment: &Experiment) -> Result<Self> {
         let workshop = Self {
             sdk,
+            coreclr: CoreClr::for_experiment(sdk, experiment),
             timeout: experiment.measurement.run_timeout(),
             scratch: TempDir::with_prefix("pgolab-").context("cannot make a scratch folder")?,
             cache: Cache::find()?,
@@ -128,45 +155,41 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn prepare(&self, file: &CorpusFile) -> Result<Program> {
+        let group = &self.groups.get(&file.path).cloned().unwrap_or_default();
         if file.is_assembly() {
-            Program::plain(file, &file.path)
-        } else if file.is_project() {
-            self.build_project(file)
-        } else {
-            self.compile(file)
+            return self.program_of_assembly(file, &file.path, WorkingFolder::of(file));
+        } else if file.is_project() || !binding_directives(&file.path)?.is_empty() {
+            return self.build_project(file, group);
+        }
+        match Failure::contain(self.compile(file, group))? {
+            // Its `#:` lines ask for BenchmarkDotNet, whose dependencies may have what is missing.
+            Err(failure) if lacks_a_name(&failure) && !pgoc_sdk::directives(&file.path)?.is_empty() => {
+                self.build_project(file, group)
+            }
+            outcome => Ok(outcome?),
         }
     }
 
-    fn build_project(&self, file: &CorpusFile) -> Result<Program> {
-        let project = self.sdk.project(&file.path).map_err(blame_source)?;
-        if let Some(program) = self.classes_of_project(file, &project)? {
-            return Ok(program);
-        }
-        let imports = unpack(paths::FOR_MSBUILD, &self.new_folder()?)?;
-        let properties =
-            [("BeforeMicrosoftNETSdkTargets", imports[0].as_os_str()), ("PgolabHome", file.folder().as_os_str())];
-        Program::plain(file, &project.build(&self.new_folder()?, &properties).map_err(blame_source)?)
-    }
-
-    fn compile(&self, file: &CorpusFile) -> Result<Program> {
-        crate::read_text(&file.path).map_err(|error| invalid(format!("{error:#}")))?;
-        let (folder, group) = (self.new_folder()?, self.groups.get(&file.path).cloned().unwrap_or_default());
-        let mut sources = vec![file.path.clone()];
+    /// With Roslyn alone, which is several times as quick as MSBuild.
+    fn compile(&self, file: &CorpusFile, group: &Group) -> Result<Program> {
+        refuse_other_directives(file, &group.needs)?;
+        let (folder, mut sources) = (self.new_folder()?, vec![file.path.clone()]);
         if group.role == Role::Benchmarks || mentions_benchmarks(&file.path) {
-            if let Some(program) = self.classes_of_file(file, &group)? {
+            if let Some(program) = self.classes_of_file(file, group)? {
                 return Ok(program);
             }
             sources.extend(unpack(STAND_IN, &folder)?);
         }
         let assembly = folder.join("Program.dll");
         self.roslyn(file.folder(), &sources, &[], EXECUTABLE, &assembly)?;
-        Program::plain(file, &assembly)
+        Program::plain(file, &assembly, WorkingFolder::of(file))
     }
 
     /// The `ryujit` back end's probe, as a plain program. Its assembly also has the clock for other plain programs.
     pub fn jit_tools(&self) -> Result<Program> {
         // No file of a corpus has an empty name.
-        self.prepare(&CorpusFile { program: String::new(), path: self.tool(JIT_TOOLS, &[], "Pgolab.Jit.dll")? })
+        let file = &CorpusFile { program: String::new(), path: self.tool(JIT_TOOLS, &[], "Pgolab.Jit.dll")? };
+        Program::plain(file, &file.path, WorkingFolder::of(file))
     }
 
     /// One of pgolab's own programs, with what it refers to beside it.
@@ -228,22 +251,31 @@ impl<'a> Workshop<'a> {
         Ok(())
     }
 
+    /// Runs the user's code on CoreCLR as the back end would. It has cultures even where pgoc does not, so that a
+    /// benchmark that needs them is listed, and then refused by name.
+    fn command_for(&self, assembly: &Path) -> Command {
+        self.coreclr.launcher_with_cultures(assembly).unwrap_or_else(|| self.coreclr.launcher(assembly)).command()
+    }
+
     fn new_folder(&self) -> Result<PathBuf> {
         Ok(TempDir::new_in(&self.scratch).context("cannot make a scratch folder")?.keep())
     }
 }
 
-fn assemblies_beside(file: &Path) -> io::Result<Vec<PathBuf>> {
-    let beside = fs::read_dir(file.parent().expect("a file is in a folder"))?.flatten().map(|entry| entry.path());
-    let is_assembly =
-        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("dll")) && path.is_file();
-    Ok(beside.filter(is_assembly).sorted().collect())
-}
+fn hash_of_inputs(main: &Path) -> io::Result<String> {
+    let folder = main.parent().expect("a file is in a folder");
+    let is_code = |name: &PathBuf| {
+        name.extension().is_some_and(|it| it.eq_ignore_ascii_case("dll") || it.eq_ignore_ascii_case("so"))
+    };
+    let beside = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(is_code).sorted();
+    let for_each_system = folder.join("runtimes");
+    let for_each_system = folders::files_below(&for_each_system).into_iter().map(|file| for_each_system.join(file));
+    let others = beside.chain(for_each_system).chain(runtime_settings::files_of(main)).filter(|path| path.is_file());
 
-fn hash_of_assemblies(main: &Path) -> io::Result<String> {
     let mut parts = Vec::new();
-    for path in [main.into()].into_iter().chain(assemblies_beside(main)?) {
-        parts.push(short_hash([path.file_name().unwrap_or_default().as_encoded_bytes(), &fs::read(&path)?]));
+    for path in [main.into()].into_iter().chain(others) {
+        let name = path.strip_prefix(folder).unwrap_or(&path);
+        parts.push(short_hash([name.as_os_str().as_encoded_bytes(), &fs::read(&path)?]));
     }
     Ok(short_hash(parts))
 }

@@ -9,7 +9,7 @@ use pgoc_sdk::Sdk;
 use crate::experiment::Experiment;
 use crate::program::{Program, Role, Workshop};
 use crate::sweep::in_parallel;
-use crate::{Failure, Progress, process};
+use crate::{Failure, Progress, Status, process};
 
 pub(crate) struct Programs<'a> {
     pub workshop: Arc<Workshop<'a>>,
@@ -37,6 +37,7 @@ impl<'a> Programs<'a> {
         for (file, outcome) in files.into_iter().zip(outcomes) {
             match outcome {
                 Ok(mut program) => {
+                    program.notes.iter().for_each(|note| progress.warn(&format!("in {}, {note}", program.name)));
                     program.benchmarks.retain(|benchmark| experiment.wants(&benchmark.name));
                     compiled.extend((!program.benchmarks.is_empty()).then_some(program));
                 }
@@ -49,6 +50,22 @@ impl<'a> Programs<'a> {
             ensure!(programs.names().any(|name| pattern.matches(name)), "--filter `{pattern}` matches no benchmark");
         }
         Ok(programs)
+    }
+
+    /// Gives each program its [`Program::data`].
+    pub fn find_data_files(&mut self, progress: &dyn Progress) -> Result<()> {
+        let hash = |program| self.workshop.hash_of_data(program, progress);
+        let hashes = in_parallel("Finding data files", &self.compiled, progress, hash)?;
+        self.compiled.iter_mut().zip(hashes).for_each(|(program, hash)| program.data = Some(hash));
+        Ok(())
+    }
+
+    /// The files and the benchmarks that are not well formed, by name.
+    pub fn mistakes(&self) -> impl Iterator<Item = (&String, &Failure)> {
+        let benchmarks = self.compiled.iter().flat_map(|program| &program.benchmarks);
+        let refused = benchmarks.filter_map(|benchmark| Some((&benchmark.name, benchmark.refusal.as_ref()?)));
+        let rejected = self.rejected.iter().map(|(name, failure)| (name, failure));
+        rejected.chain(refused.filter(|(_, failure)| failure.status == Status::InvalidSource))
     }
 
     /// Of the benchmarks. A rejected file stands as one.

@@ -90,6 +90,7 @@ impl<'a> Sweep<'a> {
         let mut programs = Programs::prepare(self.experiment, self.sdk, progress)?;
         let builder = Builder::new(&self, &programs.workshop)?;
         programs.set_aside_unsupported(self.experiment, &builder, progress)?;
+        programs.find_data_files(progress)?;
         self.ready(programs, builder)
     }
 

@@ -54,7 +54,9 @@ impl Programs<'_> {
 impl Sieve<'_> {
     fn sift(&self, mut program: Program) -> Result<Program> {
         let (mut benchmarks, inputs) = (program.benchmarks.clone(), program.inputs.clone());
-        self.mark(&mut program, &mut benchmarks)?;
+        let mut tried = well_formed(&program);
+        self.mark(&mut program, &mut tried)?;
+        benchmarks.iter_mut().filter(|it| it.refusal.is_none()).set_from(tried);
         let kept = benchmarks.iter().filter(|benchmark| benchmark.refusal.is_none()).cloned().collect_vec();
         if kept.len() < benchmarks.len() || program.inputs != inputs {
             self.workshop.drive_only(&mut program, &kept)?;
@@ -77,6 +79,9 @@ impl Sieve<'_> {
             Err(failure) => match (failure.as_refusal(), benchmarks) {
                 (None, _) => {}
                 (refusal, [only]) => only.refusal = refusal,
+                (refusal, all) if all.len() == well_formed(program).len() && self.is_refused_anyway(program)? => {
+                    all.iter_mut().for_each(|benchmark| benchmark.refusal = refusal.clone());
+                }
                 (_, several) => {
                     for half in several.chunks_mut(several.len().div_ceil(2)) {
                         self.workshop.drive_only(program, half)?;
@@ -87,4 +92,15 @@ impl Sieve<'_> {
         }
         Ok(())
     }
+
+    /// Even with no benchmarks, as it is for a runtime setting that pgoc cannot honour.
+    fn is_refused_anyway(&self, program: &mut Program) -> Result<bool> {
+        self.workshop.drive_only(program, &[])?;
+        let outcome = Failure::contain(self.builder.build(&Workload::of(program, []), self.cell, self.folder))?;
+        Ok(outcome.is_err_and(|failure| failure.as_refusal().is_some()))
+    }
+}
+
+fn well_formed(program: &Program) -> Vec<Benchmark> {
+    program.benchmarks.iter().filter(|benchmark| benchmark.refusal.is_none()).cloned().collect()
 }

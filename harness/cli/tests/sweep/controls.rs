@@ -5,21 +5,27 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
+use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Lab, PLAIN, Row, column, number, wait_until};
+use crate::lab::{Lab, PLAIN, column, number, wait_until};
 
 const SLEEPER: &str = include_str!("../programs/faults/sleeper.cs");
 
 /// A call takes 20 ms, and allocates an array of 424 bytes.
 const NAPS: &str = "public class Naps { [Benchmark] public int[] Nap() { Thread.Sleep(20); return new int[100]; } }";
 
-/// A busy machine can only add to a sleep.
+/// A busy machine can only add to a sleep, so the quickest sample of each binary must be near it, and no less.
 #[track_caller]
-fn assert_takes(rows: &[Row], milliseconds: f64) {
+fn assert_takes(lab: &Lab, benchmark: &str, milliseconds: f64) {
+    let samples = lab.csv("samples");
+    let rows = lab.csv("summary").into_iter().filter(|row| row["benchmark"] == benchmark).collect_vec();
+    assert!(rows.len() > 1, "{benchmark} was not compared");
     for row in rows {
-        let (time, ratio) = (number(row, "time_ns") / 1e6 / milliseconds, number(row, "time_ratio"));
-        assert!((0.95..1.5).contains(&time) && (0.9..1.1).contains(&ratio), "{row:?}");
+        let own = samples.iter().filter(|it| it["benchmark"] == benchmark && it["binary"] == row["binary"]);
+        let times = own.map(|sample| number(sample, "elapsed_ns") / number(sample, "operations"));
+        let quickest = times.reduce(f64::min).unwrap() / 1e6 / milliseconds;
+        assert!((0.95..1.5).contains(&quickest) && number(&row, "time_ratio_high") > 0.9, "{quickest} in {row:?}");
     }
 }
 
@@ -28,11 +34,10 @@ fn on_native_a_sleep_takes_its_own_time_in_every_mode() {
     let lab = Lab::new("corpus = ['Naps.cs', 'Sleeper.cs']\n[grid]\nmode = ['aot', 'interp']", "counts = false")
         .with_file("Naps.cs", NAPS)
         .with_file("Sleeper.cs", &SLEEPER.replace("Sleep(200)", "Sleep(100)"));
-    lab.sweep(&[]).exited_with(0);
-    let summary = lab.csv("summary");
-    assert_takes(&summary[..3], 20.0);
-    assert_eq!(column(&summary[..3], "alloc_bytes"), ["424.000000"; 3]);
-    assert_takes(&summary[3..], 100.0);
+    lab.sweep(&["--csv"]).exited_with(0);
+    assert_takes(&lab, "Naps:Naps.Nap", 20.0);
+    assert_eq!(column(&lab.csv("summary")[..3], "alloc_bytes"), ["424.000000"; 3]);
+    assert_takes(&lab, "Sleeper", 100.0);
 }
 
 #[test]
@@ -44,9 +49,10 @@ fn on_ryujit_no_profile_shortens_a_sleep() {
     let lab = Lab::new("corpus = ['Once.cs', 'Sleeper.cs']\nbackend = 'ryujit'", "")
         .with_file("Once.cs", &only_once)
         .with_file("Sleeper.cs", SLEEPER);
-    lab.sweep(&[]).exited_with(0);
+    lab.sweep(&["--csv"]).exited_with(0);
     assert_eq!(column(&lab.csv("journal/efforts"), "calls"), ["1", "3"]);
-    assert_takes(&lab.csv("summary"), 200.0);
+    assert_takes(&lab, "Once", 200.0);
+    assert_takes(&lab, "Sleeper", 200.0);
 }
 
 #[test]

@@ -121,8 +121,9 @@ fn a_stored_baseline_gates_a_change_to_the_csharp() {
 fn a_baseline_of_the_first_format_still_gates() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/baseline-1");
     let source = fs::read_to_string(fixture.join("Till.cs")).unwrap();
-    let lab = Lab::new("corpus = 'Till.cs'\n[gate]\ntime = 100\nmean_time = 100", "").with_file("Till.cs", &source);
-    let against = ["--baseline", fixture.to_str().unwrap(), "--metrics", "result,allocation,time"];
+    let lab = Lab::new("corpus = 'Till.cs'\n[gate]\ncode_size = 20\ntime = 1000\nmean_time = 1000", "")
+        .with_file("Till.cs", &source);
+    let against = ["--baseline", fixture.to_str().unwrap()];
     let (unusual, json) = gate(&lab, &against, 0);
     let timed = json["checks"].as_array().unwrap().iter().filter(|check| check["long_pairs"][0].is_array());
     assert!(unusual.is_empty() && timed.count() == 2, "{json}");

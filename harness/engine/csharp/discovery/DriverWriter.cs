@@ -3,12 +3,23 @@ using System.Reflection;
 /// <summary>Writes the part of a driver that knows the benchmarks. It must keep to the rules in Driver.cs.</summary>
 static class DriverWriter
 {
-    static readonly string[] Hooks = ["GlobalSetup", "GlobalCleanup", "IterationSetup", "IterationCleanup"];
-
     public static string Write(List<(int Index, Case Item)> cases)
     {
         ResultWriter results = new();
-        string classes = Lines(cases.Select(it => CaseClass(it.Item, it.Index, results)));
+        string Declarations((int Index, Case Item) it)
+        {
+            string caseClass = CaseClass(it.Item, it.Index, results);
+            // An error in what follows is then reported with the number of the case that is to blame.
+            return $$"""
+                #line 1 "pgolab-case-{{it.Index}}"
+                {{caseClass}}
+                static unsafe partial class Results
+                {
+                    {{Lines(results.TakeMethods())}}
+                }
+                """;
+        }
+
         return $$"""
             namespace Pgolab;
 
@@ -24,12 +35,7 @@ static class DriverWriter
                 };
             }
 
-            {{classes}}
-
-            static unsafe class Results
-            {
-                {{Lines(results.Methods)}}
-            }
+            {{Lines(cases.Select(Declarations))}}
             """;
     }
 
@@ -39,39 +45,34 @@ static class DriverWriter
     {
         string type = Syntax.Name(benchmark.Class);
         ParameterInfo[] parameters = benchmark.Method.GetParameters();
-        Type returned = Awaited(benchmark.Method.ReturnType);
+        List<string> helpers = [];
+        Invocation work = new(benchmark.Method, helpers);
+        string Hook(string name) =>
+            benchmark.Hooks.TryGetValue(name, out MethodInfo? hook) ? new Invocation(hook, helpers).Expression + ";" : "";
 
-        string create = Syntax.New(benchmark.Class, [.. benchmark.Parameters.Where(value => !value.IsStatic)]);
-        IEnumerable<string> statics = benchmark.Parameters.Where(value => value.IsStatic)
-            .Select(value => $"{type}.@{value.Name} = {value.Expression};");
-        IEnumerable<string> argumentFields = benchmark.Arguments
-            .Select((value, i) => $"readonly {Syntax.Name(value.Type)} argument{i} = {value.Expression};");
-        string declareArguments = Lines(parameters.Select(parameter =>
-            $"{Syntax.Name(parameter.ParameterType)} a{parameter.Position} = argument{parameter.Position};"));
-        string signature = string.Concat(parameters.Select(p => $", {Syntax.Name(p.ParameterType)} a{p.Position}"));
-        string call = $"Call(instance{string.Concat(parameters.Select(parameter => $", a{parameter.Position}"))})";
-        string writeResult =
-            returned == typeof(void) ? $"{call}; Result.Append(\"void\")" : results.Write(returned, call);
-        string consume = IsDeferred(returned) ? $"if ({call} is {{ }} all) foreach (var _ in all) {{ }}" : call;
+        string declareArguments = Lines(parameters.Select(DeclareArgument));
+        string Ref(ParameterInfo parameter) => parameter.ParameterType.IsByRef ? "ref " : "";
+        string signature = string.Concat(parameters.Select(p => $", {Ref(p)}{Syntax.Name(p.ParameterType)} a{p.Position}"));
+        string call = $"Call(instance{string.Concat(parameters.Select(p => $", {Ref(p)}a{p.Position}"))})";
+        string consume = work.Element is null ? $"{call};" : $"if ({call} is {{ }} all) {work.ForEach("all", "")}";
 
         return $$"""
             sealed unsafe class Case{{index}} : Case
             {
                 readonly {{type}} instance;
-                {{Lines(argumentFields)}}
+                {{Lines(benchmark.Arguments.Select((value, i) => $"{Syntax.Name(value.Type)} argument{i};"))}}
 
                 public Case{{index}}()
                 {
-                    {{Lines(statics)}}
-                    instance = {{create}};
+                    {{Construct(benchmark, helpers)}}
                 }
 
-                {{Lines(Hooks.Select(hook => $"public override void {hook}() {{ {Invoke(benchmark.Hook(hook))}; }}"))}}
+                {{Lines(Case.HookNames.Select(name => $"public override void {name}() {{ {Hook(name)} }}"))}}
 
                 public override void WriteResult()
                 {
                     {{declareArguments}}
-                    {{writeResult}};
+                    {{WriteResult(work, call, results)}}
                 }
 
                 [MethodImpl(MethodImplOptions.NoInlining)]
@@ -80,37 +81,84 @@ static class DriverWriter
                     {{type}} instance = this.instance;
                     {{declareArguments}}
                     for (; calls > 0; calls--)
-                        {{consume}};
+                        {{consume}}
                 }
 
                 [MethodImpl(MethodImplOptions.NoInlining)]
-                static {{Syntax.Name(returned)}} Call({{type}} instance{{signature}}) =>
-                    {{Invoke(benchmark.Method)}};
+                static {{(work.Type.IsByRef ? "ref readonly " : "")}}{{Syntax.Name(work.Type)}} Call({{type}} instance{{signature}}) =>
+                    {{(work.Type.IsByRef ? "ref " : "")}}{{work.Expression}};
+
+                {{Lines(helpers)}}
             }
             """;
     }
 
-    static string Invoke(MethodInfo? method)
+    /// <summary>What a call leaves in a <c>ref</c> argument is there for the next.</summary>
+    static string DeclareArgument(ParameterInfo parameter)
     {
-        if (method is null)
-            return "";
-        string receiver = method.IsStatic ? Syntax.Name(method.DeclaringType!) : "instance";
-        IEnumerable<string> arguments = method.GetParameters().Select(parameter =>
-            (parameter.IsOut ? "out " : parameter.IsIn ? "in " : parameter.ParameterType.IsByRef ? "ref " : "")
-            + $"a{parameter.Position}");
-        string call = $"{receiver}.@{method.Name}({string.Join(", ", arguments)})";
-        return method.ReturnType is { Namespace: "System.Threading.Tasks", Name: "ValueTask" or "ValueTask`1" }
-            ? $"Wait({call})"
-            : call + (AwaiterOf(method.ReturnType) is null ? "" : ".GetAwaiter().GetResult()");
+        Type type = parameter.ParameterType;
+        string modifier = type.IsByRef && !type.GetElementType()!.IsByRefLike ? "ref " : "";
+        return $"{modifier}{Syntax.Name(type)} a{parameter.Position} = {modifier}argument{parameter.Position};";
     }
 
-    /// <summary>Whether it is the type of a query or an iterator, which does its work only when it is read.</summary>
-    static bool IsDeferred(Type type) =>
-        type.IsInterface && type.Name is "IEnumerable" or "IEnumerable`1" or "IOrderedEnumerable`1" or "IQueryable`1";
+    /// <summary>
+    /// In BenchmarkDotNet's order: the object, the arguments, and then the parameters. A source of values is read on the
+    /// object that is measured, and before its setup.
+    /// </summary>
+    static string Construct(Case benchmark, List<string> helpers)
+    {
+        string type = Syntax.Name(benchmark.Class);
+        Value[] early = [.. benchmark.Parameters.Where(value => value.Setter == Setter.Initializer)];
+        string Assign(Value value) =>
+            $"{(value.Setter == Setter.Static ? type : "instance")}.@{value.Name} = {value.Expression};";
 
-    static Type? AwaiterOf(Type type) => type.GetMethod("GetAwaiter", [])?.ReturnType;
+        string create = $"instance = {Syntax.New(benchmark.Class, early)};";
+        if (early.Any(value => value.NeedsInstance) && benchmark.Class.IsSealed)
+        {
+            create = $"instance = {Syntax.New(benchmark.Class, [])}; {create}";
+        }
+        else if (early.Any(value => value.NeedsInstance))
+        {
+            // An initializer cannot mention its own object, but a derived class's constructor can.
+            create = "instance = new Initialized();";
+            helpers.Add($$"""
+                sealed class Initialized : {{type}}
+                {
+                    [System.Diagnostics.CodeAnalysis.SetsRequiredMembers]
+                    public Initialized()
+                    {
+                        {{type}} instance = this;
+                        {{Lines(early.OrderBy(it => it.NeedsInstance).Select(it => $"base.@{it.Name} = {it.Expression};"))}}
+                    }
+                }
+                """);
+        }
+        return Lines([
+            create,
+            .. benchmark.Arguments.Select((value, i) => $"argument{i} = {value.Expression};"),
+            .. benchmark.Parameters.Except(early).OrderBy(value => value.NeedsInstance).Select(Assign),
+        ]);
+    }
 
-    static Type Awaited(Type type) => AwaiterOf(type)?.GetMethod("GetResult")!.ReturnType ?? type;
+    static string WriteResult(Invocation work, string call, ResultWriter results)
+    {
+        const string WriteNull = "Result.Append(\"null\");";
+        if (work.Type == typeof(void))
+            return $"{call}; Result.Append(\"void\");";
+        if (work.Element is { } element)
+        {
+            string writeAll = results.Sequence(element, body => work.ForEach("all", body), depth: 0);
+            return $"if ({call} is {{ }} all) {{ {writeAll} }} else {WriteNull}";
+        }
+        if (!work.Type.IsByRef)
+            return results.Write(work.Type, call) + ";";
+        return $$"""
+            fixed ({{Syntax.Name(work.Type)}}* result = &{{call}})
+            {
+                if (result == null) {{WriteNull}} else {{results.Write(work.Type, "*result")}};
+            }
+            """;
+    }
 
     static string Lines(IEnumerable<string> lines) => string.Join("\n", lines);
 }

@@ -1,38 +1,73 @@
 // Finds the benchmarks in an assembly, by reflection on CoreCLR, and writes the driver that runs them without it.
 //
-//     discovery ASSEMBLY CASES.json DRIVER.cs [CLASS | CLASS.METHOD | INDEX]...
+//     discovery ASSEMBLY FOLDER
 //
-// The classes and methods named are another file's, and are passed over. A case whose index is given is listed, but
-// the driver cannot run it.
+// It reads request.json from the folder, and writes listing.json and Cases.cs there. src/program/discovery.rs describes
+// the JSON. It runs with the settings of the user's project, which may forbid JsonSerializer.
 
+using System.Globalization;
 using System.Reflection;
-using System.Text.Json;
+using System.Runtime.Loader;
+using System.Text.Json.Nodes;
 
-try
+string folder = args[1];
+Request request = new(JsonNode.Parse(File.ReadAllText($"{folder}/request.json"))!);
+Assembly library = AssemblyLoadContext.Default.LoadFromAssemblyPath(args[0]);
+HashSet<Assembly> used = [];
+AddWithReferences(library);
+Attributes.FindIn(used);
+
+Finder finder = new(request, new Steps($"{folder}/step.txt", request.FatalSteps));
+List<Case> cases = finder.Find(library);
+
+CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+var driven = cases.Index().Where(it => it.Item.Problem is null && !request.LeftOut.Contains(it.Index));
+File.WriteAllText($"{folder}/Cases.cs", DriverWriter.Write([.. driven]));
+JsonObject listing = new()
 {
-    HashSet<string> leftOut = [.. args[3..]];
-    Syntax.UsersFolder = Path.GetDirectoryName(args[0]);
-    List<Case> cases = [.. Case.FindAll(Assembly.LoadFrom(args[0]), foreign: leftOut)];
-    var listing = cases.Select(benchmark => new
+    ["cases"] = new JsonArray([.. cases.Select(Entry)]),
+    ["notes"] = new JsonArray([.. finder.Notes.Select(note => JsonValue.Create(note))]),
+    ["references"] = new JsonArray([.. used.Union(Syntax.Mentioned).Where(Syntax.IsUsers).Select(it => JsonValue.Create(it.Location))]),
+};
+File.WriteAllText($"{folder}/listing.json", listing.ToJsonString());
+// The user's code may have started a thread.
+Environment.Exit(0);
+
+void AddWithReferences(Assembly assembly)
+{
+    if (!Syntax.IsUsers(assembly) || !used.Add(assembly))
+        return;
+    foreach (AssemblyName name in assembly.GetReferencedAssemblies())
     {
-        name = benchmark.Name,
-        operations_per_call = benchmark.OperationsPerCall,
-        repeatable = benchmark.IsRepeatable,
-    });
-    File.WriteAllText(args[1], JsonSerializer.Serialize(listing));
-    File.WriteAllText(args[2], DriverWriter.Write([.. cases.Index().Where(it => !leftOut.Contains($"{it.Index}"))]));
-    return 0;
-}
-catch (InvalidBenchmarkException mistake)
-{
-    Console.Error.WriteLine(mistake.Message);
-    return 2;
-}
-catch (TargetInvocationException wrapper)
-{
-    Console.Error.WriteLine(wrapper.InnerException);
-    return 2;
+        try
+        {
+            AddWithReferences(Assembly.Load(name));
+        }
+        catch (Exception missing) when (missing is IOException or BadImageFormatException)
+        {
+            // A program can lack an assembly that it never uses, but benchmarks are found by this one's attributes.
+            if (assembly == library && name.Name!.StartsWith("BenchmarkDotNet", StringComparison.Ordinal))
+            {
+                Console.Error.WriteLine($"{name.Name}.dll is not beside it. Name its project, or build it as a program.");
+                Environment.Exit(2);
+            }
+        }
+    }
 }
 
-class InvalidBenchmarkException(MemberInfo member, string problem)
-    : Exception($"{(member is Type ? "" : member.DeclaringType!.Name + ".")}{member.Name} {problem}");
+static JsonObject Entry(Case benchmark) => new()
+{
+    ["name"] = benchmark.Name,
+    ["operations_per_call"] = benchmark.OperationsPerCall,
+    ["repeatable"] = benchmark.IsRepeatable,
+    ["problem"] = benchmark.Problem,
+};
+
+class Request(JsonNode json)
+{
+    public HashSet<string> Foreign { get; } = [.. json["foreign"]!.AsArray().GetValues<string>()];
+    public HashSet<int> LeftOut { get; } = [.. json["left_out"]!.AsArray().GetValues<int>()];
+
+    public Dictionary<string, string> FatalSteps { get; } =
+        json["fatal_steps"]!.AsObject().ToDictionary(step => step.Key, step => (string)step.Value!);
+}

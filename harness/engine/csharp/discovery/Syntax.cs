@@ -4,11 +4,18 @@ using System.Runtime.CompilerServices;
 /// <summary>Spells types and constants in C#.</summary>
 static class Syntax
 {
-    /// <summary>Where the benchmarks' assembly is, with those that it depends on.</summary>
-    public static string? UsersFolder { get; set; }
+    static readonly string FrameworkFolder = Path.GetDirectoryName(typeof(object).Assembly.Location)!;
 
-    /// <summary>Whether the type comes from the benchmarks or their libraries, and not from the framework.</summary>
-    public static bool IsUsers(Type type) => Path.GetDirectoryName(type.Assembly.Location) == UsersFolder;
+    /// <summary>The assemblies of the types that have been spelt.</summary>
+    public static HashSet<Assembly> Mentioned { get; } = [];
+
+    /// <summary>Whether it holds the benchmarks or one of their libraries, and is not part of .NET itself.</summary>
+    public static bool IsUsers(Assembly assembly) =>
+        assembly.Location != "" && Path.GetDirectoryName(assembly.Location) != FrameworkFolder;
+
+    public static bool IsUsers(Type type) => IsUsers(type.Assembly);
+
+    public static bool Is(Type type, Type definition) => type.IsGenericType && type.GetGenericTypeDefinition() == definition;
 
     static bool SharesInternals(Type type) =>
         type.Assembly.GetCustomAttributes<InternalsVisibleToAttribute>().Any(friend => friend.AssemblyName == "Driver");
@@ -18,6 +25,8 @@ static class Syntax
     {
         if (type.HasElementType)
             return CanName(type.GetElementType()!);
+        if (type.IsFunctionPointer)
+            return false;
         bool isAccessible = type.IsNested
             ? (type.IsNestedPublic || (type.IsNestedAssembly && SharesInternals(type))) && CanName(type.DeclaringType!)
             : type.IsPublic || SharesInternals(type);
@@ -26,7 +35,7 @@ static class Syntax
 
     /// <summary>For people to read.</summary>
     public static string ShortName(Type type) => type.Name.Split('`')[0]
-        + (type.GenericTypeArguments is [] ? "" : $"<{string.Join(", ", type.GenericTypeArguments.Select(ShortName))}>");
+        + (type.IsGenericType ? $"<{string.Join(", ", type.GetGenericArguments().Select(ShortName))}>" : "");
 
     public static string Name(Type type)
     {
@@ -34,6 +43,9 @@ static class Syntax
             return "void";
         if (type.IsByRef)
             return Name(type.GetElementType()!);
+        // An open type, such as `List<>`, is spelt with nothing for each argument.
+        if (type.IsGenericParameter)
+            return "";
         if (type.IsPointer)
             return Name(type.GetElementType()!) + "*";
 
@@ -41,7 +53,8 @@ static class Syntax
         string ranks = "";
         for (; type.IsArray; type = type.GetElementType()!)
             ranks += $"[{new string(',', type.GetArrayRank() - 1)}]";
-        return Qualified(type, type.GenericTypeArguments) + ranks;
+        Mentioned.Add(type.Assembly);
+        return (type.IsPointer ? Name(type) : Qualified(type, type.GetGenericArguments())) + ranks;
     }
 
     // A nested type's arguments begin with those of the types around it.

@@ -1,10 +1,17 @@
 using System.Collections;
+using System.Globalization;
 using System.Reflection;
 using System.Runtime.CompilerServices;
 
+/// <summary>How a parameter is given its value. One that is <c>init</c> or <c>required</c> needs an initializer.</summary>
+enum Setter { Instance, Static, Initializer }
+
 /// <summary>The value of a parameter or an argument, and the C# <paramref name="Expression"/> that gives it.</summary>
-record Value(string Name, string Display, Type Type, string Expression, bool IsStatic = false)
+/// <param name="NeedsInstance">Whether the expression reads a source on <c>instance</c>, the object that is measured.</param>
+record Value(string Name, string Display, Type Type, string Expression, bool NeedsInstance)
 {
+    public Setter Setter { get; init; }
+
     /// <summary>Every combination of values for the [Params] members of a class.</summary>
     public static IEnumerable<Value[]> ParameterCombinations(Type type)
     {
@@ -18,7 +25,7 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
         return combinations;
     }
 
-    /// <summary>Every list of arguments that a benchmark method is called with.</summary>
+    /// <summary>Every list of arguments that a benchmark method is given, even if it has the wrong length.</summary>
     public static List<Value[]> ArgumentLists(Type type, MethodInfo method)
     {
         ParameterInfo[] parameters = method.GetParameters();
@@ -31,18 +38,18 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
 
         if (lists is [])
             throw new InvalidBenchmarkException(method, "takes arguments, but no [Arguments] or source gives any");
-        if (lists.Find(list => list.Length != parameters.Length) is { } misfit)
-            throw new InvalidBenchmarkException(method, $"takes {parameters.Length} arguments, not {misfit.Length}");
-        return lists.ConvertAll(items =>
-            parameters.Select(p => Of(items[p.Position], p.Name!, p.ParameterType)).ToArray());
+        Value Argument(Item item, int position) => parameters.ElementAtOrDefault(position) is { } parameter
+            ? Of(item, parameter.Name!, parameter.ParameterType)
+            : Of(item, "", typeof(object));
+        return lists.ConvertAll(items => items.Select(Argument).ToArray());
     }
 
     /// <summary>An object, and an expression of type <c>object</c> that makes it again in the driver.</summary>
-    record Item(object? Object, string Expression);
+    record Item(object? Object, string Expression, bool NeedsInstance = false);
 
-    static Item Constant(object? value) => new(value, Syntax.Constant(value));
+    static Item Constant(object? value) => new(value, Invariantly(() => Syntax.Constant(value)));
 
-    static Item[] Constants(Attribute attribute) => [.. attribute.Get<object?[]>("Values").Select(Constant)];
+    static Item[] Constants(Attribute attribute) => [.. (attribute.Get<object?[]>("Values") ?? [null]).Select(Constant)];
 
     static Value[]? ParameterValues(Type owner, MemberInfo member)
     {
@@ -53,6 +60,8 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
                 (property.PropertyType, setter is { IsPublic: true }, setter is { IsStatic: true }),
             _ => throw new ArgumentException("Not a field or property.", nameof(member)),
         };
+        bool needsInitializer = member.IsDefined(typeof(RequiredMemberAttribute)) || IsInitOnly(member);
+        Setter how = isStatic ? Setter.Static : needsInitializer ? Setter.Initializer : Setter.Instance;
         Item[]? items =
             member.Find("Params") is { } given ? Constants(given)
             : member.Find("ParamsSource") is { } source ? Read(owner, member, source)
@@ -63,9 +72,13 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
             null => null,
             [] => throw new InvalidBenchmarkException(member, "is a parameter with no values"),
             _ when !isSettable => throw new InvalidBenchmarkException(member, "must be public and settable"),
-            _ => [.. items.Select(item => Of(item, member.Name, type) with { IsStatic = isStatic })],
+            _ => [.. items.Select(item => Of(item, member.Name, type) with { Setter = how })],
         };
     }
+
+    // A project for an older target declares this marker itself.
+    static bool IsInitOnly(MemberInfo member) => member is PropertyInfo { SetMethod.ReturnParameter: { } result }
+        && result.GetRequiredCustomModifiers().Any(marker => marker.Name == nameof(IsExternalInit));
 
     static IEnumerable<object?> AllValues(MemberInfo member, Type type) =>
         Nullable.GetUnderlyingType(type) is { } inner ? AllValues(member, inner).Prepend(null)
@@ -76,8 +89,8 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
     /// <summary>Evaluates the property or method that a [ParamsSource] or [ArgumentsSource] names.</summary>
     static Item[] Read(Type type, MemberInfo user, Attribute attribute)
     {
-        Type owner = attribute.Get<Type?>("Type") ?? type;
-        string name = attribute.Get<string>("Name");
+        Type owner = attribute.Get<Type>("Type") ?? type;
+        string name = attribute.Get<string>("Name") ?? "";
         // One that hides another comes first.
         PropertyInfo? property = Array.Find(owner.GetProperties(Attributes.AllMembers), it => it.Name == name);
         MethodInfo? getter = property?.GetMethod ?? owner.GetMethod(name, Attributes.AllMembers, []);
@@ -87,9 +100,10 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
             throw new InvalidBenchmarkException(user, $"needs a public property or method {name} that lists values");
         }
 
-        string receiver = getter.IsStatic ? Syntax.Name(owner) : Syntax.New(owner, []);
+        bool needsInstance = !getter.IsStatic && owner.IsAssignableFrom(type);
+        string receiver = needsInstance ? "instance" : getter.IsStatic ? Syntax.Name(owner) : Syntax.New(owner, []);
         string source = $"{receiver}.@{name}{(property is null ? "()" : "")}";
-        return [.. values.Cast<object?>().Select((value, index) => new Item(value, $"ElementAt({source}, {index})"))];
+        return [.. values.Cast<object?>().Select((value, index) => new Item(value, $"ElementAt({source}, {index})", needsInstance))];
     }
 
     /// <summary>A source gives several arguments as an array or a tuple, and a single one in an array or bare.</summary>
@@ -98,12 +112,12 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
         if (parameters.Length > 1 && item.Object is ITuple tuple)
         {
             string whole = $"(({Syntax.Name(typeof(ITuple))}){item.Expression})";
-            return [.. Enumerable.Range(0, tuple.Length).Select(index => new Item(tuple[index], $"{whole}[{index}]"))];
+            return [.. Enumerable.Range(0, tuple.Length).Select(i => item with { Object = tuple[i], Expression = $"{whole}[{i}]" })];
         }
         bool isList = parameters.Length > 1
             || (item.Object?.GetType() == typeof(object[]) && parameters[0].ParameterType != typeof(object[]));
         return isList && item.Object is object[] values
-            ? [.. values.Select((value, index) => new Item(value, $"((object[]){item.Expression})[{index}]"))]
+            ? [.. values.Select((value, index) => item with { Object = value, Expression = $"((object[]){item.Expression})[{index}]" })]
             : [item];
     }
 
@@ -111,14 +125,32 @@ record Value(string Name, string Display, Type Type, string Expression, bool IsS
     // conversions that unboxing would not, such as int to long.
     static Value Of(Item item, string name, Type type)
     {
+        type = type.IsByRef ? type.GetElementType()! : type;
         // A span cannot be kept in a field, so the array or string that converts to it is.
         if (type.IsByRefLike)
             type = item.Object?.GetType() ?? type.GenericTypeArguments[0].MakeArrayType();
+        bool isScalar = Syntax.IsScalar(item.Object);
         string expression =
-            Syntax.IsScalar(item.Object) ? Syntax.Constant(item.Object)
+            isScalar ? Constant(item.Object).Expression
             : Syntax.CanName(item.Object!.GetType()) ? $"({Syntax.Name(item.Object.GetType())}){item.Expression}"
             : item.Expression;
-        return new Value(name, Describe(item.Object), type, $"({Syntax.Name(type)})({expression})");
+        string display = Invariantly(() => Describe(item.Object));
+        return new Value(name, display, type, $"({Syntax.Name(type)})({expression})", item.NeedsInstance && !isScalar);
+    }
+
+    /// <summary>Code and names must not depend on the machine's culture, or on one that the user's code has chosen.</summary>
+    static string Invariantly(Func<string> format)
+    {
+        CultureInfo chosen = CultureInfo.CurrentCulture;
+        CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+        try
+        {
+            return format();
+        }
+        finally
+        {
+            CultureInfo.CurrentCulture = chosen;
+        }
     }
 
     static string Describe(object? value)

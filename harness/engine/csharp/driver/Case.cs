@@ -4,6 +4,7 @@ namespace Pgolab;
 
 using System;
 using System.Collections;
+using System.Runtime.CompilerServices;
 
 /// <summary>A benchmark method, with one choice of parameters and arguments.</summary>
 abstract class Case
@@ -29,6 +30,32 @@ abstract class Case
         else
             task.AsTask().GetAwaiter().GetResult();
     }
+
+    protected static T WaitConfigured<T>(ConfiguredValueTaskAwaitable<T> task)
+    {
+        var awaiter = task.GetAwaiter();
+        if (!awaiter.IsCompleted)
+            WaitFor(ref awaiter);
+        return awaiter.GetResult();
+    }
+
+    protected static void WaitConfigured(ConfiguredValueTaskAwaitable task)
+    {
+        var awaiter = task.GetAwaiter();
+        if (!awaiter.IsCompleted)
+            WaitFor(ref awaiter);
+        awaiter.GetResult();
+    }
+
+    // Only a driver whose benchmarks return such awaitables reaches this delegate.
+    protected static void WaitFor<TAwaiter>(ref TAwaiter awaiter) where TAwaiter : INotifyCompletion
+    {
+        TaskCompletionSource<bool> completion = new();
+        awaiter.OnCompleted(() => completion.SetResult(true));
+        completion.Task.GetAwaiter().GetResult();
+    }
+
+    protected static T? ValueOf<T>(Lazy<T>? lazy) => lazy is null ? default : lazy.Value;
 
     protected static object? ElementAt(IEnumerable source, int index)
     {

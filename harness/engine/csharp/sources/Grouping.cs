@@ -7,15 +7,31 @@ record Group(string Role, string[] Needs, string[] Foreign);
 
 /// <summary>
 /// Works out which files belong together. A corpus may hold unrelated programs that use the same names, so a file is
-/// given another only for a name that it cannot resolve without it.
+/// given another only for a name that would otherwise mean nothing, or something else.
 /// </summary>
-class Grouping(CSharpCompilation shared, SyntaxTree[] files)
+class Grouping
 {
-    readonly ILookup<string, SyntaxTree> declarers = files.Where(file => !IsPlainProgram(file))
-        .SelectMany(NamesOffered, (file, name) => (file, name))
-        .ToLookup(it => Marks.Shorten(it.name), it => it.file);
+    readonly CSharpCompilation shared;
+    readonly SyntaxTree[] files;
 
-    readonly SyntaxTree[] helpers = [.. files.Where(file => !IsPlainProgram(file) && !Benchmarks(file).Any())];
+    /// <summary>The attributes that mark a benchmark.</summary>
+    readonly HashSet<string> marks;
+
+    /// <summary>The files that offer each name, and those that declare a namespace with it.</summary>
+    readonly ILookup<string, SyntaxTree> declarers, namespaces;
+
+    /// <summary>The files that have neither a Main nor benchmarks.</summary>
+    readonly SyntaxTree[] helpers;
+
+    public Grouping(CSharpCompilation shared, SyntaxTree[] files)
+    {
+        (this.shared, this.files, marks) = (shared, files, Marks.NamesFor("Benchmark", files));
+        SyntaxTree[] libraries = [.. files.Where(file => !IsPlainProgram(file))];
+        ILookup<string, SyntaxTree> ByName(Func<SyntaxTree, IEnumerable<string>> names) =>
+            libraries.SelectMany(names, (file, name) => (file, name)).ToLookup(it => Marks.Shorten(it.name), it => it.file);
+        (declarers, namespaces) = (ByName(NamesOffered), ByName(NamespaceParts));
+        helpers = [.. libraries.Where(file => !Benchmarks(file).Any())];
+    }
 
     public Group[] Groups()
     {
@@ -50,7 +66,7 @@ class Grouping(CSharpCompilation shared, SyntaxTree[] files)
         || (Folder(group[0]).StartsWith(Folder(helper))
             && helper.GetCompilationUnitRoot().Usings.Any(it => it.GlobalKeyword != default)));
 
-    /// <summary>The nearest file that declares the first name that the group lacks.</summary>
+    /// <summary>The nearest file that declares the first name that the group lacks, or would take from the wrong place.</summary>
     SyntaxTree? Missing(List<SyntaxTree> group)
     {
         CSharpCompilation compilation = shared.AddSyntaxTrees(group);
@@ -59,40 +75,56 @@ class Grouping(CSharpCompilation shared, SyntaxTree[] files)
             SemanticModel model = compilation.GetSemanticModel(file);
             foreach (SimpleNameSyntax name in file.All<SimpleNameSyntax>())
             {
-                SyntaxTree? nearest = declarers[Marks.Shorten(name.Identifier.ValueText)].Except(group)
-                    .MaxBy(other => Folder(other).AsSpan().CommonPrefixLength(Folder(file)));
-                if (nearest is not null && model.GetSymbolInfo(name).Symbol is null
-                    && model.GetDiagnostics(name.Span).Errors().Any())
-                {
-                    return nearest;
-                }
+                string text = Marks.Shorten(name.Identifier.ValueText);
+                bool isImported = name.FirstAncestorOrSelf<UsingDirectiveSyntax>() is not null;
+                SyntaxTree[] offers =
+                [
+                    .. declarers[text].Concat(isImported ? namespaces[text] : []).Except(group)
+                        .OrderByDescending(other => Folder(other).AsSpan().CommonPrefixLength(Folder(file))),
+                ];
+                if (offers is [])
+                    continue;
+                ISymbol? meaning = model.GetSymbolInfo(name).Symbol;
+                if (meaning is null && model.GetDiagnostics(name.Span).Errors().Any())
+                    return offers[0];
+                bool mayYield = meaning is { DeclaringSyntaxReferences: [] } or IMethodSymbol { IsExtensionMethod: true };
+                if (mayYield && offers.Intersect(helpers).FirstOrDefault(it => TakesOver(it, name, compilation, group)) is { } helper)
+                    return helper;
             }
         }
         return null;
     }
+
+    /// <summary>Whether the name would mean the helper's own type or extension method, in a project with both.</summary>
+    static bool TakesOver(SyntaxTree helper, SimpleNameSyntax name, CSharpCompilation compilation, List<SyntaxTree> group) =>
+        !Classes(helper).Intersect(group.SelectMany(Classes)).Any()
+        && compilation.AddSyntaxTrees(helper).GetSemanticModel(name.SyntaxTree).GetSymbolInfo(name).Symbol
+            is { DeclaringSyntaxReferences: [var declaration, ..] } and not INamespaceSymbol
+        && declaration.SyntaxTree == helper;
 
     bool HasCases(SyntaxTree file, List<SyntaxTree> group)
     {
         SemanticModel model = shared.AddSyntaxTrees(group).GetSemanticModel(file);
         return file.All<TypeDeclarationSyntax>().Any(declaration =>
             model.GetDeclaredSymbol(declaration) is { IsAbstract: false } type
-            && (!type.IsGenericType || declaration.Has("GenericTypeArguments"))
-            && (declaration.Members.Any(member => member.Has("Benchmark"))
+            && (!type.IsGenericType || type.Has("GenericTypeArguments"))
+            && (declaration.Members.Any(member => member.Has(marks))
                 || (declaration.BaseList is not null && type.BaseType.HasBenchmarks())));
     }
 
-    static IEnumerable<string> Foreign(SyntaxTree file, List<SyntaxTree> needs)
+    static IEnumerable<string> Classes(SyntaxTree file) => file.All<TypeDeclarationSyntax>().Select(NameOf);
+
+    IEnumerable<string> Foreign(SyntaxTree file, List<SyntaxTree> needs)
     {
-        static IEnumerable<string> Classes(SyntaxTree file) => file.All<TypeDeclarationSyntax>().Select(NameOf);
         var methods = needs.SelectMany(Benchmarks).Except(Benchmarks(file));
         return needs.SelectMany(Classes).Except(Classes(file)).Concat(methods);
     }
 
     /// <summary>Each as Class.Method.</summary>
-    static IEnumerable<string> Benchmarks(SyntaxTree file) =>
+    IEnumerable<string> Benchmarks(SyntaxTree file) =>
         from type in file.All<TypeDeclarationSyntax>()
         from method in type.Members.OfType<MethodDeclarationSyntax>()
-        where method.Has("Benchmark")
+        where method.Has(marks)
         select $"{NameOf(type)}.{method.Identifier.ValueText}";
 
     /// <summary>Those by which another file can ask for this one.</summary>
@@ -104,6 +136,9 @@ class Grouping(CSharpCompilation shared, SyntaxTree[] files)
         where token.IsKind(SyntaxKind.IdentifierToken)
         select token.ValueText;
 
+    static IEnumerable<string> NamespaceParts(SyntaxTree file) =>
+        file.All<BaseNamespaceDeclarationSyntax>().SelectMany(space => space.Name.DescendantTokens()).Select(it => it.ValueText);
+
     static bool IsExtension(MemberDeclarationSyntax member) =>
         member.Parent is ExtensionBlockDeclarationSyntax
         || (member is MethodDeclarationSyntax { ParameterList.Parameters: [var first, ..] }
@@ -114,7 +149,7 @@ class Grouping(CSharpCompilation shared, SyntaxTree[] files)
 
     static bool IsPartial(TypeDeclarationSyntax type) => type.Modifiers.Any(SyntaxKind.PartialKeyword);
 
-    static bool IsPlainProgram(SyntaxTree file) =>
+    bool IsPlainProgram(SyntaxTree file) =>
         (file.All<GlobalStatementSyntax>().Any() || file.All<MethodDeclarationSyntax>().Any(it => it.Identifier.Text == "Main"))
         && !IsRunner(file) && !Benchmarks(file).Any();
 

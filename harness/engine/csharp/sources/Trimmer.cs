@@ -12,43 +12,48 @@ class Trimmer
     /// <summary>The units that benchmarks use. Blanking moves nothing, so a place names one in every round.</summary>
     readonly HashSet<(string Path, int End)> used = [];
 
-    public static SyntaxTree[] Trim(CSharpCompilation shared, SyntaxTree[] sources)
+    readonly Configuration configuration;
+
+    /// <param name="compile">Adds to the sources all else that csc would have.</param>
+    public static SyntaxTree[] Trim(SyntaxTree[] sources, Func<SyntaxTree[], CSharpCompilation> compile)
     {
         if (sources.Any(tree => tree.GetDiagnostics().Errors().Any()))
             return sources;
-        CSharpCompilation compilation = shared.AddSyntaxTrees(sources);
-        Trimmer trimmer = new(compilation, sources);
+        Trimmer? trimmer = null;
 
         // Removing a class breaks whatever mentions it, which goes in the next round.
         while (true)
         {
+            CSharpCompilation compilation = compile(sources);
             var doomed = compilation.GetDiagnostics().Errors()
                 .Where(error => sources.Contains(error.Location.SourceTree))
-                .SelectMany(error => trimmer.Expendable(error.Location, compilation))
+                .SelectMany(error => (trimmer ??= new(compilation, sources)).Expendable(error.Location, compilation))
                 .ToLookup(node => node.SyntaxTree);
             if (doomed.Count == 0)
                 return sources;
             sources = [.. sources.Select(tree => doomed.Contains(tree) ? Blank(tree, [.. doomed[tree]]) : tree)];
-            compilation = shared.AddSyntaxTrees(sources);
         }
     }
 
     Trimmer(CSharpCompilation compilation, SyntaxTree[] sources)
     {
+        configuration = new(sources);
         var models = compilation.SyntaxTrees.ToDictionary(tree => tree, tree => compilation.GetSemanticModel(tree));
-        Stack<ISymbol> pending = new(sources
-            .SelectMany(tree => tree.All<TypeDeclarationSyntax>().Select(type => models[tree].GetDeclaredSymbol(type)))
-            .Where(Marks.HasBenchmarks)!);
+        INamedTypeSymbol[] types =
+            [.. models.SelectMany(it => it.Key.All<TypeDeclarationSyntax>().Select(type => it.Value.GetDeclaredSymbol(type)!))];
+        var initializers = types.SelectMany(type => type.GetMembers()).Where(member => member.Has("ModuleInitializer"));
+        Stack<ISymbol> pending = new(initializers.Concat(types.Where(Marks.HasBenchmarks)));
         while (pending.TryPop(out ISymbol? symbol))
         {
-            var units = symbol.DeclaringSyntaxReferences.SelectMany(it => it.GetSyntax().AncestorsAndSelf()).Where(IsUnit);
-            foreach (SyntaxNode unit in units.Where(unit => used.Add(PlaceOf(unit))))
+            var units = symbol.DeclaringSyntaxReferences.SelectMany(it => it.GetSyntax().AncestorsAndSelf());
+            foreach (SyntaxNode unit in units.Where(unit => IsUnit(unit, models[unit.SyntaxTree]) && used.Add(PlaceOf(unit))))
             {
+                SemanticModel model = models[unit.SyntaxTree];
                 bool IsPart(SyntaxNode node) =>
-                    node == unit || (node is AttributeSyntax attribute ? attribute.IsActedOn() : !IsUnit(node));
+                    node == unit || (node is AttributeSyntax attribute ? attribute.IsActedOn(model) : !IsUnit(node, model));
                 foreach (SimpleNameSyntax name in unit.DescendantNodes(IsPart).OfType<SimpleNameSyntax>())
                 {
-                    SymbolInfo meaning = models[unit.SyntaxTree].GetSymbolInfo(name);
+                    SymbolInfo meaning = model.GetSymbolInfo(name);
                     foreach (ISymbol meant in meaning.Symbol is { } only ? [only] : meaning.CandidateSymbols)
                         pending.Push(meant);
                 }
@@ -59,24 +64,25 @@ class Trimmer
     static (string, int) PlaceOf(SyntaxNode unit) => (unit.SyntaxTree.FilePath, unit.Span.End);
 
     /// <summary>Whether it has no effect unless it is named: a type, or a static member such as Main.</summary>
-    static bool IsUnit(SyntaxNode node) => node switch
+    static bool IsUnit(SyntaxNode node, SemanticModel model) => node switch
     {
         BaseTypeDeclarationSyntax or DelegateDeclarationSyntax => true,
         MemberDeclarationSyntax member and (MethodDeclarationSyntax or PropertyDeclarationSyntax or FieldDeclarationSyntax) =>
-            member.Modifiers.Any(SyntaxKind.StaticKeyword) && !member.Attributes().Any(Marks.IsActedOn),
+            member.Modifiers.Any(SyntaxKind.StaticKeyword) && !member.Attributes().Any(it => it.IsActedOn(model)),
         _ => false,
     };
 
     /// <summary>The least that can be removed to be rid of an error, if anything can.</summary>
     IEnumerable<SyntaxNode> Expendable(Location error, Compilation compilation)
     {
+        SemanticModel model = compilation.GetSemanticModel(error.SourceTree!);
         foreach (SyntaxNode node in error.SourceTree!.GetRoot().FindNode(error.SourceSpan).AncestorsAndSelf())
         {
             if (node is GlobalStatementSyntax)
                 return node.SyntaxTree.All<GlobalStatementSyntax>();
-            if (node is UsingDirectiveSyntax
-                || (node is AttributeSyntax attribute && MayConfigure(attribute, compilation))
-                || (IsUnit(node) && !used.Contains(PlaceOf(node))))
+            if ((node is UsingDirectiveSyntax directive && configuration.Includes(directive))
+                || (node is AttributeSyntax attribute && MayConfigure(attribute, model))
+                || (IsUnit(node, model) && !used.Contains(PlaceOf(node))))
             {
                 return [node];
             }
@@ -84,14 +90,12 @@ class Trimmer
         return [];
     }
 
-    // [MethodImpl] with no using directive is a mistake, and to drop it would change what is measured.
-    static bool MayConfigure(AttributeSyntax attribute, Compilation compilation) =>
-        !attribute.IsActedOn()
-        && compilation.GetTypeByMetadataName($"System.Runtime.CompilerServices.{attribute.ShortName()}Attribute") is null
+    bool MayConfigure(AttributeSyntax attribute, SemanticModel model) =>
+        configuration.Includes(attribute, model)
         && attribute.Parent!.Parent switch
         {
             CompilationUnitSyntax or ClassDeclarationSyntax => true,
-            MethodDeclarationSyntax method => method.Has("Benchmark"),
+            MethodDeclarationSyntax method => model.GetDeclaredSymbol(method)!.Has("Benchmark"),
             _ => false,
         };
 

@@ -1,20 +1,13 @@
-// Stands in for the BenchmarkDotNet package. It is compiled together with each file of benchmarks.
-
-global using BenchmarkDotNet.Attributes;
+// Stands in for the BenchmarkDotNet package. It is compiled together with a file of benchmarks, and as a library of its
+// own for a project.
 
 using System;
-using System.Collections.Generic;
 using System.Linq;
-
-// A signed assembly's friends must be signed too.
-#if !PGOLAB_SIGNED
-[assembly: System.Runtime.CompilerServices.InternalsVisibleTo("Driver")]
-#endif
 
 // What pgolab acts on.
 namespace BenchmarkDotNet.Attributes
 {
-    public class BenchmarkAttribute : Attribute
+    public class BenchmarkAttribute(int sourceCodeLineNumber = 0, string sourceCodeFile = "") : Attribute
     {
         public bool Baseline { get; set; }
         public string? Description { get; set; }
@@ -34,7 +27,7 @@ namespace BenchmarkDotNet.Attributes
         public string? Target
         {
             get => Targets.FirstOrDefault();
-            set => Targets = (value ?? "").Split(',', StringSplitOptions.TrimEntries | StringSplitOptions.RemoveEmptyEntries);
+            set => Targets = [.. (value ?? "").Split(',').Select(name => name.Trim()).Where(name => name != "")];
         }
     }
 
@@ -43,11 +36,15 @@ namespace BenchmarkDotNet.Attributes
     public class IterationSetupAttribute : TargetedAttribute;
     public class IterationCleanupAttribute : TargetedAttribute;
 
-    public abstract class ValuesAttribute(object?[]? values) : Attribute
+    public abstract class PriorityAttribute : Attribute
+    {
+        public int Priority { get; set; }
+    }
+
+    public abstract class ValuesAttribute(object?[]? values) : PriorityAttribute
     {
         // C# passes a lone `null` as the array itself.
-        public object?[] Values { get; } = values ?? [null];
-        public int Priority { get; set; }
+        public object?[] Values { get; protected set; } = values ?? [null];
     }
 
     public class ParamsAttribute(params object?[]? values) : ValuesAttribute(values);
@@ -55,16 +52,12 @@ namespace BenchmarkDotNet.Attributes
     [AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
     public class ArgumentsAttribute(params object?[]? values) : ValuesAttribute(values);
 
-    public class ParamsAllValuesAttribute : Attribute
-    {
-        public int Priority { get; set; }
-    }
+    public class ParamsAllValuesAttribute : PriorityAttribute;
 
-    public abstract class SourceAttribute(Type? type, string name) : Attribute
+    public abstract class SourceAttribute(Type? type, string name) : PriorityAttribute
     {
         public Type? Type { get; } = type;
         public string Name { get; } = name;
-        public int Priority { get; set; }
     }
 
     public class ParamsSourceAttribute(Type? type, string name) : SourceAttribute(type, name)
@@ -160,47 +153,7 @@ namespace BenchmarkDotNet.Order
 
 namespace BenchmarkDotNet.Engines
 {
-    using System.Runtime.CompilerServices;
-
     public enum RunStrategy { Throughput, ColdStart, Monitoring }
-
-    /// <summary>Keeps a value from being optimized away.</summary>
-    public class Consumer
-    {
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        public void Consume<T>(T value) where T : allows ref struct { }
-
-        public void Consume<T>(in T value) where T : allows ref struct => Consume(value);
-
-        public unsafe void Consume(void* pointer) => Consume((nint)pointer);
-    }
-
-    public static class DeadCodeEliminationHelper
-    {
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        public static void KeepAliveWithoutBoxing<T>(T value) where T : allows ref struct { }
-
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        public static void KeepAliveWithoutBoxing<T>(ref T value) where T : allows ref struct { }
-
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        public static void KeepAliveWithoutBoxingReadonly<T>(in T value) where T : allows ref struct { }
-    }
-
-    public static class ConsumerExtensions
-    {
-        public static void Consume<T>(this IEnumerable<T> values, Consumer consumer)
-        {
-            foreach (T value in values)
-                consumer.Consume(value);
-        }
-
-        public static void Consume(this System.Collections.IEnumerable values, Consumer consumer)
-        {
-            foreach (object? value in values)
-                consumer.Consume(value);
-        }
-    }
 }
 
 // Lets a file keep its Main, which pgolab calls only if it finds no benchmarks.

@@ -47,6 +47,7 @@ pub(super) fn resolve(folder: &Path, patterns: &[Value]) -> Result<Vec<CorpusFil
         let pattern = pattern.as_str().context("the corpus must be paths or patterns, in quotes")?;
         for path in matches(folder, &pattern.trim().replace('\\', "/"))? {
             ensure!(!path.is_dir(), "{0} is a folder; to take its files, write {0}/*.cs", path.display());
+            pgoc_sdk::refuse_solution(&path)?;
             ensure!(is_program(&path), "{} is no .cs file, project or .dll", path.display());
             files.push(CorpusFile { program: program_name(folder, &path), path });
         }

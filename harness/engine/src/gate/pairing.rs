@@ -11,7 +11,7 @@ use super::{Check, Metric, Outcome, Settings, Verdict};
 use crate::expected::Expected;
 use crate::reference::Reference;
 use crate::sample::Verified;
-use crate::{Failure, Status};
+use crate::{Failure, Status, old_driver};
 
 const SIDES: [&str; 2] = ["base", "head"];
 
@@ -75,7 +75,8 @@ impl Matcher<'_> {
             if let [Some(base), Some(head)] = artifacts
                 && self.metrics.contains(&Metric::CodeSize)
             {
-                self.compare_sizes(name, &names, [base, head], outcome);
+                let has_old_driver = programs[0].is_some_and(SideProgram::has_old_driver);
+                self.compare_sizes(name, &names, [base, head], has_old_driver, outcome);
             }
             for (benchmark, cases) in cases {
                 if let Some(reason) = unsupported_on_each_side(cases.map(|it| Some(it?.expected.as_ref().err()))) {
@@ -102,10 +103,26 @@ impl Matcher<'_> {
         pairings
     }
 
-    fn compare_sizes(&self, program: &str, names: &[&str], sides: [&Artifact; 2], outcome: &mut Outcome) {
-        let (metric, sizes) = (Metric::CodeSize, sides.map(|artifact| artifact.code_bytes as f64));
-        let check = Check::of_counts(program, metric, sizes, self.settings.margin(metric, names));
-        if let [Some((_, base)), Some((_, head))] = sides.map(|artifact| &artifact.runnable)
+    fn compare_sizes(
+        &self,
+        program: &str,
+        names: &[&str],
+        sides: [&Artifact; 2],
+        has_old_driver: bool,
+        outcome: &mut Outcome,
+    ) {
+        let metric = Metric::CodeSize;
+        let of_bytes = |bytes: [u64; 2]| {
+            Check::of_counts(program, metric, bytes.map(|it| it as f64), self.settings.margin(metric, names))
+        };
+        let records = sides.map(|artifact| artifact.runnable.as_ref().map(|(_, record)| record));
+        let check = match records {
+            _ if !has_old_driver => of_bytes(sides.map(|artifact| artifact.code_bytes)),
+            [Some(base), Some(head)] => of_bytes(old_driver::comparable_bytes([base, head])),
+            _ => Check::new(program, metric, Verdict::Inconclusive)
+                .because("the baseline's size includes a driver of format 1; save the baseline again"),
+        };
+        if let [Some(base), Some(head)] = records
             && check.verdict == Verdict::Regressed
         {
             outcome.grown.push((program.into(), [base.clone(), head.clone()]));

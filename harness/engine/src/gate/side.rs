@@ -40,6 +40,12 @@ pub(super) struct Case {
     pub judge: Option<Launcher>,
 }
 
+impl SideProgram {
+    pub fn has_old_driver(&self) -> bool {
+        self.cases.iter().any(|case| case.benchmark.has_old_driver)
+    }
+}
+
 impl Side {
     /// `cases` has those of each compiled program.
     pub fn build(

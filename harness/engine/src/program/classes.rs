@@ -1,59 +1,62 @@
 //! Programs made of BenchmarkDotNet classes.
 //!
-//! They are compiled as a library, with our stand-in for that package. The discovery tool reflects on the library and
-//! writes `Driver.dll`'s source. The driver is an assembly of its own so that the library may be a whole project.
+//! They are compiled as a library, with our stand-in where that package is not at hand. The discovery tool reflects on
+//! the library and writes `Driver.dll`'s source. The driver is an assembly of its own so that the library may be a whole
+//! project, or already built.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use pgoc_sdk::{Project, Target};
-use serde::Deserialize;
+use pgoc_sdk::Target;
 
+use super::discovery::{CASES_FILE, Case, Listing, Request};
 use super::groups::Group;
-use super::{EXECUTABLE, Program, Sources, Workshop, assemblies_beside, blame_source, invalid, paths, unpack};
+use super::projects::WorkingFolder;
+use super::{EXECUTABLE, Program, Sources, Workshop, folders, invalid, runtime_settings, unpack};
+use crate::Failure;
 use crate::benchmark::{Benchmark, Form};
 use crate::experiment::CorpusFile;
-use crate::{Failure, Status, process};
 
-pub(super) const STAND_IN: Sources = sources!("stand-in": "BenchmarkDotNet.cs");
-const MSBUILD_IMPORTS: Sources = sources!("stand-in": "Retarget.targets", "StandIn.targets", "BenchmarkDotNet.cs");
+/// How the names of its packages and namespaces begin.
+pub(super) const PACKAGE: &str = "BenchmarkDotNet";
+
+pub(super) const STAND_IN: Sources = sources!("stand-in": "BenchmarkDotNet.cs", "Consumer.cs", "Additions.cs");
+/// The part of it that can be in another assembly than the benchmarks.
+pub(super) const STAND_IN_LIBRARY: Sources = STAND_IN.split_at(2).0;
 /// The sources that every driver has.
 const DRIVER: Sources = sources!("driver": "Case.cs", "Channel.cs", "Driver.cs", "Result.cs");
 /// The sources that a driver also has if some cell compiles as it runs.
 const DRIVER_FOR_JIT: Sources = sources!("driver": "Tiers.cs");
-const DISCOVERY: Sources = sources!("discovery":
-    "Attributes.cs", "Case.cs", "DriverWriter.cs", "Program.cs", "ResultWriter.cs", "Syntax.cs", "Value.cs");
 
 const DRIVER_FILE: &str = "Driver.dll";
-/// The part of a driver that discovery writes.
-const CASES_FILE: &str = "Cases.cs";
 
-/// Roslyn's error for a type that it cannot find.
-const UNKNOWN_TYPE: &str = "error CS0246";
+/// How Roslyn names the part of a driver that is for one case. Its position follows.
+const CASE_SOURCE: &str = "pgolab-case-";
+
+/// Roslyn's errors for a type or a namespace that it cannot find.
+const UNKNOWN_NAME: [&str; 2] = ["error CS0246", "error CS0234"];
 
 /// What a driver is made from.
 #[derive(Clone)]
 pub(super) struct Classes {
     library: PathBuf,
-    /// As in [`Group`].
-    foreign: Vec<String>,
+    request: Request,
     case_count: usize,
 }
 
-/// One entry of the discovery tool's list.
-#[derive(Deserialize)]
-struct Case {
-    name: String,
-    operations_per_call: u64,
-    repeatable: bool,
+pub(super) fn is_its_package(name: &str) -> bool {
+    name.to_lowercase().starts_with(&PACKAGE.to_lowercase())
 }
 
-/// Whether a file may have benchmarks. It may only speak of them, in a comment.
-pub(super) fn mentions_benchmarks(source: &Path) -> bool {
-    crate::read_text(source).is_ok_and(|text| text.contains("BenchmarkDotNet") || text.contains("[Benchmark"))
+/// Whether a source or an assembly may have benchmarks. It may only speak of them, in a comment.
+pub(super) fn mentions_benchmarks(file: &Path) -> bool {
+    crate::read_text(file).is_ok_and(|text| text.contains(PACKAGE) || text.contains("[Benchmark"))
+}
+
+pub(super) fn lacks_a_name(failure: &Failure) -> bool {
+    UNKNOWN_NAME.iter().any(|code| failure.detail.contains(code))
 }
 
 impl Program {
@@ -75,95 +78,112 @@ impl Workshop<'_> {
         if Failure::contain(compile(&own))?.is_err() {
             Failure::contain(compile(&self.trim(&own)?))?.map_err(with_advice)?;
         }
-        self.drive_all(file, library, group.foreign.clone())
+        self.drive_all(file, &library, WorkingFolder::of(file), group)
     }
 
-    pub(super) fn classes_of_project(&self, file: &CorpusFile, project: &Project<'_>) -> Result<Option<Program>> {
-        let uses_package = project.packages().any(|name| name.to_lowercase().starts_with("benchmarkdotnet"));
-        if !file.is_csharp_project() || !(uses_package || project.sources().any(mentions_benchmarks)) {
-            return Ok(None);
+    /// For one that is already built: its benchmarks, or else the whole of it.
+    pub(super) fn program_of_assembly(
+        &self,
+        file: &CorpusFile,
+        assembly: &Path,
+        home: WorkingFolder,
+    ) -> Result<Program> {
+        if mentions_benchmarks(assembly) {
+            let (original, copy) = (assembly.with_file_name(""), self.new_folder()?);
+            folders::fill(&copy, &original, &original)
+                .with_context(|| format!("cannot copy {}", original.display()))?;
+            let library = copy.join(assembly.file_name().expect("an assembly has a name"));
+            if let Some(program) = self.drive_all(file, &library, home.clone(), &Group::default())? {
+                return Ok(program);
+            }
         }
-        let (imports, tool) =
-            (unpack(&[MSBUILD_IMPORTS, paths::FOR_MSBUILD].concat(), &self.new_folder()?)?, self.sources_tool()?);
-        let properties = [
-            ("BeforeMicrosoftNETSdkTargets", imports[0].as_os_str()),
-            ("PgolabProject", file.path.file_name().unwrap_or_default()),
-            ("PgolabHome", file.folder().as_os_str()),
-            ("PgolabTool", tool.as_os_str()),
-        ];
-        let library = project.build_with(&self.new_folder()?, &properties).map_err(blame_source)?;
-        let is_free = !library.with_file_name(DRIVER_FILE).exists();
-        ensure!(is_free, invalid(format!("pgolab needs the name {DRIVER_FILE}; change that project's AssemblyName")));
-        self.drive_all(file, library, Vec::new())
+        Program::plain(file, assembly, home)
     }
 
-    fn drive_all(&self, file: &CorpusFile, library: PathBuf, foreign: Vec<String>) -> Result<Option<Program>> {
-        let classes = Classes { library, foreign, case_count: 0 };
-        let (cases, generated) = self.discover(&classes, file.folder(), &[])?;
-        if cases.is_empty() {
+    /// Nothing, if the library has no benchmarks. It must be in a scratch folder, since the driver goes beside it.
+    pub(super) fn drive_all(
+        &self,
+        file: &CorpusFile,
+        library: &Path,
+        home: WorkingFolder,
+        group: &Group,
+    ) -> Result<Option<Program>> {
+        let driver = library.with_file_name(DRIVER_FILE);
+        ensure!(!driver.exists(), invalid(format!("pgolab needs the name {DRIVER_FILE}; change that AssemblyName")));
+        let mut request = Request { foreign: group.foreign.clone(), ..Request::default() };
+        let mut listing = self.discover(library, &home.path, &mut request)?;
+        if listing.cases.is_empty() {
+            ensure!(listing.notes.is_empty(), invalid(listing.notes.join("\n")));
             return Ok(None);
         }
-        let classes = Classes { case_count: cases.len(), ..classes };
-        let driver = self.compile_driver(&classes, generated)?;
-        let program = Program::new(file, driver, &classes.library, benchmarks_of(file, cases))?;
-        Ok(Some(Program { classes: Some(classes), ..program }))
+
+        // The driver is made again without the cases that it cannot call.
+        let mut uncallable = BTreeMap::new();
+        while let Err(failure) = Failure::contain(self.compile_driver(&driver, &listing))? {
+            let count = uncallable.len();
+            uncallable.extend(failure.detail.lines().rev().filter_map(blamed_case));
+            if uncallable.len() == count {
+                bail!(invalid(format!("in the driver generated for its benchmarks, {}", failure.detail)));
+            }
+            request.left_out = uncallable.keys().copied().collect();
+            listing = self.discover(library, &home.path, &mut request)?;
+        }
+        for (position, case) in listing.cases.iter_mut().enumerate() {
+            case.problem = uncallable.remove(&position).or(case.problem.take());
+        }
+
+        runtime_settings::pass_on(library, &driver)?;
+        let classes = Some(Classes { library: library.into(), request, case_count: listing.cases.len() });
+        let benchmarks = benchmarks_of(file, &home.path, listing.cases);
+        Ok(Some(Program { classes, notes: listing.notes, ..Program::new(file, driver, library, home, benchmarks)? }))
     }
 
     /// Replaces a program's driver with one that can run only these of its benchmarks.
     pub fn drive_only(&self, program: &mut Program, kept: &[Benchmark]) -> Result<()> {
         let classes = program.classes.as_ref().expect("a plain program has only one benchmark");
         let is_kept = |case| kept.iter().any(|it| matches!(it.form, Form::Case { index, .. } if index == case));
-        let left_out = (0..classes.case_count).filter(|&case| !is_kept(case)).collect_vec();
-        let (_, generated) = self.discover(classes, &program.folder, &left_out)?;
-        program.inputs = super::hash_of_assemblies(&self.compile_driver(classes, generated)?)?;
+        let mut request = classes.request.clone();
+        request.left_out.extend((0..classes.case_count).filter(|&case| !is_kept(case)));
+        self.compile_driver(&program.assembly, &self.discover(&classes.library, &program.folder, &mut request)?)?;
+        runtime_settings::pass_on(&classes.library, &program.assembly)?;
+        program.inputs = super::hash_of_inputs(&program.assembly)?;
         Ok(())
     }
 
-    /// Also gives the source of a driver.
-    fn discover(&self, classes: &Classes, working_folder: &Path, left_out: &[usize]) -> Result<(Vec<Case>, PathBuf)> {
-        let generated = self.new_folder()?.join(CASES_FILE);
-        let listing = generated.with_extension("json");
-        let mut command = self.sdk.coreclr(&self.tool(DISCOVERY, &[], "Discovery.dll")?);
-        command.args([&classes.library, &listing, &generated]).current_dir(working_folder);
-        command.args(&classes.foreign).args(left_out.iter().map(usize::to_string));
-        let finished = process::run(&mut command, self.timeout)
-            .map_err(|error| Failure::restate(error, |_| Status::InvalidSource))?;
-        match fs::read(&listing) {
-            Ok(json) if finished.status.success() => Ok((serde_json::from_slice(&json)?, generated)),
-            _ => bail!(invalid(format!("cannot list the benchmarks: {}", finished.stderr.trim_end()))),
-        }
-    }
-
-    fn compile_driver(&self, classes: &Classes, generated: PathBuf) -> Result<PathBuf> {
-        let driver = classes.library.with_file_name(DRIVER_FILE);
+    fn compile_driver(&self, driver: &Path, listing: &Listing) -> Result<()> {
         // Its sources stay beside it, where `versus` finds them to compile for Mono.
-        let (folder, cases) = (driver.parent().expect("a file is in a folder"), driver.with_file_name(CASES_FILE));
+        let folder = driver.parent().expect("a file is in a folder");
         let mut sources = unpack(DRIVER, folder)?;
         if self.is_for_jit {
             sources.extend(unpack(DRIVER_FOR_JIT, folder)?);
         }
-        fs::rename(generated, &cases)?;
-        sources.push(cases);
-        let references = assemblies_beside(&driver)?.into_iter().filter(|path| *path != driver).collect_vec();
-        Failure::contain(self.roslyn(self.scratch.path(), &sources, &references, EXECUTABLE, &driver))?
-            .map_err(|failure| invalid(format!("in the driver generated for its benchmarks, {}", failure.detail)))?;
-        Ok(driver)
+        sources.push(folder.join(CASES_FILE));
+        let references = listing.references.iter().sorted_by_key(|path| path.file_name()).cloned().collect_vec();
+        self.roslyn(self.scratch.path(), &sources, &references, EXECUTABLE, driver)
     }
+}
+
+/// The position of the case that one of Roslyn's errors is in, and the problem.
+fn blamed_case(line: &str) -> Option<(usize, String)> {
+    let (position, rest) = line.split_once(CASE_SOURCE)?.1.split_once('(')?;
+    Some((position.parse().ok()?, format!("C# cannot call it with its values: {}", rest.split_once("): ")?.1)))
 }
 
 fn with_advice(failure: Failure) -> Failure {
     let advice = "If another file or a package has what is missing, give pgolab that file too, or the project.";
-    if failure.detail.contains(UNKNOWN_TYPE) { failure.advising(advice) } else { failure }
+    if lacks_a_name(&failure) { failure.advising(advice) } else { failure }
 }
 
 /// Cases whose values are described alike, such as two arrays of one length, are told apart by a number.
-fn benchmarks_of(file: &CorpusFile, cases: Vec<Case>) -> Vec<Benchmark> {
+fn benchmarks_of(file: &CorpusFile, working_folder: &Path, cases: Vec<Case>) -> Vec<Benchmark> {
     let mut uses = HashMap::new();
-    let benchmark = |(index, Case { name, operations_per_call, repeatable })| {
+    let benchmark = |(index, Case { name, operations_per_call, repeatable, problem })| {
         let count = *uses.entry(String::clone(&name)).and_modify(|count| *count += 1).or_insert(1);
         let suffix = if count > 1 { format!("#{count}") } else { String::new() };
         let form = Form::Case { index, operations_per_call, repeatable };
-        Benchmark::new(format!("{}:{name}{suffix}", file.program), file.folder(), form)
+        let mut benchmark = Benchmark::new(format!("{}:{name}{suffix}", file.program), working_folder, form);
+        benchmark.refusal = Option::map(problem, invalid);
+        benchmark
     };
     cases.into_iter().enumerate().map(benchmark).collect()
 }

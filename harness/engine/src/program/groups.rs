@@ -16,7 +16,8 @@ use crate::cache::Key;
 use crate::experiment::CorpusFile;
 use crate::interrupt;
 
-const TOOL: Sources = sources!("sources": "Grouping.cs", "Marks.cs", "Program.cs", "Trimmer.cs");
+const TOOL: Sources =
+    sources!("sources": "Configuration.cs", "Generators.cs", "Grouping.cs", "Marks.cs", "Program.cs", "Trimmer.cs");
 const ROSLYN: [&str; 2] = ["Microsoft.CodeAnalysis.dll", "Microsoft.CodeAnalysis.CSharp.dll"];
 
 /// A `.cs` file's place among the others of the corpus.
@@ -76,10 +77,12 @@ impl Workshop<'_> {
         let folder = self.new_folder()?;
         let shared = [unpack(STAND_IN, &folder)?, unpack(&[("Usings.cs", IMPLICIT_USINGS)], &folder)?].concat();
         let references = self.sdk.reference_assemblies()?;
+        let generators = self.sdk.generators_for(sources)?;
         let mut lines = chain!(
             sources.iter().map(|path| format!("source {}", path.display())),
             shared.iter().map(|path| format!("shared {}", path.display())),
             references.iter().map(|path| format!("reference {}", path.display())),
+            generators.iter().map(|path| format!("generator {}", path.display())),
             SYMBOLS.iter().map(|symbol| format!("define {symbol}")),
         );
         let inputs = folder.join("inputs.txt");

@@ -1,11 +1,12 @@
-use pgolab_stats::gate::{self as stats, Judgement};
+use pgolab_stats::gate::{self as stats, Judgement, Kind};
 
 use super::*;
 
 /// One check of each kind, and a name that would be markup in any of the forms.
 fn outcome() -> Outcome {
     let time = |subject, verdict, estimate: f64| {
-        let judgement = Judgement { verdict, estimate, at_least: Some(estimate - 0.02), at_most: estimate + 0.02 };
+        let (at_least, at_most) = (Some(estimate - 0.02), estimate + 0.02);
+        let judgement = Judgement { verdict, estimate, at_least, at_most, kind: Kind::Short };
         Check { base: Some(2500.0), head: Some(2500.0 * estimate), ..Check::of_time(subject, judgement, 0.05) }
     };
     let checks = vec![
