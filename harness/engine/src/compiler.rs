@@ -12,6 +12,7 @@ use pgoc_sdk::Sdk;
 
 use crate::benchmark::Workload;
 use crate::cache::Key;
+use crate::coreclr::ONE_PROCESSOR;
 use crate::experiment::Cell;
 use crate::journal::BuildRow;
 use crate::launcher::BASE_DIRECTORY;
@@ -216,7 +217,7 @@ impl Compiler {
     fn plain_command(&self, verb: &str, program: &Program) -> Command {
         let mut command = Command::new(&self.path);
         command.env("DOTNET_ROOT", &self.sdk_root).current_dir(&program.folder).arg(verb).arg(&program.assembly);
-        command.env(BASE_DIRECTORY, program.assembly.with_file_name(""));
+        command.env(BASE_DIRECTORY, program.assembly.with_file_name("")).envs([ONE_PROCESSOR]);
         // The sweep already runs a build on every core.
         command.args(["--jobs", "1"]);
         command

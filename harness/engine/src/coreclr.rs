@@ -14,8 +14,10 @@ use crate::launcher::Launcher;
 
 pub(crate) const INVARIANT_CULTURE: &str = "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT";
 
-/// pgoc's code has one processor, and no vector instructions.
-const LIKE_PGOC: [(&str, &str); 2] = [("DOTNET_PROCESSOR_COUNT", "1"), ("DOTNET_EnableHWIntrinsic", "0")];
+/// pgoc's code is timed on one processor, so it is built and checked with one too.
+pub(crate) const ONE_PROCESSOR: (&str, &str) = ("DOTNET_PROCESSOR_COUNT", "1");
+
+const LIKE_PGOC: [(&str, &str); 2] = [ONE_PROCESSOR, ("DOTNET_MaxVectorTBitWidth", "128")];
 
 #[derive(Clone, Copy)]
 pub(crate) struct CoreClr<'a> {

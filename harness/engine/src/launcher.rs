@@ -12,6 +12,7 @@ use pgoc_contract::record::TieringRecord;
 use rustix::fs::{MemfdFlags, memfd_create};
 use tempfile::NamedTempFile;
 
+use crate::coreclr::ONE_PROCESSOR;
 use crate::{Failure, Status};
 
 pub(crate) const BASE_DIRECTORY: &str = "PGOC_BASE_DIRECTORY";
@@ -25,7 +26,7 @@ pub(crate) struct Launcher {
     /// The variables to set, or with `None` to remove, in order.
     pub environment: Vec<(OsString, Option<OsString>)>,
     pub kind: Kind,
-    /// Those of its `DOTNET_` settings that may rightly change a program's result.
+    /// The `DOTNET_` settings that describe how it runs, and may rightly change a program's result.
     pub visible_settings: Vec<(String, String)>,
 }
 
@@ -52,7 +53,15 @@ pub(crate) struct Launch {
 impl Launcher {
     pub fn native(binary: PathBuf) -> Self {
         let is_relinkable = fs::read(&binary).is_ok_and(|bytes| pgoc_layout::is_relinkable(&bytes));
-        Self { executable: binary, kind: if is_relinkable { Kind::Relinkable } else { Kind::Plain }, ..Self::default() }
+        Self::of_pgoc_code(binary, if is_relinkable { Kind::Relinkable } else { Kind::Plain })
+    }
+
+    /// pgoc's code takes the paths that are meant for a processor with no vector instructions.
+    pub fn of_pgoc_code(executable: PathBuf, kind: Kind) -> Self {
+        let visible_settings = vec![("DOTNET_EnableHWIntrinsic".into(), "0".into())];
+        let mut launcher = Self { executable, kind, visible_settings, ..Self::default() };
+        launcher.set(ONE_PROCESSOR.0, ONE_PROCESSOR.1);
+        launcher
     }
 
     /// Has csharp/driver/Tiers.cs wait for promotions to end.

@@ -29,13 +29,9 @@ pub(crate) fn build(
     folder: &ResultsFolder,
 ) -> Result<Built> {
     let settings = cell.effective_knobs().iter().map(|(knob, value)| format!("{knob}={value}")).collect_vec();
-    let mut launcher = Launcher {
-        executable: compiler.path.clone(),
-        arguments: ["run".into(), workload.program.assembly.clone().into()].into(),
-        environment: vec![("DOTNET_ROOT".into(), Some(compiler.sdk_root.clone().into()))],
-        kind: Kind::Tiers,
-        ..Launcher::default()
-    };
+    let mut launcher = Launcher::of_pgoc_code(compiler.path.clone(), Kind::Tiers);
+    launcher.set("DOTNET_ROOT", &compiler.sdk_root);
+    launcher.arguments = vec!["run".into(), workload.program.assembly.clone().into()];
     launcher.arguments.extend(settings.iter().flat_map(|setting| ["--set".into(), OsString::from(setting)]));
 
     let timeout = limits.build_timeout() + limits.run_timeout() * workload.runs.len() as u32;

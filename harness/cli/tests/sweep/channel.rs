@@ -104,3 +104,15 @@ fn a_decimal_setting_takes_effect_and_the_reference_follows_it() {
     let stderr = typo.sweep(&[]).exited_with(2).stderr;
     assert!(stderr.contains("has no setting DOTNET_JitInlineDepth") && !stderr.contains("Compiling"), "{stderr}");
 }
+
+#[test]
+fn on_native_the_reference_has_the_same_processor() {
+    let source = "public class Machine {
+        double third = 1.0 / 3;
+        [Benchmark] public double Fused() => double.MultiplyAddEstimate(third, 3, -1);
+        [Benchmark] public bool HasVectors() => System.Numerics.Vector.IsHardwareAccelerated;
+        [Benchmark] public int Processors() => Environment.ProcessorCount; }";
+    let lab = Lab::new("corpus = 'M.cs'\n[baseline]", "counts = false").with_file("M.cs", source);
+    lab.sweep(&[]).exited_with(0);
+    assert_eq!(statuses(&lab), ["Fused", "HasVectors", "Processors"].map(|name| format!("M:Machine.{name} ok")));
+}

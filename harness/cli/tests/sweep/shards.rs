@@ -23,7 +23,8 @@ pub fn exact_columns(lab: &Lab, results: &str) -> Vec<Row> {
     let mut rows = table(lab, &format!("{results}/summary.csv"));
     for row in &mut rows {
         row.retain(|name, _| {
-            !name.starts_with("time_") && !name.ends_with("_ns") && name != "compile_ms" && name != "host"
+            let others = ["compile_ms", "host", "from_long_runs", "first_call_ratio"];
+            !name.starts_with("time_") && !name.ends_with("_ns") && !others.contains(&name.as_str())
         });
     }
     rows
@@ -107,7 +108,8 @@ fn one_benchmark_is_split_by_cell_and_only_its_ratios_cross_hosts() {
     for pair in samples.iter().into_group_map_by(|row| (&row["head_binary"], &row["pair"])).values() {
         assert!(pair.len() == 2 && pair[0]["host"] == pair[1]["host"]);
     }
-    let baseline = samples.iter().filter(|row| row["host"] == "host1" && row["binary"] == summary[0]["binary"]);
+    let long_runs = table(&lab, "merged/journal/long_runs.csv");
+    let baseline = long_runs.iter().filter(|row| row["host"] == "host1" && row["binary"] == summary[0]["binary"]);
     let time_ns = median(baseline.map(|row| number(row, "elapsed_ns") / number(row, "operations"))).unwrap();
     assert!((number(&summary[0], "time_ns") - time_ns).abs() < 1e-5);
 }

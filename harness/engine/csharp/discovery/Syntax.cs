@@ -4,14 +4,15 @@ using System.Runtime.CompilerServices;
 /// <summary>Spells types and constants in C#.</summary>
 static class Syntax
 {
-    static readonly string FrameworkFolder = Path.GetDirectoryName(typeof(object).Assembly.Location)!;
+    // The core library may have another path, since only its links are resolved.
+    static readonly string FrameworkFolder = Path.GetDirectoryName(typeof(Console).Assembly.Location)!;
 
     /// <summary>The assemblies of the types that have been spelt.</summary>
     public static HashSet<Assembly> Mentioned { get; } = [];
 
     /// <summary>Whether it holds the benchmarks or one of their libraries, and is not part of .NET itself.</summary>
     public static bool IsUsers(Assembly assembly) =>
-        assembly.Location != "" && Path.GetDirectoryName(assembly.Location) != FrameworkFolder;
+        assembly.Location != "" && assembly != typeof(object).Assembly && Path.GetDirectoryName(assembly.Location) != FrameworkFolder;
 
     public static bool IsUsers(Type type) => IsUsers(type.Assembly);
 
