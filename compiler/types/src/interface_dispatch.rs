@@ -72,6 +72,14 @@ impl Type {
         found.map(|(_, body)| body)
     }
 
+    /// The interfaces that its base lacks, judged before its type parameters are filled in. So `C<T>` adds `I<T>` even
+    /// where `T` is `string` and the base has `I<string>`.
+    fn added_interfaces(self) -> impl Iterator<Item = Type> {
+        let typical = self.definition().map_or(self, |it| it.typical());
+        let inherited = typical.base().map_or(0, |base| base.interfaces().len());
+        typical.interfaces().iter().skip(inherited).map(move |open| open.substitute(self.arguments()))
+    }
+
     /// The bodies that its interfaces provide, less those that a more specific interface replaces.
     fn default_methods(self, interface: Type, wanted: MethodDef, allows_variance: bool) -> Vec<Method> {
         let is_wanted = |it: Type| it == interface || (allows_variance && it.varies_to(interface));
@@ -79,12 +87,10 @@ impl Type {
             true => (is_wanted(provider) && !wanted.is_abstract()).then(|| wanted.on(provider)),
             false => provider.explicit_implementation(wanted, is_wanted),
         };
-        let added_by = |class: Type| {
-            let inherited = class.base().map_or(0, |base| base.interfaces().len());
-            class.interfaces().iter().copied().skip(inherited)
-        };
-        let providers =
-            Some(self).filter(|it| it.is_interface()).into_iter().chain(self.ancestors().flat_map(added_by));
+        let providers = Some(self)
+            .filter(|it| it.is_interface())
+            .into_iter()
+            .chain(self.ancestors().flat_map(Type::added_interfaces));
 
         let replaces = |a: Method, b: Method| {
             let is_tie = allows_variance && a.owner().definition() == b.owner().definition();
