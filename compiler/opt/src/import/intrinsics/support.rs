@@ -89,13 +89,16 @@ fn has_default(ty: Type, name: &str) -> Result<bool> {
     Ok(ty.is_value_type() && target.is_some_and(|it| it.owner().is(Core::ValueType)))
 }
 
-/// By CoreCLR's rule: its fields are integers or such structs, and fill it with no gap or overlap.
+/// By CoreCLR's rule: its fields are integers or such structs, and fill it with no gap or overlap. CoreCLR counts one
+/// byte for a field that is a struct, so a larger one leaves a gap.
+///
+/// An inline array of one byte passes, since on CoreCLR it does not make the `Equals` of such a struct throw.
 fn can_compare_bits(ty: Type) -> Result<bool> {
     if let Repr::Scalar(scalar) = ty.repr() {
         return Ok(matches!(scalar, Scalar::Primitive(it) if !it.is_float()));
     }
     let size = ty.size()?;
-    if is_inline_array(ty) || !has_default(ty, "Equals")? || !has_default(ty, "GetHashCode")? {
+    if !has_default(ty, "Equals")? || !has_default(ty, "GetHashCode")? {
         return Ok(false);
     }
     let mut fields = ty.instance_fields().map(|it| Ok((it.offset()?, it.ty()))).collect::<Result<Vec<_>>>()?;
@@ -105,7 +108,7 @@ fn can_compare_bits(ty: Type) -> Result<bool> {
         if offset != end || !can_compare_bits(field)? {
             return Ok(false);
         }
-        end += field.size()?;
+        end += if field.repr() == Repr::Struct { 1 } else { field.size()? };
     }
     Ok(end == size)
 }
