@@ -36,6 +36,7 @@ static class Check
     public static T Id<T>(T value) => value;
     [MethodImpl(MethodImplOptions.NoInlining)] public static T Hide<T>(T value) => value;
     public static T Log<T>(int mark, T value) { Mix(mark); return value; }
+    public static T NotNull<T>(T value) => value ?? throw new NullReferenceException();
     public static T At<T>(T[] array, int index) => array != null && (uint)index < array.Length ? array[index] : default;
     public static ref T Pick<T>(bool first, ref T a, ref T b) => ref first ? ref a : ref b;
     public static ref T OrNull<T>(bool isNull, ref T place) => ref isNull ? ref Unsafe.NullRef<T>() : ref place;

@@ -14,6 +14,9 @@ const FAR: usize = 70_000;
 /// No type needs more.
 const MOST_ALIGNMENT: usize = 16;
 
+/// A larger struct is passed in memory.
+const MOST_IN_REGISTERS: usize = 16;
+
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 enum Layout {
     Auto,
@@ -52,6 +55,11 @@ impl Shape {
     /// CoreCLR cannot pass such a struct by value, or make an array of them.
     pub fn is_large(&self) -> bool {
         self.most_bytes >= FAR / 4
+    }
+
+    fn has_floats(&self) -> bool {
+        matches!(self.ty, Type::Number(Number::Float | Number::Double))
+            || self.parts.iter().any(|(_, part)| part.has_floats())
     }
 
     /// Whether CoreCLR keeps its fields where they are declared.
@@ -127,6 +135,9 @@ fn composite(dice: &Dice, earlier: &[Shape]) -> (Shape, Declaration) {
     let pack = dice.percent(30).then(|| dice.pick(&[1, 2, 4, 8, 16]));
     let size =
         dice.percent(40).then(|| if dice.percent(10) { dice.pick(&[300, 5000, FAR]) } else { dice.range(1..=48) });
+    // CoreCLR garbles a struct that it passes in a floating-point register, if its size is no multiple of 4.
+    let may_be_garbled = |size| !is_class && size < MOST_IN_REGISTERS && types.iter().any(Shape::has_floats);
+    let size = size.map(|size: usize| if may_be_garbled(size) { size.next_multiple_of(4) } else { size });
     let options = [("Pack", pack), ("Size", size)]
         .into_iter()
         .filter_map(|(name, value)| Some(format!(", {name} = {}", value?)))

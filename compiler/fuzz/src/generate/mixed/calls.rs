@@ -2,7 +2,7 @@
 
 use super::scope::Scope;
 use super::world::{Callable, Owner, Signature, Target};
-use crate::ast::{Expr, Op, Passing, Type};
+use crate::ast::{Expr, Op, Passing, Role, Type};
 
 impl<'a> Scope<'a> {
     pub fn affordable(&self) -> impl Iterator<Item = &'a Callable> {
@@ -33,8 +33,10 @@ impl<'a> Scope<'a> {
             Owner::Holder(_) => Expr::call(&signature.result, &name, self.arguments(&signature, depth)),
             Owner::Type(owner) => {
                 let receiver = receiver.unwrap_or_else(|| self.receiver(owner, depth));
-                let operands = [vec![receiver], self.arguments(&signature, depth)].concat();
-                Expr::new(&signature.result, Op::CallOn(name), operands)
+                let arguments = self.arguments(&signature, depth);
+                let is_unordered = has_unordered_null_check(callable, &receiver, &arguments);
+                let receiver = if is_unordered { receiver.within(Op::Call("Check.NotNull".into())) } else { receiver };
+                Expr::new(&signature.result, Op::CallOn(name), [vec![receiver], arguments].concat())
             }
         }
     }
@@ -94,4 +96,14 @@ impl<'a> Scope<'a> {
             _ => joined,
         })
     }
+}
+
+/// CoreCLR checks the receiver of a generic virtual call before the arguments are evaluated, unless it optimizes the
+/// call. See <https://github.com/dotnet/runtime/issues/121711>.
+fn has_unordered_null_check(callable: &Callable, receiver: &Expr, arguments: &[Expr]) -> bool {
+    let is_constant = |argument: &Expr| matches!(argument.op, Op::Literal(_) | Op::Default);
+    callable.signature.generic.is_some()
+        && callable.role != Role::Instance
+        && !matches!(receiver.ty, Type::Struct(_))
+        && !arguments.iter().all(is_constant)
 }
