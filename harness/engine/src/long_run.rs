@@ -37,6 +37,14 @@ pub(crate) struct Runner<'a> {
     pub binary: Verified<'a>,
     pub placement: Placement,
     pub slowdown: Slowdown,
+    /// It takes a turn in one of this many rounds, and so makes that share of the calls.
+    pub rounds_per_turn: u64,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(binary: Verified<'a>, placement: Placement) -> Self {
+        Self { binary, placement, slowdown: Slowdown::None, rounds_per_turn: 1 }
+    }
 }
 
 /// What each side did, or which side failed and how.
@@ -59,7 +67,7 @@ pub(crate) fn pair(sides: [Runner<'_>; 2], warm_up: u64, length: Length) -> Resu
 
 /// Runs one binary for this long. If rare costs are a noticeable part of its time, gives how many calls it made.
 pub(crate) fn survey(binary: Verified<'_>, warm_up: u64, length: Length) -> Result<Option<u64>> {
-    let runner = Runner { binary, placement: Placement::default(), slowdown: Slowdown::None };
+    let runner = Runner::new(binary, Placement::default());
     let measure = || by_turns([runner], warm_up, length, &mut 0);
     let [(sample, turns)] = without_suspension(measure, |[(sample, _)]| sample.was_suspended)?;
     Ok(pgolab_stats::has_rare_costs(&turns).then_some(sample.operations / binary.benchmark().operations_per_call()))
@@ -83,14 +91,16 @@ fn by_turns<const SIDES: usize>(
     let calls_per_turn = (warm_up as f64 * turn.div_duration_f64(warm_up_time)).ceil().max(1.0) as u64;
 
     let is_over = |runs: &[Run<'_>]| {
-        runs.iter().all(|run| run.waited >= length.least && run.calls >= length.calls)
+        runs.iter().all(|run| run.waited >= length.least && run.calls * run.runner.rounds_per_turn >= length.calls)
             || runs.iter().any(|run| run.waited >= length.most)
     };
+    let mut round = 0;
     while !is_over(&runs) {
-        for (side, run) in runs.iter_mut().enumerate() {
+        for (side, run) in runs.iter_mut().enumerate().filter(|(_, run)| round % run.runner.rounds_per_turn == 0) {
             *current = side;
             run.take_turn(calls_per_turn)?;
         }
+        round += 1;
     }
     let mut ended = Vec::new();
     for (side, run) in runs.into_iter().enumerate() {

@@ -15,7 +15,6 @@ use crate::recorder::Recorder;
 use crate::sample::{Placement, Sample, Verified};
 use crate::schedule::{self, PlannedPair};
 use crate::scheduler::Pinned;
-use crate::slowdown::Slowdown;
 use crate::{Failure, ResultsFolder, Status, effort, pairs};
 
 /// A treatment gets one long pair, and more while its long pairs disagree with its short ones, up to this many.
@@ -160,11 +159,8 @@ impl Timer<'_> {
 
     fn run_long_pair(&mut self, planned: PlannedPair, length: Length) -> Result<Option<Pair>> {
         let (sides, started_ms) = (self.sides_in_order(planned), self.clock_ms());
-        let runners = sides.map(|(side, index)| Runner {
-            binary: self.treatments[index].head,
-            placement: Placement::in_pair(planned.layout, side),
-            slowdown: Slowdown::None,
-        });
+        let runners = sides
+            .map(|(side, index)| Runner::new(self.treatments[index].head, Placement::in_pair(planned.layout, side)));
         let samples = match long_run::pair(runners, self.treatments[planned.treatment].effort.calls, length)? {
             Ok(samples) => samples,
             Err((position, failure)) => return self.fail(sides[position].1, &failure).map(|()| None),

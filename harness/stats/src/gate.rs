@@ -73,13 +73,8 @@ pub struct Look {
     pub kind: Kind,
     /// How many pairs of that kind the series will then have.
     pub pairs: usize,
-}
-
-impl Look {
-    /// Whether no earlier look of its kind could have shown a regression.
-    pub fn is_essential(self) -> bool {
-        self.pairs <= self.kind.looks()[1]
-    }
+    /// Whether it is to be taken even past the time limit, since a regression would otherwise go unreported.
+    pub is_essential: bool,
 }
 
 impl Kind {
@@ -143,7 +138,9 @@ pub fn assess(all: &[Series], mean_margin: f64) -> Assessment {
         let kind = benchmarks[index].kind;
         let taken = all[index].count(kind);
         let &pairs = kind.looks().iter().find(|&&look| taken > 0 && look > taken)?;
-        Some(Look { series: index, kind, pairs })
+        let seems_slower = kind == Kind::Long && benchmarks[index].estimate >= 1.0 + all[index].margin;
+        let last_essential = kind.looks()[if seems_slower { 2 } else { 1 }];
+        Some(Look { series: index, kind, pairs, is_essential: pairs <= last_essential })
     };
     let open: Vec<_> = counted.iter().filter_map(next_look).collect();
     let mut next_looks = open.clone();
@@ -184,6 +181,8 @@ fn judge_long(series: &Series, alarm_tail: f64) -> Option<(Judgement, Ratio)> {
 fn overrules(long: &Judgement, short: &Judgement, series: &Series) -> bool {
     let is_past_margin = long.estimate >= 1.0 + series.margin;
     match short.verdict {
+        // A gain in the long pairs cannot change a pass, so it is followed up only if it is beyond their noise.
+        Verdict::Pass if long.estimate < short.estimate => long.at_most < short.estimate && series.pairs.disagree(),
         Verdict::Pass => is_past_margin || series.pairs.disagree(),
         Verdict::Inconclusive => series.pairs.disagree(),
         // If both kinds are past the margin, the long ones can only correct the figure.
@@ -237,11 +236,12 @@ mod tests {
         let mut tally = Tally::default();
         for _ in 0..GATES {
             let mut all = vec![series(Vec::new()); typical.len()];
-            let first_looks =
-                |series| [Kind::Short, Kind::Long].map(|kind| Look { series, kind, pairs: kind.looks()[0] });
+            let first_looks = |series| {
+                [Kind::Short, Kind::Long].map(|kind| Look { series, kind, pairs: kind.looks()[0], is_essential: true })
+            };
             let mut looks: Vec<_> = (0..all.len()).flat_map(first_looks).collect();
             let verdict = loop {
-                for Look { series, kind, pairs } in looks {
+                for Look { series, kind, pairs, .. } in looks {
                     let more = pairs - all[series].count(kind);
                     match kind {
                         Kind::Short => all[series].pairs.short.extend(noisy_pairs(&mut rng, more, typical[series])),
@@ -297,7 +297,10 @@ mod tests {
     fn waived_and_unchanged_benchmarks_are_not_timed_further() {
         let doubled = series(vec![Pair { base: 1.0, head: 2.0 }; SHORT_LOOKS[0]]);
         let mut all = [series(vec![]), series(vec![]), doubled];
-        assert_eq!(assess(&all, 0.02).next_looks, [Look { series: 2, kind: Kind::Short, pairs: SHORT_LOOKS[1] }]);
+        assert_eq!(
+            assess(&all, 0.02).next_looks,
+            [Look { series: 2, kind: Kind::Short, pairs: SHORT_LOOKS[1], is_essential: true }]
+        );
         all[2].waived = true;
         let assessment = assess(&all, 0.02);
         assert_eq!((assessment.verdict, assessment.next_looks), (Verdict::Pass, vec![]));

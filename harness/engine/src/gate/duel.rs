@@ -20,6 +20,9 @@ const MUCH_SLOWER: f64 = 4.0;
 /// time.
 const REACH: u32 = 20;
 
+/// A base that takes turns less often than this would no longer follow the machine's drift.
+const MOST_ROUNDS_PER_TURN: u64 = 6;
+
 #[derive(Clone)]
 pub(super) struct Duel<'a> {
     pub sides: [Verified<'a>; 2],
@@ -32,6 +35,8 @@ pub(super) struct Duel<'a> {
     pub calls: u64,
     /// Absent if it gets no long pairs.
     pub long_run: Option<Length>,
+    /// For the base of its first long pair.
+    rounds_per_base_turn: u64,
     short: Tally,
     long: Tally,
 }
@@ -56,7 +61,17 @@ impl<'a> Duel<'a> {
     pub fn new(sides: [Verified<'a>; 2], margin: f64, waived: bool) -> Self {
         let series = Series { margin, waived, ..Series::default() };
         let (short, long) = Default::default();
-        Self { sides, series, slowdown: Slowdown::None, failure: None, calls: 0, long_run: None, short, long }
+        Self {
+            sides,
+            series,
+            slowdown: Slowdown::None,
+            failure: None,
+            calls: 0,
+            long_run: None,
+            rounds_per_base_turn: 1,
+            short,
+            long,
+        }
     }
 
     pub fn is_same_code(&self) -> bool {
@@ -88,6 +103,10 @@ impl<'a> Duel<'a> {
             let is_in_reach = benchmark.is_repeatable() && time_for_rare_calls <= least * REACH;
             Length { least, calls: RARE_CALLS, most: least * if is_in_reach { 3 * REACH } else { 4 } }
         });
+        if let Some(Length { least, most, .. }) = self.long_run.filter(|_| benchmark.is_repeatable()) {
+            let spare = time_for_rare_calls.min(most).div_duration_f64(least);
+            self.rounds_per_base_turn = (spare as u64).clamp(1, MOST_ROUNDS_PER_TURN);
+        }
         self.short.add(&[base, head]);
         self.short.spent = Duration::ZERO;
         Ok(())
@@ -105,26 +124,48 @@ impl<'a> Duel<'a> {
     }
 
     pub fn run_pair(&mut self, kind: Kind, planned: PlannedPair) -> Result<()> {
+        // A rare cost that only the base has is no regression. So at first only the head makes all its calls.
+        if kind == Kind::Long && self.series.pairs.long.is_empty() && self.rounds_per_base_turn > 1 {
+            let Some(samples) = self.measure(kind, planned, self.rounds_per_base_turn)? else { return Ok(()) };
+            if !self.seem_to_differ(&samples) {
+                self.record(kind, samples);
+                return Ok(());
+            }
+            self.long.spent += samples[0].cost + samples[1].cost;
+        }
+        if let Some(samples) = self.measure(kind, planned, 1)? {
+            self.record(kind, samples);
+        }
+        Ok(())
+    }
+
+    /// Gives the base's sample and the head's, unless a side fails.
+    fn measure(&mut self, kind: Kind, planned: PlannedPair, rounds_per_base_turn: u64) -> Result<Option<[Sample; 2]>> {
         let order = if planned.head_first { [1, 0] } else { [0, 1] };
-        let runners = order.map(|side| self.runner(side, planned.layout));
+        let mut runners = order.map(|side| self.runner(side, planned.layout));
+        runners[order[0]].rounds_per_turn = rounds_per_base_turn;
         let samples = match (kind, self.long_run) {
-            _ if self.failure.is_some() => return Ok(()),
-            (Kind::Long, None) => return Ok(()),
+            _ if self.failure.is_some() => return Ok(None),
+            (Kind::Long, None) => return Ok(None),
             (Kind::Long, Some(length)) => long_run::pair(runners, self.calls, length)?,
             (Kind::Short, _) => short_pair(runners, self.calls)?,
         };
-        match samples {
-            Ok(samples) => self.record(kind, order.map(|position| samples[position].clone())),
-            Err((position, failure)) => self.fail(order[position], failure),
-        }
-        Ok(())
+        let samples = samples.map_err(|(position, failure)| self.fail(order[position], failure)).ok();
+        Ok(samples.map(|samples| order.map(|position| samples[position].clone())))
+    }
+
+    fn seem_to_differ(&self, samples: &[Sample; 2]) -> bool {
+        let [base_time, head_time] = samples.each_ref().map(Sample::nanoseconds_per_operation);
+        let [base_bytes, head_bytes] =
+            [0, 1].map(|side| bytes_per_operation(&self.short.allocation[side], samples[side].allocation().as_slice()));
+        (head_time / base_time).max(base_time / head_time) >= 1.0 + self.series.margin || head_bytes > base_bytes
     }
 
     fn runner(&self, side: usize, layout: u32) -> Runner<'a> {
         let mut placement = Placement::in_pair(layout, [Side::Base, Side::Head][side]);
         // If one side is from a pgoc that cannot relink, both keep the order that they were built in.
         placement.code_order.take_if(|_| self.sides[0].is_relinkable() != self.sides[1].is_relinkable());
-        Runner { binary: self.sides[side], placement, slowdown: [Slowdown::None, self.slowdown][side] }
+        Runner { slowdown: [Slowdown::None, self.slowdown][side], ..Runner::new(self.sides[side], placement) }
     }
 
     fn record(&mut self, kind: Kind, samples: [Sample; 2]) {
@@ -150,7 +191,7 @@ fn short_pair(runners: [Runner<'_>; 2], calls: u64) -> Result<Result<[Sample; 2]
 }
 
 /// A slowdown is made of extra calls. Whatever part of it is less than a call goes on the clock.
-fn slowed_sample(Runner { binary, placement, slowdown }: Runner<'_>, calls: u64) -> Result<Sample> {
+fn slowed_sample(Runner { binary, placement, slowdown, .. }: Runner<'_>, calls: u64) -> Result<Sample> {
     let work = slowdown.work(calls, calls);
     let calls_made = if binary.benchmark().is_repeatable() { work.round() as u64 } else { calls };
     let sample = binary.sample(calls_made, placement)?;

@@ -52,7 +52,7 @@ fn first_looks(duels: &[Duel<'_>], kinds: &[Kind]) -> Vec<Look> {
             Kind::Short => (SHORT_LOOKS[0], duel.calls > 0),
             Kind::Long => (LONG_LOOKS[0], duel.long_run.is_some()),
         };
-        (is_run && duel.series.count(kind) == 0).then_some(Look { series, kind, pairs })
+        (is_run && duel.series.count(kind) == 0).then_some(Look { series, kind, pairs, is_essential: true })
     };
     iproduct!(duels.iter().enumerate(), kinds).filter_map(look).collect()
 }
@@ -71,13 +71,13 @@ fn take(looks: &[Look], duels: &mut [Duel<'_>], seed: u64, progress: &dyn Progre
 
 /// Cheapest first. An essential look is taken whatever it costs.
 fn affordable(looks: &[Look], duels: &[Duel<'_>], time_left: Duration) -> Vec<Look> {
-    let cost = |&Look { series, kind, pairs }: &Look| {
+    let cost = |&Look { series, kind, pairs, .. }: &Look| {
         duels[series].spent(kind).mul_f64(pairs as f64 / duels[series].series.count(kind) as f64 - 1.0)
     };
     let mut total = Duration::ZERO;
     let fits = |look: &Look| {
         total += cost(look);
-        look.is_essential() || total <= time_left
+        look.is_essential || total <= time_left
     };
     looks.iter().copied().sorted_by_key(cost).filter(fits).collect()
 }
