@@ -38,8 +38,8 @@ pub fn directives(file: &Path) -> Result<Vec<Directive>, SdkError> {
 fn leading_directives(source: &str) -> Vec<(usize, &str)> {
     let (mut found, mut rest) = (Vec::new(), source.trim_start());
     loop {
-        let length = if rest.starts_with("/*") {
-            rest[2..].find("*/").map(|end| end + "/**/".len())
+        let length = if let Some(comment) = rest.strip_prefix("/*") {
+            comment.find("*/").map(|end| end + "/**/".len())
         } else if rest.starts_with("//") || rest.starts_with('#') {
             rest.find(['\r', '\n'])
         } else {

@@ -142,6 +142,9 @@ pub struct SampleRow {
     /// Where it ran, as did the other side of its pair.
     #[serde(default)]
     pub host: String,
+    /// For one operation, in the quickest of the batches that open a long run.
+    #[serde(default)]
+    pub quickest_ns: Option<f64>,
 }
 
 /// One side of a long pair. Its `elapsed_ns` is the sum of its turns.

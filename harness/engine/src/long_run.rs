@@ -21,6 +21,9 @@ pub(crate) const RARE_CALLS: u64 = 10_000;
 /// Long enough that refilling the processor's caches after the other side's turn costs little.
 const TURN: Duration = Duration::from_millis(5);
 
+/// A long run opens with this many turns of a short sample's size. The quickest shows its pace without rare costs.
+const OPENING_TURNS: u64 = 8;
+
 /// When a long run ends.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Length {
@@ -73,7 +76,7 @@ pub(crate) fn survey(binary: Verified<'_>, warm_up: u64, length: Length) -> Resu
     Ok(pgolab_stats::has_rare_costs(&turns).then_some(sample.operations / binary.benchmark().operations_per_call()))
 }
 
-/// Also gives the seconds of each turn. `current` follows the side that is running, and so names one that fails.
+/// Also gives the seconds of each turn after the opening ones. `current` follows the side that is running, and so names one that fails.
 fn by_turns<const SIDES: usize>(
     runners: [Runner<'_>; SIDES],
     warm_up: u64,
@@ -96,9 +99,13 @@ fn by_turns<const SIDES: usize>(
     };
     let mut round = 0;
     while !is_over(&runs) {
-        for (side, run) in runs.iter_mut().enumerate().filter(|(_, run)| round % run.runner.rounds_per_turn == 0) {
+        for (side, run) in runs.iter_mut().enumerate() {
             *current = side;
-            run.take_turn(calls_per_turn)?;
+            if round < OPENING_TURNS {
+                run.take_opening_turn(warm_up)?;
+            } else if round % run.runner.rounds_per_turn == 0 {
+                run.take_usual_turn(calls_per_turn)?;
+            }
         }
         round += 1;
     }
@@ -106,8 +113,10 @@ fn by_turns<const SIDES: usize>(
     for (side, run) in runs.into_iter().enumerate() {
         *current = side;
         let sample = run.process.end(run.calls, run.total)?;
+        let operations = warm_up * run.runner.binary.benchmark().operations_per_call();
+        let quickest_ns = Some(run.quickest.as_nanos() as f64 / operations as f64);
         // The sides lived at the same time.
-        ended.push((Sample { cost: sample.cost / SIDES as u32, ..sample }, run.turns));
+        ended.push((Sample { cost: sample.cost / SIDES as u32, quickest_ns, ..sample }, run.turns));
     }
     Ok(ended.into_iter().collect_array().expect("each side has ended"))
 }
@@ -137,7 +146,9 @@ struct Run<'a> {
     process: LiveProcess<'a>,
     calls: u64,
     total: Timed,
-    /// In seconds.
+    /// Of its opening turns.
+    quickest: Duration,
+    /// The later ones, in seconds.
     turns: Vec<f64>,
     /// How long we have waited for its turns, which includes any `[IterationSetup]`.
     waited: Duration,
@@ -153,10 +164,23 @@ impl<'a> Run<'a> {
         let timed = process.ask(&[again])?;
         let time = if runner.binary.benchmark().is_repeatable() { timed.elapsed } else { start.elapsed() };
         let (total, turns, waited) = Default::default();
-        Ok((Self { runner, process, calls: 0, total, turns, waited }, time.max(Duration::from_nanos(1))))
+        // These calls are the ones that a short sample would have timed.
+        let quickest = timed.elapsed.mul_f64(runner.slowdown.work(warm_up, warm_up) / warm_up as f64);
+        Ok((Self { runner, process, calls: 0, total, quickest, turns, waited }, time.max(Duration::from_nanos(1))))
     }
 
-    fn take_turn(&mut self, calls: u64) -> Result<()> {
+    fn take_opening_turn(&mut self, calls: u64) -> Result<()> {
+        self.quickest = self.take_turn(calls)?.min(self.quickest);
+        Ok(())
+    }
+
+    fn take_usual_turn(&mut self, calls: u64) -> Result<()> {
+        let elapsed = self.take_turn(calls)?;
+        self.turns.push(elapsed.as_secs_f64());
+        Ok(())
+    }
+
+    fn take_turn(&mut self, calls: u64) -> Result<Duration> {
         let work = self.runner.slowdown.work(self.calls, calls);
         let calls_made = work.round() as u64;
 
@@ -169,7 +193,6 @@ impl<'a> Run<'a> {
         self.calls += calls;
         self.total.elapsed += elapsed;
         self.total.allocated_bytes += timed.allocated_bytes;
-        self.turns.push(elapsed.as_secs_f64());
-        Ok(())
+        Ok(elapsed)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
 use pgolab_stats::{Pair, Pairs};
 
 use crate::journal::{SampleRow, Side};
@@ -13,21 +12,33 @@ pub type PairsByTreatment<'a> = HashMap<(&'a str, &'a str), Pairs>;
 /// The two rows of a pair are next to each other, as the journal has them.
 pub fn by_treatment<'a>(samples: &'a [SampleRow], long_runs: &'a [SampleRow]) -> PairsByTreatment<'a> {
     let mut all = PairsByTreatment::new();
-    for (treatment, pair) in pairs(samples) {
-        all.entry(treatment).or_default().short.push(pair);
+    for rows in samples.as_chunks().0 {
+        all.entry(treatment(rows)).or_default().short.push(times(rows));
     }
-    for (treatment, pair) in pairs(long_runs) {
-        all.entry(treatment).or_default().long.push(pair);
+    for rows in long_runs.as_chunks().0 {
+        add_long_pair(all.entry(treatment(rows)).or_default(), rows);
     }
     all
 }
 
-fn pairs(rows: &[SampleRow]) -> impl Iterator<Item = ((&str, &str), Pair)> {
-    rows.iter().tuples().map(|(first, second)| {
-        let sides = if first.side == Side::Base { [first, second] } else { [second, first] };
-        let [base, head] = sides.map(SampleRow::nanoseconds_per_operation);
-        ((&*first.benchmark, &*first.head_binary), Pair { base, head })
-    })
+pub(crate) fn add_long_pair(pairs: &mut Pairs, rows: &[SampleRow; 2]) {
+    pairs.long.push(times(rows));
+    if let [Some(base), Some(head)] = base_first(rows).map(|row| row.quickest_ns) {
+        pairs.quickest.push(Pair { base, head });
+    }
+}
+
+fn treatment([row, _]: &[SampleRow; 2]) -> (&str, &str) {
+    (&row.benchmark, &row.head_binary)
+}
+
+fn times(rows: &[SampleRow; 2]) -> Pair {
+    let [base, head] = base_first(rows).map(SampleRow::nanoseconds_per_operation);
+    Pair { base, head }
+}
+
+fn base_first([first, second]: &[SampleRow; 2]) -> [&SampleRow; 2] {
+    if first.side == Side::Base { [first, second] } else { [second, first] }
 }
 
 impl SampleRow {

@@ -50,6 +50,8 @@ pub(crate) struct Sample {
     pub operations: u64,
     pub elapsed: Duration,
     pub allocated_bytes: Option<u64>,
+    /// Nanoseconds for one operation, in the quickest of the batches that open a long run.
+    pub quickest_ns: Option<f64>,
     /// How many bytes its process allocates between two collections.
     pub collection_cycle: Option<u64>,
     /// From the start of the program until the benchmark first returned.

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_stats::{Pair, Pairs};
+use pgolab_stats::Pairs;
 
 use crate::experiment::Measurement;
 use crate::journal::{EffortRow, LongRunRow, Row, SampleRow, Side};
@@ -150,30 +150,24 @@ impl Timer<'_> {
             let is_wanted =
                 is_next && (pairs.long.is_empty() || pairs.disagree()) && self.is_in_play(planned.treatment);
             if let Some(length) = effort::long_run_length(head, effort, self.settings).filter(|_| is_wanted) {
-                pairs.long.extend(self.run_long_pair(planned, length)?);
+                self.run_long_pair(planned, length, pairs)?;
             }
             self.recorder.progress.step();
         }
         Ok(())
     }
 
-    fn run_long_pair(&mut self, planned: PlannedPair, length: Length) -> Result<Option<Pair>> {
+    fn run_long_pair(&mut self, planned: PlannedPair, length: Length, pairs: &mut Pairs) -> Result<()> {
         let (sides, started_ms) = (self.sides_in_order(planned), self.clock_ms());
         let runners = sides
             .map(|(side, index)| Runner::new(self.treatments[index].head, Placement::in_pair(planned.layout, side)));
         let samples = match long_run::pair(runners, self.treatments[planned.treatment].effort.calls, length)? {
             Ok(samples) => samples,
-            Err((position, failure)) => return self.fail(sides[position].1, &failure).map(|()| None),
+            Err((position, failure)) => return self.fail(sides[position].1, &failure),
         };
-        let rows =
-            [0, 1].map(|position| LongRunRow(self.row(planned, sides[position].0, &samples[position], started_ms)));
-        self.recorder.journal.long_runs.append(&rows)?;
-        let [first, second] = samples.map(|sample| sample.nanoseconds_per_operation());
-        Ok(Some(if planned.head_first {
-            Pair { base: second, head: first }
-        } else {
-            Pair { base: first, head: second }
-        }))
+        let rows = [0, 1].map(|position| self.row(planned, sides[position].0, &samples[position], started_ms));
+        pairs::add_long_pair(pairs, &rows);
+        self.recorder.journal.long_runs.append(&rows.map(LongRunRow))
     }
 
     /// Each side, with the treatment whose head it runs.
@@ -212,6 +206,7 @@ impl Timer<'_> {
             operations: sample.operations,
             elapsed_ns: sample.elapsed.as_nanos() as u64,
             allocated_bytes: sample.allocated_bytes,
+            quickest_ns: sample.quickest_ns,
             layout: planned.layout,
             started_ms,
             first_result_ns: sample.first_result.map(|time| time.as_nanos() as u64),

@@ -124,6 +124,7 @@ fn sample_columns(samples: &[SampleRow]) -> Vec<Column> {
         methods_promoted: sample.methods_promoted,
         bytes_compiled: sample.bytes_compiled,
         host: sample.host.as_str(),
+        quickest_ns: sample.quickest_ns,
     )
 }
 

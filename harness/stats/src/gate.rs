@@ -179,6 +179,9 @@ fn judge_long(series: &Series, alarm_tail: f64) -> Option<(Judgement, Ratio)> {
 
 /// Whether the long pairs' judgement takes the place of the short ones'.
 fn overrules(long: &Judgement, short: &Judgement, series: &Series) -> bool {
+    if series.pairs.long_runs_keep_their_pace() {
+        return false;
+    }
     let is_past_margin = long.estimate >= 1.0 + series.margin;
     match short.verdict {
         // A gain in the long pairs cannot change a pass, so it is followed up only if it is beyond their noise.
@@ -223,7 +226,7 @@ mod tests {
     }
 
     fn series(short: Vec<Pair>) -> Series {
-        Series { pairs: Pairs { short, long: Vec::new() }, margin: 0.05, waived: false }
+        Series { pairs: Pairs { short, ..Pairs::default() }, margin: 0.05, waived: false }
     }
 
     fn simulate(truths: &[f64]) -> Tally {

@@ -24,6 +24,8 @@ const NORMAL_SCALE: f64 = 1.4826;
 pub struct Pairs {
     pub short: Vec<Pair>,
     pub long: Vec<Pair>,
+    /// For each long pair, the quickest of the short batches with which its runs began. Empty if they had none.
+    pub quickest: Vec<Pair>,
 }
 
 impl Pairs {
@@ -32,15 +34,21 @@ impl Pairs {
         if self.disagree() { self.long_ratio(TAIL) } else { Ratio::from_pairs(&self.short) }
     }
 
-    /// Whether the long pairs' estimate lies outside the short pairs' interval, and not near their estimate either.
+    /// Whether the long pairs' estimate lies outside the short pairs' interval, and not near their estimate either, for a
+    /// reason other than their layouts.
     pub fn disagree(&self) -> bool {
         let Some((short, long)) = Ratio::from_pairs(&self.short).zip(self.long_estimate()) else { return false };
-        !short.covers(long) && !(1.0 / AGREEMENT..=AGREEMENT).contains(&(long / short.estimate))
+        !short.covers(long) && !agree(long, short.estimate) && !self.long_runs_keep_their_pace()
+    }
+
+    /// Whether the long runs' totals stand to each other as their quickest batches do. Then neither side has costs that a
+    /// short sample misses, and any other difference is the luck of their layouts.
+    pub(crate) fn long_runs_keep_their_pace(&self) -> bool {
+        self.long_estimate().zip(ratio_of_totals(&self.quickest)).is_some_and(|(long, quickest)| agree(long, quickest))
     }
 
     fn long_estimate(&self) -> Option<f64> {
-        let total = |side: fn(&Pair) -> f64| self.long.iter().map(side).sum::<f64>();
-        (!self.long.is_empty()).then(|| total(|pair| pair.head) / total(|pair| pair.base))
+        ratio_of_totals(&self.long)
     }
 
     /// The ratio of the long runs' totals, with Student's bounds, which each miss with chance `tail`.
@@ -62,6 +70,15 @@ impl Pairs {
         let typical = median(logs.map(|log| (log - centre).abs())).unwrap_or_default();
         (NORMAL_SCALE * typical).max(LEAST_DEVIATION)
     }
+}
+
+fn agree(one: f64, other: f64) -> bool {
+    (1.0 / AGREEMENT..=AGREEMENT).contains(&(one / other))
+}
+
+fn ratio_of_totals(pairs: &[Pair]) -> Option<f64> {
+    let total = |side: fn(&Pair) -> f64| pairs.iter().map(side).sum::<f64>();
+    (!pairs.is_empty()).then(|| total(|pair| pair.head) / total(|pair| pair.base))
 }
 
 /// Takes the times of equal parts of a long run. Says whether a few slow ones hold a noticeable share of the total.
@@ -103,16 +120,31 @@ mod tests {
     fn the_short_pairs_stand_unless_the_long_ones_disagree() {
         let estimate = |long: &[f64]| {
             let pair = |&head: &f64| Pair { base: 1.0, head };
-            Pairs { short: vec![pair(&1.0); 6], long: long.iter().map(pair).collect() }.ratio().unwrap().estimate
+            Pairs { short: vec![pair(&1.0); 6], long: long.iter().map(pair).collect(), quickest: Vec::new() }
+                .ratio()
+                .unwrap()
+                .estimate
         };
         assert_eq!([&[][..], &[1.02], &[0.5], &[1.0, 3.0]].map(estimate), [1.0, 1.0, 0.5, 2.0]);
+    }
+
+    #[test]
+    fn a_long_run_that_was_slow_from_its_start_had_an_unlucky_layout() {
+        let pair = |head| Pair { base: 1.0, head };
+        let pairs =
+            |quickest| Pairs { short: vec![pair(1.0); 6], long: vec![pair(1.2)], quickest: vec![pair(quickest)] };
+        assert_eq!([1.19, 1.0].map(|quickest| pairs(quickest).disagree()), [false, true]);
     }
 
     #[test]
     fn intervals_cover_a_mean_that_the_short_pairs_miss() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         let mut covers = |_: &usize| {
-            let pairs = Pairs { short: noisy_pairs(&mut rng, 20, 1.0), long: long_pairs(&mut rng, 6, 1.4) };
+            let pairs = Pairs {
+                short: noisy_pairs(&mut rng, 20, 1.0),
+                long: long_pairs(&mut rng, 6, 1.4),
+                quickest: Vec::new(),
+            };
             pairs.ratio().unwrap().covers(1.4)
         };
         let covered = (0..1000).filter(&mut covers).count();

@@ -155,7 +155,9 @@ impl<'a> Duel<'a> {
     }
 
     fn seem_to_differ(&self, samples: &[Sample; 2]) -> bool {
-        let [base_time, head_time] = samples.each_ref().map(Sample::nanoseconds_per_operation);
+        // Each is set against its own quickest batch, which had the same layout.
+        let [base_time, head_time] =
+            samples.each_ref().map(|sample| sample.nanoseconds_per_operation() / sample.quickest_ns.unwrap_or(1.0));
         let [base_bytes, head_bytes] =
             [0, 1].map(|side| bytes_per_operation(&self.short.allocation[side], samples[side].allocation().as_slice()));
         (head_time / base_time).max(base_time / head_time) >= 1.0 + self.series.margin || head_bytes > base_bytes
@@ -169,6 +171,9 @@ impl<'a> Duel<'a> {
     }
 
     fn record(&mut self, kind: Kind, samples: [Sample; 2]) {
+        if let [Some(base), Some(head)] = samples.each_ref().map(|sample| sample.quickest_ns) {
+            self.series.pairs.quickest.push(Pair { base, head });
+        }
         let (tally, pairs) = match kind {
             Kind::Short => (&mut self.short, &mut self.series.pairs.short),
             Kind::Long => (&mut self.long, &mut self.series.pairs.long),
