@@ -152,6 +152,7 @@ mod tests {
                 methods_promoted: None,
                 bytes_compiled: None,
                 host: host.into(),
+                quickest_ns: None,
             }
         })
     }
