@@ -13,7 +13,7 @@ use crate::sample::{Placement, Verified};
 const FAR_MORE: f64 = 3.0;
 
 /// On a new instance, a first call may lose this much to cold caches alone.
-const COLD_CACHES: Duration = Duration::from_micros(2);
+const COLD_CACHES: Duration = Duration::from_micros(5);
 
 /// In a new process, it may lose this much to page faults and the library's static constructors.
 const COLD_PROCESS: Duration = Duration::from_millis(2);

@@ -12,9 +12,13 @@ use crate::{Pair, Ratio, median};
 const AGREEMENT: f64 = 1.03;
 
 /// A few long pairs say little about their own noise. So that of the short pairs is counted in, as if it came from this
-/// many more, and as no less than the least.
+/// many more.
 const BORROWED_PAIRS: f64 = 6.0;
+
+/// The bounds of that borrowed noise. Layout alone stays below the upper one. Short pairs that scatter more do so from
+/// costs that fall on some samples, which a long run averages out.
 const LEAST_DEVIATION: f64 = 0.01;
+const MOST_DEVIATION: f64 = 0.2;
 
 /// What a median absolute deviation is multiplied by, to estimate the standard deviation of normal noise.
 const NORMAL_SCALE: f64 = 1.4826;
@@ -68,7 +72,7 @@ impl Pairs {
         let logs = self.short.iter().map(|pair| (pair.head / pair.base).ln());
         let centre = median(logs.clone()).unwrap_or_default();
         let typical = median(logs.map(|log| (log - centre).abs())).unwrap_or_default();
-        (NORMAL_SCALE * typical).max(LEAST_DEVIATION)
+        (NORMAL_SCALE * typical).clamp(LEAST_DEVIATION, MOST_DEVIATION)
     }
 }
 
@@ -149,6 +153,13 @@ mod tests {
         };
         let covered = (0..1000).filter(&mut covers).count();
         assert!((930..995).contains(&covered), "covered {covered}");
+    }
+
+    #[test]
+    fn short_pairs_that_scatter_widely_do_not_hide_what_the_long_ones_agree_on() {
+        let pairs = |heads: &[f64]| heads.iter().map(|&head| Pair { base: 1.0, head }).collect();
+        let (short, long) = (pairs(&[0.3, 1.0, 3.3].repeat(6)), pairs(&[2.9, 3.0, 3.1, 3.2]));
+        assert!(Pairs { short, long, quickest: Vec::new() }.long_ratio(1e-5).unwrap().low > 1.0);
     }
 
     #[test]

@@ -13,7 +13,8 @@ public partial class Facts
     public void Managed()
     {
 #if SERVER
-        Expect("True", $"{GCSettings.IsServerGC}");
+        // With one processor, the runtime ignores the setting.
+        Expect($"{Environment.ProcessorCount > 1}", $"{GCSettings.IsServerGC}");
 #endif
         Expect("True", $"{AppContext.TryGetSwitch("App.Switch", out bool isOn) && isOn}");
         Expect("unix", Extras.Platform.Name());
