@@ -213,7 +213,7 @@ mod tests {
     use rand::rngs::ChaCha8Rng;
 
     use super::*;
-    use crate::simulation::{long_pairs, noisy_pairs};
+    use crate::simulation::{long_pairs, noisy_pairs, quickest_pair};
 
     const GATES: usize = 300;
 
@@ -248,7 +248,13 @@ mod tests {
                     let more = pairs - all[series].count(kind);
                     match kind {
                         Kind::Short => all[series].pairs.short.extend(noisy_pairs(&mut rng, more, typical[series])),
-                        Kind::Long => all[series].pairs.long.extend(long_pairs(&mut rng, more, means[series])),
+                        Kind::Long => {
+                            for pair in long_pairs(&mut rng, more, means[series]) {
+                                let quickest = quickest_pair(&mut rng, pair, means[series] / typical[series]);
+                                all[series].pairs.long.push(pair);
+                                all[series].pairs.quickest.push(quickest);
+                            }
+                        }
                     }
                 }
                 let assessment = assess(&all, 0.02);

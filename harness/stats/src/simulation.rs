@@ -25,3 +25,9 @@ pub fn long_pairs(rng: &mut ChaCha8Rng, count: usize, true_ratio: f64) -> Vec<Pa
     };
     (0..count).map(pair).collect()
 }
+
+/// The quickest turns of a long pair. They have its layouts, but not the factor that rare costs add to its head.
+pub fn quickest_pair(rng: &mut ChaCha8Rng, long: Pair, rare_costs: f64) -> Pair {
+    let mut noise = || rng.random_range(0.98..1.02);
+    Pair { base: long.base * noise(), head: long.head * noise() / rare_costs }
+}
