@@ -180,10 +180,12 @@ impl Pairing<'_> {
         Ok((check, verified.into_iter().collect_array()))
     }
 
-    /// Two results that vary by themselves on both sides have not changed.
+    /// A result that the base itself does not repeat is nothing to compare with.
     fn change_from(&self, base: &Entrant<'_>) -> Option<String> {
         let (base, head) = (&base.reference, &self.head.reference);
-        head.expected.change_from(&base.expected).filter(|_| !(head.is_unsteady() && base.is_unsteady()))
+        let change = head.expected.change_from(&base.expected)?;
+        let varies_by_itself = if base.expected.is_unchecked() { head.is_unsteady() } else { base.is_unsteady() };
+        (!varies_by_itself).then_some(change)
     }
 
     fn caveat(&self) -> Option<Failure> {
