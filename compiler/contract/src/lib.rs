@@ -7,6 +7,7 @@ mod knobs;
 pub mod names;
 pub mod outputs;
 pub mod record;
+pub mod refusal;
 pub mod settings;
 mod table;
 pub mod terminal;

@@ -26,6 +26,9 @@ pub struct MethodRecord {
     pub code_bytes: u32,
     pub guards: u32,
     pub inlines: u32,
+    /// Whether a JIT compiled it again in a later tier, which shows that it is hot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_recompiled: bool,
 }
 
 /// An indirect call, in the compiled method that ended up holding it.

@@ -1,14 +1,38 @@
 //! The machinery behind the knob table: look-up by name, parsing, and its errors.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{KNOBS, Knobs};
 
-/// A compiler that a sweep can drive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+/// A kind of compiler that a sweep can drive.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Backend {
     #[default]
     Native,
     RyuJit,
+    Mono,
+}
+
+impl Backend {
+    /// Whether it is a .NET runtime, which has a folder of its own and reads `DOTNET_` settings.
+    pub fn is_runtime(self) -> bool {
+        self == Self::RyuJit
+    }
 }
 
 /// One row of the knob table.

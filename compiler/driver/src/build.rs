@@ -194,6 +194,7 @@ pub fn record_of(program: &Program, code_sizes: &[u32]) -> BuildRecord {
         code_bytes,
         guards: optimized.guards,
         inlines: optimized.log.inline_count() as u32,
+        is_recompiled: false,
     };
     let methods = program.methods.iter().zip(code_sizes).map(describe).collect_vec();
     let total = |count: fn(&MethodRecord) -> u32| methods.iter().map(|method| u64::from(count(method))).sum();

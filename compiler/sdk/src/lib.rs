@@ -12,11 +12,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use msbuild::Runner;
 pub use project::{Additions, Project};
-pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target, Verdict};
+pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target, Verdict, assemblies_in};
 use semver::Version;
 pub use solution::refuse_solution;
 pub use source::{Directive, directives};
+
+/// The code that decides how a project is built. A cache of built projects must have it in its keys.
+pub const PROJECT_BUILD_CODE: [&str; 5] = [
+    include_str!("lib.rs"),
+    include_str!("msbuild.rs"),
+    include_str!("project.rs"),
+    include_str!("../msbuild/AfterProject.targets"),
+    include_str!("../msbuild/AfterSdk.targets"),
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum SdkError {

@@ -6,8 +6,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::Path;
+use std::process::{Command, Output};
+use std::{fs, io};
 
 use tempfile::TempDir;
 
@@ -50,6 +51,9 @@ const REFERENCE_PACKS: [&str; 3] = [".App.Ref", "NETStandard.Library", "Microsof
 /// MSBuild properties. They are passed in the environment, where a value needs no escaping.
 pub type Properties<'a> = &'a [(&'a str, &'a OsStr)];
 
+/// Runs an MSBuild command to its end, as [`Command::output`] does.
+pub type Runner<'a> = &'a dyn Fn(&mut Command) -> io::Result<Output>;
+
 /// A change to how a project is restored. The files in msbuild/ carry it out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Concession {
@@ -81,6 +85,7 @@ enum Feeds {
 /// One project's build, which may take several attempts.
 pub(crate) struct Build<'a> {
     pub sdk: &'a Sdk,
+    pub runner: Runner<'a>,
     pub project: &'a Path,
     pub options: &'a [OsString],
     pub properties: Properties<'a>,
@@ -163,7 +168,7 @@ impl Build<'_> {
             ("PgocOptionalPackages", self.optional_packages.unwrap_or_default().as_ref()),
         ]);
         properties.extend(concessions.iter().map(|concession| (concession.property(), "true".as_ref())));
-        self.sdk.msbuild(self.project, &options, &properties).map(drop)
+        self.sdk.msbuild(self.runner, self.project, &options, &properties).map(drop)
     }
 
     fn failure(&self, messages: String) -> SdkError {
@@ -175,6 +180,7 @@ impl Sdk {
     /// Runs `dotnet build`, and gives what it printed.
     pub(crate) fn msbuild(
         &self,
+        runner: Runner<'_>,
         project: &Path,
         options: &[OsString],
         properties: Properties<'_>,
@@ -190,7 +196,7 @@ impl Sdk {
             command.env("XDG_DATA_HOME", notes.path());
         }
         command.arg("build").arg(with_path("", project)?).args(OPTIONS).args(options);
-        let result = command.output().map_err(SdkError::io("build", project))?;
+        let result = runner(&mut command).map_err(SdkError::io("build", project))?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
         if result.status.success() {
             return Ok(text(&result.stdout));

@@ -3,10 +3,11 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::msbuild::{Build, Properties, with_path};
+use crate::msbuild::{Build, Properties, Runner, with_path};
 use crate::{Sdk, SdkError, directives};
 
 const FRAMEWORK: &str = "net10.0";
@@ -31,6 +32,7 @@ const LIBRARY_TARGETS: [&str; 9] = [
 /// A project that MSBuild has read, and not yet built.
 pub struct Project<'a> {
     sdk: &'a Sdk,
+    runner: Runner<'a>,
     path: &'a Path,
     /// Those that it lists.
     targets: Vec<String>,
@@ -89,26 +91,31 @@ impl Sdk {
     }
 
     pub fn project<'a>(&'a self, path: &'a Path) -> Result<Project<'a>, SdkError> {
-        let mut evaluation = self.evaluate(path, None)?;
+        self.project_through(path, &Command::output)
+    }
+
+    /// Likewise, with another way to run MSBuild, both now and when the project is built.
+    pub fn project_through<'a>(&'a self, path: &'a Path, runner: Runner<'a>) -> Result<Project<'a>, SdkError> {
+        let mut evaluation = self.evaluate(runner, path, None)?;
         let Names { target_framework, target_frameworks, .. } = &evaluation.properties;
         let targets = target_framework.split(';').chain(target_frameworks.split(';'));
         let mut targets: Vec<_> = targets.map(|it| it.trim().to_lowercase()).filter(|it| !it.is_empty()).collect();
         targets.dedup();
         let rank = PROGRAM_TARGETS.iter().position(|&known| targets.iter().any(|it| it == known)).unwrap_or(0);
         if !target_frameworks.is_empty() {
-            evaluation = self.evaluate(path, Some(PROGRAM_TARGETS[rank]))?;
+            evaluation = self.evaluate(runner, path, Some(PROGRAM_TARGETS[rank]))?;
         }
-        Ok(Project { sdk: self, path, targets, rank, evaluation })
+        Ok(Project { sdk: self, runner, path, targets, rank, evaluation })
     }
 
-    fn evaluate(&self, project: &Path, target: Option<&str>) -> Result<Evaluation, SdkError> {
+    fn evaluate(&self, runner: Runner<'_>, project: &Path, target: Option<&str>) -> Result<Evaluation, SdkError> {
         let mut options: Vec<OsString> = vec![
             "--getProperty:MSBuildProjectFile,AssemblyName,TargetFramework,TargetFrameworks".into(),
             "--getItem:PackageReference,Compile".into(),
             "--no-restore".into(),
         ];
         options.extend(target.map(|target| format!("--framework={target}").into()));
-        let answer = self.msbuild(project, &options, &[]).map_err(with_directives)?;
+        let answer = self.msbuild(runner, project, &options, &[]).map_err(with_directives)?;
         serde_json::from_str(&answer[answer.find('{').unwrap_or(0)..])
             .map_err(|_| SdkError::ProjectFailed { project: project.into(), messages: answer })
     }
@@ -152,6 +159,7 @@ impl Project<'_> {
         properties.extend(additions.import.map(|path| ("PgocImport", path.as_os_str())));
         let build = Build {
             sdk: self.sdk,
+            runner: self.runner,
             project: self.path,
             options: options.as_slice(),
             properties: &properties,

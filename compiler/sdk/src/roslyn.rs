@@ -93,22 +93,12 @@ impl Sdk {
 
     /// Likewise. Where a source's path gets into the assembly, the first of these folders that holds it is renamed.
     pub fn compile_mapped(&self, compilation: Compilation<'_>, path_map: &[(PathBuf, String)]) -> Result<(), SdkError> {
-        self.compile_through(compilation, path_map, |arguments| self.run_csc(arguments))
-    }
-
-    /// Likewise, with another way to do what [`Self::run_csc`] does.
-    pub fn compile_through(
-        &self,
-        compilation: Compilation<'_>,
-        path_map: &[(PathBuf, String)],
-        run_csc: impl FnOnce(&[OsString]) -> io::Result<Verdict>,
-    ) -> Result<(), SdkError> {
-        self.run_roslyn(&self.reference_assemblies()?, compilation, path_map, run_csc)
+        self.compile_through(&self.reference_assemblies()?, compilation, path_map, |arguments| self.run_csc(arguments))
     }
 
     /// For another class library, whose assemblies are in `framework`.
     pub fn compile_against(&self, framework: &Path, compilation: Compilation<'_>) -> Result<(), SdkError> {
-        self.run_roslyn(&assemblies_in(framework)?, compilation, &[], |arguments| self.run_csc(arguments))
+        self.compile_through(&assemblies_in(framework)?, compilation, &[], |arguments| self.run_csc(arguments))
     }
 
     /// In a process of its own.
@@ -119,7 +109,8 @@ impl Sdk {
         Ok(if result.status.success() { Ok(()) } else { Err(messages()) })
     }
 
-    fn run_roslyn(
+    /// Compiles against the assemblies in `framework`, with another way to do what [`Self::run_csc`] does.
+    pub fn compile_through(
         &self,
         framework: &[PathBuf],
         compilation: Compilation<'_>,
@@ -198,7 +189,8 @@ impl Sdk {
     }
 }
 
-fn assemblies_in(folder: &Path) -> Result<Vec<PathBuf>, SdkError> {
+/// The `.dll` files of a folder, in order.
+pub fn assemblies_in(folder: &Path) -> Result<Vec<PathBuf>, SdkError> {
     let entries = fs::read_dir(folder).map_err(SdkError::io("read", folder))?;
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "dll"));

@@ -262,6 +262,7 @@ impl<'a> Engine<'a> {
             code_bytes: size as u32,
             guards,
             inlines: inlines as u32,
+            is_recompiled: false,
         });
         self.image.describe(offset_of!(Program, compiled_methods), &[record.versions_compiled as u32]);
         match version {

@@ -1,21 +1,22 @@
-//! `pgolab agreement`.
+//! `pgolab agreement`: a sweep of pgoc and RyuJIT that is not timed.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use itertools::Itertools;
-use pgoc_contract::Knobs;
 use pgoc_contract::outputs::Recognizer;
-use pgoc_sdk::Sdk;
-use pgolab_engine::agreement::{Agreement, Decision};
-use pgolab_engine::experiment::Experiment;
-use pgolab_engine::{Compiler, Progress};
+use pgolab_engine::{Plan, sweep};
+use pgolab_model::experiment::Experiment;
+use pgolab_report::agreement::{self, Decision};
 
+use crate::destination::Destination;
+use crate::exit::Exit;
 use crate::progress::StderrProgress;
-use crate::{Exit, output};
+use crate::{output, report};
 
-const LIKE_RYUJIT: [&str; 2] = ["profile=none", "inline_policy=extended"];
+const LIKE_RYUJIT: [&str; 3] = ["toolchain=native", "profile=none", "inline_policy=extended"];
+const STOCK_RYUJIT: [&str; 2] = ["toolchain=ryujit", "profile=none"];
 
 /// Measure how often pgoc's discretionary inline decisions are those of the real RyuJIT, in a corpus's own methods
 #[derive(clap::Args)]
@@ -39,34 +40,36 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let experiment = &Experiment::load(&options.experiment)?;
-    let out = options.out.as_deref().map(|out| (out, pgolab_report::agreement::is_csv as Recognizer));
-    output::ensure_safe(out, experiment, &[&options.experiment])?;
-    let knobs = &Knobs::from_assignments(LIKE_RYUJIT.into_iter().chain(options.settings.iter().map(String::as_str)))?;
-    let sdk = &Sdk::find()?;
-    let compiler = &Compiler::find(options.pgoc.as_deref(), sdk)?;
+    let experiment = Experiment::load(&options.experiment, None)?;
+    let out = options.out.as_deref().map(|out| (out, agreement::is_csv as Recognizer));
+    output::ensure_safe(out, &experiment, &[&options.experiment])?;
+    let cells = vec![
+        experiment.parse_cell("pgoc", &[&LIKE_RYUJIT.map(String::from), &options.settings[..]].concat())?,
+        experiment.parse_cell("ryujit", &STOCK_RYUJIT.map(String::from))?,
+    ];
 
     let progress = StderrProgress::new();
-    let (mut decisions, mut exit) = (Vec::new(), Exit::Pass);
-    for (file, outcome) in experiment.corpus.iter().zip(Agreement { experiment, knobs, sdk, compiler }.run(&progress)?)
-    {
-        match outcome {
-            Ok(found) => decisions.extend(found),
-            Err(failure) => {
-                progress.warn(&format!("{}: {failure}", file.program));
-                exit = Exit::WrongOutputOrFailedBuild;
-            }
+    let plan = Plan::prepare(Experiment { cells, ..experiment }, options.pgoc.as_deref(), &progress)?
+        .for_purpose("untimed")?;
+    let destination = Destination { out: None, experiment: &options.experiment, suffix: "-agreement", is_fresh: false };
+    let (shown, claim) = destination.claim(|folder| plan.claim(folder))?;
+    sweep::run_untimed(&plan, &claim.folder, &progress)?;
+    let report = report::leave(&claim.folder, &shown, &progress)?;
+
+    let mut decisions = Vec::new();
+    for program in &plan.corpus.programs {
+        let rows = report.summary.iter().filter(|row| row.program == program.name);
+        if let Some(builds) = rows.filter_map(|row| row.build.as_ref()).unique_by(|build| &build.cell).collect_array() {
+            decisions.extend(agreement::decisions(&claim.folder.store, builds, &program.own_assembly)?);
         }
     }
-    drop(progress);
-
     output::print(format!("{}\n\n{}", shares(&decisions), differences(&decisions)).trim_end().to_owned() + "\n")?;
     if let Some(out) = &options.out {
         let mut bytes = Vec::new();
-        pgolab_report::agreement::write_csv(&mut bytes, &decisions)?;
+        agreement::write_csv(&mut bytes, &decisions)?;
         output::save(out, &bytes)?;
     }
-    Ok(exit)
+    Ok(Exit::of_report(&report))
 }
 
 fn shares(decisions: &[Decision]) -> String {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use indicatif::DecimalBytes;
-use pgolab_engine::Cache;
+use pgolab_host::Cache;
 
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 /// Show or prune the cache of builds that sweeps and gates share
 #[derive(clap::Args)]

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use comfy_table::{CellAlignment, Table, presets};
-use pgoc_sdk::Sdk;
-use pgolab_engine::Compiler;
-use pgolab_engine::gate::{Calibration, Gate, Recipe, Tally};
+use pgolab_engine::Plan;
+use pgolab_engine::gate::{Calibration, Tally, calibrate};
+use pgolab_model::files;
 use pgolab_report::format::plural;
 use pgolab_stats::median;
 
+use crate::exit::Exit;
+use crate::output;
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
-use crate::{Exit, output};
 
 /// In every hundred gates, as the most false alarms, the most inconclusive, and the fewest caught.
 const TARGETS: [u32; 3] = [1, 10, 95];
@@ -48,23 +49,22 @@ pub fn run(options: &Options) -> Result<Exit> {
     for (option, percent) in ["--slowdown", "--rare-slowdown"].into_iter().zip(slowdowns) {
         ensure!(percent > 0.0 && percent <= 10_000.0, "{option} must be above 0 and at most 10000");
     }
-    let (experiment, sdk) = (&options.selection.load()?, &Sdk::find()?);
+    let experiment = options.selection.load()?;
     let is_figures: fn(&[u8]) -> bool = |content| output::is_json_with(content, &["benchmarks", "equal"]);
     output::ensure_safe(
         options.json.as_deref().map(|it| (it, is_figures)),
-        experiment,
+        &experiment,
         &[&options.selection.experiment],
     )?;
-    let head = &Recipe::new(experiment, Compiler::find(options.selection.pgoc.as_deref(), sdk)?, None, &[])?;
+    let sides = [experiment.parse_cell("base", &[])?, experiment.parse_cell("head", &[])?];
+    let progress = StderrProgress::new();
+    let plan = Plan::prepare(experiment.with_sides(sides), options.selection.pgoc.as_deref(), &progress)?;
 
-    let mut calibration = Calibration::default();
-    let gate = Gate { experiment, sdk, head, metrics: &[] };
-    let finished = gate.calibrate(
-        options.gates,
-        slowdowns.map(|percent| percent / 100.0),
-        &mut calibration,
-        &StderrProgress::new(),
-    );
+    // Hundreds of gates on made-up slowdowns are no results to keep.
+    let (scratch, mut calibration) = (files::scratch()?, Calibration::default());
+    let claim = plan.claim(scratch.path())??;
+    let fractions = slowdowns.map(|percent| percent / 100.0);
+    let finished = calibrate(&plan, &claim.folder, options.gates, fractions, &mut calibration, &progress);
     if calibration.slowed.gates > 0 {
         output::print(describe(&calibration, slowdowns))?;
         if let Some(path) = &options.json {

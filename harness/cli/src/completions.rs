@@ -1,10 +1,10 @@
 //! `pgolab completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::{Arguments, Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 /// Print a script that completes pgolab's commands and options in a shell
 #[derive(clap::Args)]
@@ -13,9 +13,9 @@ pub struct Options {
     shell: Shell,
 }
 
-pub fn run(options: &Options) -> Result<Exit> {
+pub fn run(options: &Options, all: &clap::Command) -> Result<Exit> {
     // clap would offer the hidden commands too.
-    let (all, mut script) = (Arguments::command(), Vec::new());
+    let mut script = Vec::new();
     let visible = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut command = clap::Command::new("pgolab").version(env!("CARGO_PKG_VERSION")).subcommands(visible);
     clap_complete::generate(options.shell, &mut command, "pgolab", &mut script);

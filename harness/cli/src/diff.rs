@@ -6,18 +6,18 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc_contract::record::BuildRecord;
-use pgoc_sdk::Sdk;
-use pgolab_engine::filter::NamePattern;
-use pgolab_engine::journal::BuildRow;
-use pgolab_engine::listing::Listings;
-use pgolab_engine::tune::Search;
-use pgolab_engine::{Compiler, ResultsFolder};
+use pgolab_model::filter::NamePattern;
+use pgolab_model::inlines::Inlines;
+use pgolab_model::rows::BuildRow;
+use pgolab_model::search::Search;
+use pgolab_model::{Listings, ResultsFolder};
 use pgolab_report::diff::{CellPair, Decisions, SizeDiff, describe_decisions, describe_sizes, listing_diff};
 use pgolab_report::format::{count, plural};
 
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
-/// Explain the difference in code between two cells of a sweep, from the total down to a method's instructions
+/// Explain the difference in code between two cells of a sweep or a gate, from the total down to a method's instructions
 #[derive(clap::Args)]
 pub struct Options {
     /// A results folder
@@ -28,9 +28,9 @@ pub struct Options {
     #[arg(long, value_name = "CELL", default_value = "baseline")]
     base: String,
 
-    /// The cell to compare with it
+    /// The cell to compare with it [default: the other cell, if there are two]
     #[arg(long, value_name = "CELL")]
-    head: String,
+    head: Option<String>,
 
     /// Only programs whose name contains this; `*` stands for any text
     #[arg(long, value_name = "PATTERN")]
@@ -58,18 +58,23 @@ struct Sides<'a> {
 
 pub fn run(options: &Options) -> Result<Exit> {
     let folder = Search::results_in(&options.results)?;
-    let mut cells = CellPair::find(&folder, &options.base, &options.head)?;
+    let mut cells = CellPair::find(&folder, &options.base, options.head.as_deref())?;
     if let Some(pattern) = &options.program {
         cells.programs.retain(|built| pattern.matches(&built.program));
         ensure!(!cells.programs.is_empty(), "no program in these results matches `{pattern}`");
     }
 
     let mut text = format!("base: {}\nhead: {}\n", cells.base, cells.head);
+    if let [base, head] = &cells.toolchains
+        && base != head
+    {
+        text += &format!("The base's toolchain is {base}.\nThe head's toolchain is {head}.\n");
+    }
     let mut programs = Vec::new();
     for built in &cells.programs {
         match &built.builds {
             Ok(builds @ [base, head]) => {
-                let records = [folder.read_record(&base.build)?, folder.read_record(&head.build)?];
+                let records = [folder.store.read_record(&base.build)?, folder.store.read_record(&head.build)?];
                 programs.push(Sides { program: &built.program, builds, records });
             }
             Err(reason) => text += &format!("Left out: {}, {reason}.\n", built.program),
@@ -93,7 +98,6 @@ fn sizes(options: &Options, programs: &[Sides<'_>]) -> String {
 }
 
 fn methods(options: &Options, folder: &ResultsFolder, programs: &[Sides<'_>], pattern: &NamePattern) -> Result<String> {
-    let compiler = Compiler::find(options.pgoc.as_deref(), &Sdk::find()?)?;
     let (mut shown, mut same, mut unseen) = (Vec::new(), 0, 0);
     for sides in programs {
         let names = sides.records.iter().flat_map(|record| &record.methods).map(|method| method.method.as_str());
@@ -101,13 +105,9 @@ fn methods(options: &Options, folder: &ResultsFolder, programs: &[Sides<'_>], pa
         if names.is_empty() {
             continue;
         }
-        let [base, head] = [0, 1].map(|side| -> Result<_> {
-            let build = &sides.builds[side];
-            let has_one = sides.records[side].methods.iter().any(|method| names.contains(method.method.as_str()));
-            let read =
-                || if has_one { Listings::of(&compiler, folder, build, pattern) } else { Ok(Listings::default()) };
-            let listings = Listings::exist_for(folder, build).then(read).transpose()?;
-            Ok(Evidence { inline_xml: folder.read_inline_xml(&build.build)?, listings })
+        let [base, head] = sides.builds.each_ref().map(|build| -> Result<_> {
+            let listings = pgolab_backend::listings(&folder.store, build, pattern, options.pgoc.as_deref())?;
+            Ok(Evidence { inlines: folder.store.read_inlines(&build.build)?, listings })
         });
         let evidence = [base?, head?];
         for name in names.into_iter().sorted_by_key(|name| std::cmp::Reverse(sides.growth(name).abs())) {
@@ -131,7 +131,7 @@ fn methods(options: &Options, folder: &ResultsFolder, programs: &[Sides<'_>], pa
 
 /// What explains one build's methods, besides its record.
 struct Evidence {
-    inline_xml: String,
+    inlines: Inlines,
     listings: Option<Listings>,
 }
 
@@ -150,13 +150,16 @@ impl Sides<'_> {
 
     /// `None` if nothing differs.
     fn explain(&self, name: &str, evidence: &[Evidence; 2]) -> Result<Option<String>> {
-        let [base, head] = [0, 1].map(|side| Decisions::read(name, &self.records[side], &evidence[side].inline_xml));
+        let [base, head] = [0, 1].map(|side| Decisions::read(name, &self.records[side], &evidence[side].inlines));
         let (base, head) = (base?, head?);
         let (guards, inlines) = (base.changed_guards(&head), base.changed_inlines(&head));
         let listings = evidence[0].listings.as_ref().zip(evidence[1].listings.as_ref());
-        let listing = listings.map(|(base, head)| listing_diff(base.get(name), head.get(name)));
+        let listing = listings.map(|(base, head)| {
+            let [base, head] = [base, head].map(|listings| listings.get(name).map_or("", String::as_str));
+            listing_diff(base, head)
+        });
         if guards.is_empty()
-            && inlines.is_empty()
+            && inlines.as_ref().is_none_or(Vec::is_empty)
             && listing.as_ref().is_none_or(String::is_empty)
             && self.growth(name) == 0
         {
@@ -167,7 +170,10 @@ impl Sides<'_> {
             "{}  {name}\n{base} in the base, {head} in the head.\n\n{}\n{}\n{}",
             self.program,
             describe_decisions("Guards", &guards),
-            describe_decisions("Inline decisions", &inlines),
+            inlines.map_or("These results hold no inline decisions to compare.\n".into(), |it| describe_decisions(
+                "Inline decisions",
+                &it
+            )),
             match listing.as_deref() {
                 None => "These results hold no machine code to compare.\n".into(),
                 Some("") => "Instructions that differ: none.\n".into(),

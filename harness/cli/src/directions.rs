@@ -6,33 +6,38 @@ use std::path::PathBuf;
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use itertools::Itertools;
+use pgolab_model::ResultsFolder;
 use pgolab_report::directions::{Directions, Effect};
 
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
-/// Count how often two sweeps, such as one on each back end, agree on the direction of an effect
+/// Count how often two toolchains agree on the direction of an effect
 #[derive(clap::Args)]
 pub struct Options {
-    /// A results folder
+    /// A results folder. If it comes alone, its first two toolchains are compared
     first: PathBuf,
     /// Another, with benchmarks and cells of the same names
-    second: PathBuf,
+    second: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let Directions { backends, effects } = Directions::of(&options.first, &options.second)?;
+    let Directions { toolchains, effects } = match &options.second {
+        Some(second) => Directions::of_two_sweeps(&options.first, second)?,
+        None => Directions::of_one_sweep(&ResultsFolder::open(&options.first)?)?,
+    };
     let of_all = |direction: fn(&Effect) -> [Ordering; 2]| effects.iter().map(direction).collect_vec();
     let (time, size) = (of_all(|it| it.time), of_all(|it| it.size));
     let opposed = effects.iter().filter(|it| it.time[0] != Equal && it.time[0] == it.time[1].reverse());
     let opposed = opposed.map(|it| {
-        format!("\n  {} in {}: faster only on {}", it.benchmark, it.cell, backends[usize::from(it.time[1] == Less)])
+        format!("\n  {} in {}: faster only on {}", it.benchmark, it.cell, toolchains[usize::from(it.time[1] == Less)])
     });
     let paragraphs = [
         format!("Time, where both 95% intervals exclude 1: {}{}", agreement(&time), opposed.format("")),
-        table(&time, &backends, ["faster", "unclear", "slower"]),
+        table(&time, &toolchains, ["faster", "unclear", "slower"]),
         format!("Time, by the estimates alone: {}", agreement(&of_all(|it| it.estimated_time))),
         format!("Code size, where both change: {}", agreement(&size)),
-        table(&size, &backends, ["smaller", "equal", "larger"]),
+        table(&size, &toolchains, ["smaller", "equal", "larger"]),
     ];
     output::print(paragraphs.join("\n\n") + "\n")?;
     Ok(Exit::Pass)

@@ -5,11 +5,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use pgolab_engine::shard::Shard;
 use pgolab_engine::slurm::{self, Slurm};
-use pgolab_engine::{Claim, Progress, ReadySweep};
+use pgolab_engine::{Plan, sweep};
+use pgolab_model::Progress;
+use pgolab_model::claim::Claim;
+use pgolab_model::shard::Shard;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::progress::StderrProgress;
 
 pub const TASK_COMMAND: &str = "slurm-task";
@@ -18,14 +20,14 @@ const DEFAULT_RETRIES: u32 = 2;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "More than one machine")]
-pub struct Placement {
+pub struct Executor {
     /// Run only part I of N, counting from 1. `pgolab merge` joins the parts
     #[arg(long, value_name = "I/N", conflicts_with = "dry_run")]
     pub shard: Option<Shard>,
 
     /// Where to run
     #[arg(long, value_name = "NAME", default_value = "local", ignore_case = true)]
-    executor: Executor,
+    executor: Kind,
 
     /// With slurm, how many shards to submit [default: one for each benchmark and 500 cells, and at most 100]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Shard::MOST)))]
@@ -41,16 +43,16 @@ pub struct Placement {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Executor {
+enum Kind {
     /// On this machine
     Local,
     /// As a job array on exclusive nodes, which must see the same files as this machine
     Slurm,
 }
 
-impl Placement {
+impl Executor {
     pub fn validate(&self) -> Result<()> {
-        if self.executor == Executor::Slurm {
+        if self.executor == Kind::Slurm {
             ensure!(self.shard.is_none(), "--executor slurm runs every shard; say how many with --shards");
             return Slurm::ensure_installed();
         }
@@ -59,24 +61,24 @@ impl Placement {
         Ok(())
     }
 
-    pub fn split<'a>(&self, sweep: ReadySweep<'a>) -> ReadySweep<'a> {
+    pub fn split(&self, plan: Plan) -> Plan {
         match (self.executor, self.shard) {
-            (Executor::Slurm, _) => sweep.in_shards(self.shards),
-            (Executor::Local, Some(shard)) => sweep.only(shard),
-            (Executor::Local, None) => sweep,
+            (Kind::Slurm, _) => plan.in_shards(self.shards),
+            (Kind::Local, Some(shard)) => plan.only(shard),
+            (Kind::Local, None) => plan,
         }
     }
 
-    pub fn run(&self, sweep: &ReadySweep<'_>, claim: &Claim, progress: &dyn Progress) -> Result<()> {
-        if self.executor == Executor::Local {
-            return sweep.run(claim, progress);
+    pub fn run(&self, plan: &Plan, claim: &Claim, progress: &dyn Progress) -> Result<()> {
+        if self.executor == Kind::Local {
+            return sweep::run(plan, &claim.folder, progress);
         }
         let slurm = Slurm {
             retries: self.retries.unwrap_or(DEFAULT_RETRIES),
             sbatch_options: &self.sbatch_options,
             task_command: vec![env::current_exe()?.into(), TASK_COMMAND.into()],
         };
-        slurm.run(sweep, claim, progress)
+        slurm.run(plan, claim, progress)
     }
 }
 

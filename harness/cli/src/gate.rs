@@ -1,25 +1,27 @@
 //! `pgolab gate`.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use pgoc_contract::outputs::{Recognizer, contains};
 use pgoc_contract::settings;
-use pgoc_sdk::Sdk;
-use pgolab_engine::experiment::Experiment;
-use pgolab_engine::gate::{Base, Baseline, Gate, Metric, Outcome, Recipe, Verdict, revision};
-use pgolab_engine::{Cache, Compiler, Progress};
+use pgolab_backend::Baseline;
+use pgolab_engine::gate::Gate;
+use pgolab_model::experiment::{Cell, Experiment, Toolchain};
+use pgolab_model::gate::{Metric, Outcome, Verdict};
 use pgolab_report::gate as forms;
 
+use crate::destination::Destination;
+use crate::exit::Exit;
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
-use crate::{Exit, output};
+use crate::{output, report};
 
 /// Stands for stdout, in place of a file.
 const STDOUT: &str = "-";
 
-/// Check that a change to the knobs, the compiler or the C# makes no benchmark wrong, larger or slower
+/// Check that a change to the knobs, the compiler, the JIT or the C# makes no benchmark wrong, larger or slower
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 for a pass, 1 for a regression, 2 for a mistake in usage or set-up, \
     3 if inconclusive, and 4 for a wrong result, a failed build or a benchmark that has gone.")]
@@ -27,11 +29,11 @@ pub struct Options {
     #[command(flatten)]
     selection: Selection,
 
-    /// Set a knob for the base, which otherwise has its compiler's defaults
+    /// Set a knob or the toolchain for the base, which otherwise has its compiler's defaults
     #[arg(long, value_name = "KNOB=VALUE")]
     base_set: Vec<String>,
 
-    /// Set a knob for the head
+    /// Set a knob or the toolchain for the head
     #[arg(long, value_name = "KNOB=VALUE")]
     head_set: Vec<String>,
 
@@ -67,6 +69,11 @@ pub struct Options {
     #[arg(long)]
     instructions: bool,
 
+    /// A folder for the results that is new, empty or this same gate's [default: results/NAME-gate, or the next free
+    /// number after it, for NAME.toml]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
     /// List the checks that passed too
     #[arg(long)]
     all: bool,
@@ -85,34 +92,23 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let experiment = &options.selection.load()?;
-    options.check_destinations(experiment)?;
-    // Building another revision takes minutes, so a mistyped knob is refused first.
-    let base_set = &assignments(experiment, options.base_settings.as_deref(), &options.base_set)?;
-    let head_set = &assignments(experiment, options.head_settings.as_deref(), &options.head_set)?;
-    let (sdk, progress) = (&Sdk::find()?, StderrProgress::new());
-    let compiler = Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
-    let head = &Recipe::new(experiment, compiler.clone(), None, head_set)?;
+    let experiment = options.selection.load()?;
+    options.check_destinations(&experiment)?;
+    let (out, progress) = (options.out.as_deref(), StderrProgress::new());
+    let destination = Destination { out, experiment: &options.selection.experiment, suffix: "-gate", is_fresh: true };
+    destination.ensure_plausible()?;
 
-    let (stored, built);
-    let base = if let Some(path) = &options.baseline {
-        stored = Baseline::open(path)?;
-        Base::Stored(&stored)
-    } else if options.save_baseline.is_some() && options.base_rev.is_none() && base_set.is_empty() {
-        Base::Built(head)
-    } else {
-        let (compiler, origin) = options.base_compiler(sdk, &progress)?.unwrap_or((compiler, None));
-        built = Recipe::new(experiment, compiler, origin.as_deref(), base_set)?;
-        Base::Built(&built)
-    };
-
-    let metrics = options.metrics.iter().copied().chain(options.instructions.then_some(Metric::Instructions));
-    let gate = Gate { experiment, sdk, head, metrics: &metrics.collect_vec() };
-    let outcome = gate.run(base, options.save_baseline.as_deref(), &progress)?;
-    drop(progress);
-    crate::cache::keep_within_limit();
-
+    let metrics = options.metrics.iter().copied().chain(options.instructions.then_some(Metric::Instructions)).collect();
+    let (pgoc, save_to) = (options.selection.pgoc.as_deref(), options.save_baseline.as_deref());
+    let gate = Gate::prepare(options.with_sides(experiment)?, pgoc, metrics, save_to, &progress)?;
+    let (out, claim) = destination.claim(|folder| gate.plan.claim(folder))?;
+    claim.folder.ensure_undamaged()?;
+    if claim.is_resumed {
+        progress.print(&format!("{} has measurements of this gate already, which count.", out.display()));
+    }
+    let outcome = gate.run(&claim.folder, &progress)?;
     options.write(&outcome)?;
+    report::leave(&claim.folder, &out, &progress)?;
     Ok(match outcome.verdict() {
         Verdict::Pass | Verdict::Waived => Exit::Pass,
         Verdict::Regressed => Exit::Regression,
@@ -121,13 +117,12 @@ pub fn run(options: &Options) -> Result<Exit> {
     })
 }
 
-/// Those of a settings file, and then those of the command line, all checked.
-fn assignments(experiment: &Experiment, file: Option<&Path>, given: &[String]) -> Result<Vec<String>> {
-    experiment.assignments(given)?;
-    let Some(path) = file else { return Ok(given.into()) };
+/// A side, from the assignments of a settings file and then those of the command line.
+fn side(experiment: &Experiment, name: &str, file: Option<&Path>, given: &[String]) -> Result<Cell> {
+    let Some(path) = file else { return experiment.parse_cell(name, given) };
     let stored = settings::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    experiment.assignments(&stored).with_context(|| path.display().to_string())?;
-    Ok([&stored, given].concat())
+    experiment.parse_cell(name, given)?;
+    experiment.parse_cell(name, &[&stored, given].concat()).with_context(|| path.display().to_string())
 }
 
 impl Options {
@@ -153,16 +148,33 @@ impl Options {
         output::ensure_safe(files, experiment, &given.chain(&baselines).map(PathBuf::as_path).collect_vec())
     }
 
-    /// With where it came from, if that is not plain.
-    fn base_compiler(&self, sdk: &Sdk, progress: &dyn Progress) -> Result<Option<(Compiler, Option<String>)>> {
-        let Some(wanted) = &self.base_rev else { return Ok(None) };
-        let (path, origin) = if Path::new(wanted).is_file() {
-            (wanted.into(), wanted.clone())
-        } else {
-            let (path, commit) = revision::build(&self.repo, wanted, &Cache::find()?, progress)?;
-            (path, format!("commit {commit:.12}"))
+    /// Puts the base and the head in place of the experiment's cells.
+    fn with_sides(&self, mut experiment: Experiment) -> Result<Experiment> {
+        let head = side(&experiment, "head", self.head_settings.as_deref(), &self.head_set)?;
+        let mut base = side(&experiment, "base", self.base_settings.as_deref(), &self.base_set)?;
+        let usual = experiment.toolchains[&base.toolchain].clone();
+        let own_toolchain = match (&self.baseline, &self.base_rev) {
+            (Some(root), _) => Some(Toolchain {
+                backend: Baseline::open(root)?.backend,
+                baseline: Some(root.clone()),
+                ..Toolchain::default()
+            }),
+            (None, Some(path)) if Path::new(path).is_file() => {
+                Some(Toolchain { pgoc: Some(path::absolute(path)?), revision: None, ..usual })
+            }
+            (None, Some(revision)) => {
+                Some(Toolchain { revision: Some((revision.clone(), path::absolute(&self.repo)?)), ..usual })
+            }
+            (None, None) => None,
         };
-        Ok(Some((Compiler::find(Some(&path), sdk)?, Some(origin))))
+        if let Some(toolchain) = own_toolchain {
+            // No toolchain of a file has such a name.
+            base.toolchain = format!("({})", if self.baseline.is_some() { "stored" } else { "base" });
+            experiment.toolchains.insert(base.toolchain.clone(), toolchain);
+        } else if self.save_baseline.is_some() && self.base_set.is_empty() && self.base_settings.is_none() {
+            base = Cell { name: base.name, ..head.clone() };
+        }
+        Ok(experiment.with_sides([base, head]))
     }
 
     /// The table comes first, so that a file that cannot be written does not hide the verdict.

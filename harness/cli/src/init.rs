@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, DirEntry, File, include_dir};
 use pgolab_report::format::plural;
 
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 static CORPORA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../corpora");
 

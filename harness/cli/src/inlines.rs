@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use pgoc_contract::outputs::{self, Recognizer};
-use pgolab_engine::inline_dump::InlineDump;
+use pgolab_model::inline_dump::InlineDump;
 use pgolab_report::DumpTable;
 
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 /// Read inline XML, from pgoc or from a checked RyuJIT, into the columns of a sweep's inlines table
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ pub fn run(Options { dump: path, out }: &Options) -> Result<Exit> {
     if dump.cut_methods > 0 {
         eprintln!("warning: methods left out because they break off: {}", dump.cut_methods);
     }
-    let table = DumpTable::new(&dump.document).with_context(|| path.display().to_string())?;
+    let table = DumpTable::new(&dump.inlines).with_context(|| path.display().to_string())?;
 
     let mut bytes = Vec::new();
     match out.as_ref().and_then(|out| out.extension()) {

@@ -4,9 +4,12 @@ mod agreement;
 mod cache;
 mod calibrate;
 mod completions;
+mod destination;
 mod diff;
 mod directions;
 mod executor;
+mod exit;
+mod findings;
 mod gate;
 mod init;
 mod inlines;
@@ -23,9 +26,11 @@ mod versus;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pgoc_contract::terminal::printable;
-use pgolab_engine::interrupt::{self, Interrupted};
+use pgolab_model::interrupt::{self, Interrupted};
+
+use crate::exit::Exit;
 
 /// Finds out which compiler heuristic to ship, by building and timing C# benchmarks across a grid of them.
 #[derive(Parser)]
@@ -55,16 +60,6 @@ enum Command {
     SlurmTask(executor::Task),
 }
 
-#[derive(Clone, Copy)]
-enum Exit {
-    Pass = 0,
-    Regression = 1,
-    UsageOrSetUp = 2,
-    Inconclusive = 3,
-    WrongOutputOrFailedBuild = 4,
-    Interrupted = 130,
-}
-
 fn main() -> ExitCode {
     let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
         // After a hang-up there is no stderr to write to.
@@ -90,7 +85,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Inlines(options) => inlines::run(&options),
         Command::Agreement(options) => agreement::run(&options),
         Command::Directions(options) => directions::run(&options),
-        Command::Completions(options) => completions::run(&options),
+        Command::Completions(options) => completions::run(&options, &Arguments::command()),
         Command::SlurmTask(task) => executor::run_task(&task),
     }
 }

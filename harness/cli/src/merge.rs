@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use pgolab_engine::merge::Shards;
+use pgolab_model::merge::Shards;
 
+use crate::exit::Exit;
 use crate::progress::StderrProgress;
-use crate::{Exit, report, sweep};
+use crate::{destination, report};
 
 /// Join the shards of a sweep into one results folder, and rank the cells
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub struct Options {
 
 pub fn run(Options { shards, out, csv }: &Options) -> Result<Exit> {
     let shards = Shards::open(shards)?;
-    let claim = shards.claim(out)?.map_err(|reason| sweep::refusal(out, reason))?;
+    let claim = shards.claim(out)?.map_err(|reason| destination::refusal(out, reason))?;
     shards.merge(&claim, &StderrProgress::new()).with_context(|| format!("cannot merge into {}", out.display()))?;
-    Ok(sweep::exit_for(&report::publish(&claim.folder, out, *csv)?))
+    Ok(Exit::of_report(&report::publish(&claim.folder, out, *csv)?))
 }

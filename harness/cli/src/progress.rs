@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use pgoc_contract::terminal::printable;
-use pgolab_engine::Progress;
+use pgolab_model::Progress;
 
 const TEMPLATE: &str = "{prefix:<18} {wide_bar} {pos:>5}/{len:<5} {elapsed_precise} elapsed, {eta_precise} left";
 /// For a phase with a few long steps, from which no time left can be told.

@@ -2,7 +2,8 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use pgolab_engine::Status;
+use pgolab_model::Status;
+use pgolab_report::format::{interval, percent};
 use pgolab_report::{CellRow, CellStatus, Report, SummaryRow};
 use pgolab_stats::Ratio;
 
@@ -10,7 +11,7 @@ use pgolab_stats::Ratio;
 const MOST_CELLS_SHOWN: usize = 100;
 
 pub fn describe(report: &Report) -> String {
-    let paragraphs = [Some(table(report)), legend(report), control(&report.controls)];
+    let paragraphs = [Some(table(report)), legend(report), control(report)];
     paragraphs.into_iter().flatten().chain(caveats(report)).map(|paragraph| paragraph + "\n").join("\n")
 }
 
@@ -31,8 +32,8 @@ fn costly_first_calls(report: &Report) -> Option<String> {
 fn unchecked(report: &Report) -> Option<String> {
     let rows = report.benchmarks_that_are(Status::Unchecked);
     let lines = rows.iter().map(|row| format!("  {}", row.benchmark)).join("\n");
-    (!rows.is_empty())
-        .then(|| format!("Timed but unchecked, since the result changes from run to run on CoreCLR:\n{lines}"))
+    let title = if report.missing_time().is_some() { "Unchecked" } else { "Timed but unchecked" };
+    (!rows.is_empty()).then(|| format!("{title}, since the result changes from run to run on CoreCLR:\n{lines}"))
 }
 
 fn unsupported(report: &Report) -> Option<String> {
@@ -45,11 +46,11 @@ fn unsupported(report: &Report) -> Option<String> {
 
 fn table(report: &Report) -> String {
     const NUMBERS: [&str; 4] = ["rank", "time", "95% interval", "code size"];
-    let knobs = report.experiment.varying_knobs();
+    let knobs = report.experiment.varying_axes();
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(NUMBERS.iter().chain(&knobs).chain(&[""]));
     for row in report.cells.iter().take(MOST_CELLS_SHOWN) {
-        let values = knobs.iter().map(|&knob| report.experiment.cells[row.cell].knobs[knob].clone());
+        let values = knobs.iter().map(|&knob| report.experiment.cells[row.cell].value(knob).to_owned());
         table.add_row(numbers(row).into_iter().chain(values).chain([remarks(row)]));
     }
     table.column_iter_mut().take(NUMBERS.len()).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
@@ -61,59 +62,46 @@ fn table(report: &Report) -> String {
 }
 
 fn numbers(row: &CellRow) -> [String; 4] {
-    let Some(standing) = row.standing else { return ["-"; 4].map(String::from) };
-    let time = standing.time_ratio;
-    let interval = if time == Ratio::ONE { "same code".into() } else { interval(time) };
-    [standing.rank.to_string(), percent(time.estimate, 1), interval, percent(standing.size_ratio, 2)]
+    let Some(size) = row.size_ratio else { return ["-"; 4].map(String::from) };
+    let [time, bounds] = match row.time_ratio {
+        None => ["not measured".into(), "-".into()],
+        Some(time) if time == Ratio::ONE => [percent(time.estimate, 1), "same code".into()],
+        Some(time) => [percent(time.estimate, 1), interval(time)],
+    };
+    [row.rank.map_or("-".into(), |rank| rank.to_string()), time, bounds, percent(size, 2)]
 }
 
 fn remarks(row: &CellRow) -> String {
-    let remarks = [
-        (row.cell == 0, "baseline"),
-        (row.standing.is_some_and(|standing| standing.on_frontier), "frontier"),
-        (row.status == CellStatus::Failed, "FAILED"),
-    ];
+    let remarks =
+        [(row.cell == 0, "baseline"), (row.on_frontier, "frontier"), (row.status == CellStatus::Failed, "FAILED")];
     remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).join(", ")
 }
 
 fn legend(report: &Report) -> Option<String> {
-    let best = report.cells.first().filter(|cell| cell.standing.is_some())?;
+    let best = report.cells.first().filter(|cell| cell.size_ratio.is_some())?;
     let over = match (best.benchmarks_ok, best.benchmarks_failed) {
         (1, 0) => "1 benchmark".into(),
         (all, 0) => format!("{all} benchmarks"),
         (some, left_out) => format!("only {some} of {} benchmarks", some + left_out),
     };
+    if let Some(missing_time) = report.missing_time() {
+        return Some(format!("{missing_time}\nChanges are from the baseline, as geometric means over {over}."));
+    }
     Some(format!(
         "Time and code size are changes from the baseline, as geometric means over {over}.\n\
          Cells whose intervals overlap may be in either order, and the first is partly first by luck."
     ))
 }
 
-pub fn control(controls: &[Ratio]) -> Option<String> {
-    let mean = Ratio::geometric_mean(controls)?;
-    let false_alarms = controls.iter().filter(|control| !control.covers(1.0)).count();
-    Some(format!(
-        "Control: the baseline against itself measured {} ({}).\n\
-         It seemed to differ on {false_alarms} of {} benchmarks, where chance gives 1 in 20.",
-        percent(mean.estimate, 1),
-        interval(mean),
-        controls.len(),
-    ))
+pub fn control(report: &Report) -> Option<String> {
+    report.control().map(|control| format!("Control: {control}"))
 }
 
 fn failures(report: &Report) -> Option<String> {
-    let own = report.failures().filter(|row| !matches!(row.status, Status::BaselineFailed | Status::Unsupported));
-    let counts = own.clone().counts_by(|row| (&row.benchmark, row.status));
-    let cells = report.cells.len();
-    let line = |key @ (benchmark, status)| format!("  {benchmark}: {status} in {} of {cells} cells", counts[&key]);
-    let lines = own.map(|row| (&row.benchmark, row.status)).unique().map(line).join("\n");
+    let all = report.cells.len();
+    let line =
+        |(row, cells): (&SummaryRow, _)| format!("  {}: {} in {cells} of {all} cells", row.benchmark, row.status);
+    let failures = report.distinct_failures().into_iter().filter(|(row, _)| row.status != Status::Unsupported);
+    let lines = failures.map(line).join("\n");
     (!lines.is_empty()).then(|| format!("Failures, which summary.csv explains in its detail column:\n{lines}"))
-}
-
-fn interval(ratio: Ratio) -> String {
-    format!("{} to {}", percent(ratio.low, 1), percent(ratio.high, 1))
-}
-
-fn percent(ratio: f64, decimals: usize) -> String {
-    format!("{:+.decimals$}%", (ratio - 1.0) * 100.0)
 }

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pgolab_engine::ResultsFolder;
-use pgolab_engine::tune::Search;
+use pgolab_model::ResultsFolder;
+use pgolab_model::search::Search;
 use pgolab_report::tuning::Findings;
 use pgolab_report::{Formats, PAGE, Recommendation, Report};
 
+use crate::exit::Exit;
 use crate::progress::StderrProgress;
-use crate::{Exit, output, ranking, tune};
+use crate::{cache, findings, output, ranking};
 
 /// Rebuild a sweep's tables and its HTML page from the stored rows
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<Exit> {
     let (search, folder) = (Search::open(&options.results)?, Search::results_in(&options.results)?);
     let report = match &search {
-        Some(search) => tune::publish(search, &options.results, formats(options.csv))?,
+        Some(search) => findings::publish(search, &options.results, formats(options.csv))?,
         None => publish(&folder, &options.results, options.csv)?,
     };
     if let Some(to) = &options.export {
@@ -49,6 +50,15 @@ pub fn publish(folder: &ResultsFolder, shown: &Path, csv: bool) -> Result<Report
     let report = Report::write(folder, formats(csv), &StderrProgress::new())?;
     report.write_page(folder)?;
     announce(report, shown)
+}
+
+/// Writes the tables and the page of a command that has an answer of its own, and says on stderr where they are.
+pub fn leave(folder: &ResultsFolder, shown: &Path, progress: &StderrProgress) -> Result<Report> {
+    let report = Report::write(folder, Formats::Parquet, progress)?;
+    report.write_page(folder)?;
+    cache::keep_within_limit();
+    progress.print(&format!("The results are in {}, for `pgolab report` and `pgolab diff`.", shown.display()));
+    Ok(report)
 }
 
 /// Prints the ranking.

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use pgolab_engine::experiment::{Experiment, is_program};
-use pgolab_engine::filter::NamePattern;
+use pgolab_model::experiment::{Experiment, is_program};
+use pgolab_model::filter::NamePattern;
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -20,7 +20,7 @@ pub struct Selection {
     #[arg(long, value_name = "PATTERN")]
     filter: Vec<NamePattern>,
 
-    /// Use this back end, native or ryujit, in place of the experiment's
+    /// Use this back end, such as native or ryujit, in place of the experiment's
     #[arg(long, value_name = "NAME")]
     backend: Option<String>,
 
@@ -37,7 +37,7 @@ impl Selection {
             Experiment::of_programs(&[std::slice::from_ref(first), &self.more].concat(), backend)?
         } else {
             ensure!(self.more.is_empty(), "{} is no .cs file, project or .dll, so it must come alone", first.display());
-            Experiment::load_for(first, backend)?
+            Experiment::load(first, backend)?
         };
         Ok(Experiment { filter: self.filter.clone(), ..experiment })
     }

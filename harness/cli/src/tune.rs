@@ -1,22 +1,23 @@
 //! `pgolab tune`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use pgoc_sdk::Sdk;
-use pgolab_engine::experiment::{Experiment, Origin, parse_budget, parse_sampler, parse_trials};
-use pgolab_engine::tune::{Search, Tune};
-use pgolab_engine::{Compiler, Sweep};
-use pgolab_report::tuning::{Findings, SETTINGS, TextTable};
-use pgolab_report::{Formats, PAGE, Report};
+use pgolab_engine::tune::Tune;
+use pgolab_model::experiment::{Experiment, Origin, parse_budget, parse_sampler, parse_trials};
+use pgolab_model::search::Search;
+use pgolab_report::tuning::Findings;
+use pgolab_report::{Formats, Report};
 use pgolab_stats::sampler::Sampler;
 
+use crate::cache;
+use crate::destination::Destination;
+use crate::exit::Exit;
+use crate::findings::{announce, publish};
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
-use crate::{Exit, cache, output, ranking, sweep};
 
 /// Search ranges of knobs for a setting that beats the defaults, and confirm it on programs that the search never saw
 #[derive(clap::Args)]
@@ -56,20 +57,13 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let experiment = &options.experiment()?;
-    let sdk = &Sdk::find()?;
-    let compiler = &Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
-    let progress = StderrProgress::new();
-    progress.print(&describe_space(experiment));
+    let (experiment, progress) = (options.experiment()?, StderrProgress::new());
+    progress.print(&describe_space(&experiment));
 
-    let tune = Tune::prepare(Sweep { experiment, sdk, compiler }, &progress)?;
-    let (out, mut claim) = match &options.out {
-        Some(out) => (out.clone(), tune.claim(out)?.map_err(|reason| sweep::refusal(out, reason))?),
-        None => {
-            let name = options.selection.experiment.file_stem().unwrap_or_default().to_string_lossy();
-            sweep::claim_numbered(&format!("{name}-tuned"), options.fresh, |folder| tune.claim(folder))?
-        }
-    };
+    let tune = Tune::prepare(experiment, options.selection.pgoc.as_deref(), &progress)?;
+    let (out, is_fresh) = (options.out.as_deref(), options.fresh);
+    let destination = Destination { out, experiment: &options.selection.experiment, suffix: "-tuned", is_fresh };
+    let (out, mut claim) = destination.claim(|folder| tune.claim(folder))?;
     if claim.search.is_finished() {
         progress.print(&format!("{} has this search's results already; --fresh searches again.", out.display()));
         let results = Search::results_in(&out)?;
@@ -90,7 +84,7 @@ pub fn run(options: &Options) -> Result<Exit> {
 }
 
 fn exit_for(findings: Findings<'_>) -> Exit {
-    if findings.failures().is_empty() { sweep::exit_for(findings.confirmation) } else { Exit::WrongOutputOrFailedBuild }
+    if findings.failures().is_empty() { Exit::of_report(findings.confirmation) } else { Exit::WrongOutputOrFailedBuild }
 }
 
 impl Options {
@@ -101,7 +95,7 @@ impl Options {
         tuning.sampler = self.sampler.unwrap_or(tuning.sampler);
         tuning.max_trials = self.trials.unwrap_or(tuning.max_trials);
         measurement.seed = self.seed.unwrap_or(measurement.seed);
-        Ok(experiment.for_tuning())
+        Ok(experiment)
     }
 }
 
@@ -114,43 +108,4 @@ fn describe_space(Experiment { tuning, .. }: &Experiment) -> String {
         Origin::Grid => format!("Searching the grid's values of {knobs}.\n{advice}"),
         Origin::BuiltIn => format!("Searching built-in ranges of {knobs}.\n{advice}"),
     }
-}
-
-/// Writes the settings, the tables and the page, and prints the findings. Gives the confirmation's tables.
-pub fn publish(search: &Search, root: &Path, formats: Formats) -> Result<Report> {
-    let results = Search::results_in(root)?;
-    let confirmation = Report::write(&results, formats, &StderrProgress::new())?;
-    let findings = Findings { search, confirmation: &confirmation };
-    findings.write(root, &results)?;
-    announce(findings, root).map(|()| confirmation)
-}
-
-/// Prints the findings.
-fn announce(findings @ Findings { search, confirmation }: Findings<'_>, root: &Path) -> Result<()> {
-    let failures =
-        findings.failures().iter().map(|it| format!("\n  {}", it.lines().next().unwrap_or_default())).join("");
-    let paragraphs = [
-        Some(format!("{}.", findings.headline())),
-        search.winner.map(|_| findings.assignments().lines().map(|line| format!("  {line}")).join("\n")),
-        Some(findings.grounds().join("\n")),
-        table(findings.finalist_table()),
-        ranking::control(&confirmation.controls),
-        (!failures.is_empty()).then(|| format!("Trials that failed, which trials.csv explains:{failures}")),
-    ];
-    let chosen = if search.winner.is_some() { "winner is" } else { "defaults are" };
-    let settings = root.join(SETTINGS);
-    let of_settings = if findings.are_settings_edited(root) {
-        format!("{} has been edited, and is left as it is. If you remove it, it is written again.", settings.display())
-    } else {
-        format!("The {chosen} in {}, for `pgoc --settings` and `pgolab gate --head-settings`.", settings.display())
-    };
-    let places = format!("{of_settings}\nThe report is {}\n", root.join(PAGE).display());
-    output::print(paragraphs.into_iter().flatten().chain(ranking::caveats(confirmation)).chain([places]).join("\n\n"))
-}
-
-fn table(TextTable { header, rows }: TextTable) -> Option<String> {
-    let (numbers, mut table) = (header.len() - 2, Table::new());
-    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().skip(1).take(numbers).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    (!table.is_empty()).then(|| table.trim_fmt())
 }

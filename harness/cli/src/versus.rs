@@ -1,19 +1,22 @@
-//! `pgolab versus`.
+//! `pgolab versus`: a sweep whose baseline is pgoc, and whose other cells are other runtimes.
 
-use std::fmt::Write;
+use std::path::PathBuf;
 
-use anyhow::Result;
-use comfy_table::{CellAlignment, Table, presets};
+use anyhow::{Result, bail};
 use itertools::Itertools;
-use pgoc_sdk::Sdk;
-use pgolab_engine::Compiler;
-use pgolab_engine::versus::{Bout, HotCode, Results, Rival, Versus};
-use pgolab_report::format::{count, plural};
-use pgolab_stats::{Ratio, median};
+use pgolab_engine::{Plan, sweep};
+use pgolab_model::experiment::Experiment;
+use pgolab_report::versus::{self, DYNAMIC_PGO, OPTIMIZED};
+use pgolab_stats::MIN_PAIRS;
 
+use crate::destination::Destination;
+use crate::exit::Exit;
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
-use crate::{Exit, output};
+use crate::{output, report};
+
+/// Samples are this many times as long as a sweep's, since a rival's start costs far more than that anyway.
+const SAMPLE_FACTOR: f64 = 5.0;
 
 /// Time pgoc's code beside CoreCLR's, or beside Mono's interpreter
 #[derive(clap::Args)]
@@ -25,61 +28,62 @@ pub struct Options {
     #[arg(long = "set", value_name = "KNOB=VALUE")]
     assignments: Vec<String>,
 
-    /// Any of optimized, dynamic-pgo and mono-interpreter
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "optimized,dynamic-pgo")]
+    /// The rivals
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        ignore_case = true,
+        default_value = "optimized,dynamic-pgo"
+    )]
     against: Vec<Rival>,
+
+    /// A folder for the results that is new, empty or this same comparison's [default: results/NAME-versus, or the next
+    /// free number after it, for NAME.toml]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum)]
+enum Rival {
+    /// CoreCLR with no tiers and no profile
+    Optimized,
+    DynamicPgo,
+    MonoInterpreter,
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
-    let (experiment, sdk) = (&options.selection.load()?, &Sdk::find()?);
-    let compiler = &Compiler::find(options.selection.pgoc.as_deref(), sdk)?;
-    let rivals = &options.against.iter().copied().unique().collect_vec();
-    let versus = Versus { experiment, sdk, compiler, assignments: &options.assignments, rivals };
-    output::print(describe(&versus.run(&StderrProgress::new())?, rivals)?)?;
-    Ok(Exit::Pass)
+    let (out, progress) = (options.out.as_deref(), StderrProgress::new());
+    let destination = Destination { out, experiment: &options.selection.experiment, suffix: "-versus", is_fresh: true };
+    destination.ensure_plausible()?;
+    let plan = Plan::prepare(options.experiment()?, options.selection.pgoc.as_deref(), &progress)?;
+    let (out, claim) = destination.claim(|folder| plan.claim(folder))?;
+    sweep::run(&plan, &claim.folder, &progress)?;
+
+    let report = report::leave(&claim.folder, &out, &progress)?;
+    // Leaving out what pgoc itself cannot build or run would flatter it.
+    if let Some(row) = report.failures().find(|row| row.is_baseline()) {
+        bail!("{}: {}: {}", row.benchmark, row.status, row.detail);
+    }
+    output::print(versus::describe(&claim.folder, &report)?).map(|()| Exit::Pass)
 }
 
-fn ratio(bout: &Bout, rival: usize) -> Option<Ratio> {
-    Ratio::from_pairs(bout.pairs[rival].as_ref().ok()?)
-}
-
-fn describe(Results { bouts, hot_code }: &Results, rivals: &[Rival]) -> Result<String> {
-    let interval = |Ratio { estimate, low, high }| format!("{estimate:.2} ({low:.2} to {high:.2})");
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING);
-    table.set_header(
-        ["benchmark".into(), "pgoc's ns".into()].into_iter().chain(rivals.iter().map(|it| format!("over {it}"))),
-    );
-    for bout in bouts {
-        let time = median(bout.pairs.iter().flatten().flatten().map(|pair| pair.head));
-        let ratios = (0..rivals.len()).map(|rival| ratio(bout, rival).map_or("-".into(), interval));
-        table.add_row(
-            [bout.benchmark.clone(), time.map_or("-".into(), |it| format!("{it:.1}"))].into_iter().chain(ratios),
-        );
-    }
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-
-    let mut text = format!("{}\n\n", table.trim_fmt());
-    for (index, rival) in rivals.iter().enumerate() {
-        let ratios = bouts.iter().filter_map(|bout| ratio(bout, index)).collect_vec();
-        if let Some(mean) = Ratio::geometric_mean(&ratios) {
-            let (over, worst) =
-                (plural(ratios.len(), "benchmark"), ratios.iter().map(|it| it.estimate).fold(0.0, f64::max));
-            writeln!(
-                text,
-                "Time over {rival}: {} as a geometric mean of {over}, and {worst:.2} at worst.",
-                interval(mean)
-            )?;
+impl Options {
+    fn experiment(&self) -> Result<Experiment> {
+        let mut experiment = self.selection.load()?;
+        let mut cells =
+            vec![experiment.parse_cell("pgoc", &[&["toolchain=native".into()], &self.assignments[..]].concat())?];
+        for rival in self.against.iter().unique() {
+            let (name, assignments) = match rival {
+                Rival::Optimized => (OPTIMIZED, "toolchain=ryujit profile=none"),
+                Rival::DynamicPgo => (DYNAMIC_PGO, "toolchain=ryujit profile=measured"),
+                Rival::MonoInterpreter => ("mono-interpreter", "toolchain=mono"),
+            };
+            cells.push(experiment.parse_cell(name, &assignments.split(' ').map(String::from).collect_vec())?);
         }
-        for bout in bouts {
-            if let Err(failure) = &bout.pairs[index] {
-                writeln!(text, "  {rival} cannot run {}: {failure}", bout.benchmark)?;
-            }
-        }
+        let measurement = &mut experiment.measurement;
+        measurement.sample_ms = Some(measurement.sample_time().as_secs_f64() * 1000.0 * SAMPLE_FACTOR);
+        (measurement.pairs, measurement.counts) = (measurement.pairs.or(Some(MIN_PAIRS)), false);
+        Ok(Experiment { cells, ..experiment })
     }
-    if let Some(HotCode { methods, bytes }) = hot_code {
-        let ([own, optimized, tiered], methods) = (bytes.map(|it| count(it as u64)), plural(*methods, "hot method"));
-        writeln!(text, "Bytes of {methods}: {own} from pgoc, {optimized} from optimized, {tiered} from dynamic-pgo.")?;
-    }
-    Ok(text)
 }

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use pgoc_contract::Backend;
+use pgolab_corpus::{Program, Workload};
+use pgolab_model::{BuildStore, Failure, Silent};
 
-use crate::benchmark::Workload;
-use crate::coreclr::CoreClr;
-use crate::{Failure, ReadySweep, ResultsFolder, effort};
+use crate::Plan;
+use crate::timing::{Treatment, Verified, effort};
 
 /// A cell that repeats another's code costs about this share of a cold build.
 const COST_OF_A_REPEAT: f64 = 0.02;
@@ -25,49 +25,44 @@ pub struct Estimate {
     pub mistakes: Vec<(String, Failure)>,
 }
 
-impl ReadySweep<'_> {
+impl Plan {
     pub fn estimate(&self) -> Result<Estimate> {
-        let (experiment, programs) = (self.sweep.experiment, &self.programs.compiled);
-        let cells = experiment.cells.iter().map(|cell| cell.effective_knobs()).unique().count();
-        let (builds, benchmarks) =
-            (cells * programs.len(), self.programs.names().count() - self.programs.mistakes().count());
-        let counts = experiment.measurement.counts && experiment.is_for(Backend::Native);
-        let repeat = if experiment.is_for(Backend::Native) { COST_OF_A_REPEAT } else { 1.0 };
-        let time = self.try_one()?.map(|(build, treatment)| {
+        let (experiment, programs) = (&self.experiment, &self.corpus.programs);
+        let cells = experiment.cells.iter().map(|cell| cell.effective_values()).unique().count();
+        let benchmarks = self.corpus.names().count() - self.corpus.mistakes().count();
+        let capabilities = self.toolchains.capabilities(experiment.baseline());
+        let builds_of_a_binary = if experiment.measurement.counts && capabilities.counts_calls { 2 } else { 1 };
+        let repeat = if capabilities.shares_work { COST_OF_A_REPEAT } else { 1.0 };
+
+        let mut attempts = programs
+            .iter()
+            .filter(|it| it.usable_benchmarks().next().is_some())
+            .map(|it| Failure::contain(self.try_one(it)));
+        let costs = attempts.find_map(|attempt| attempt.map(Result::ok).transpose()).transpose()?;
+        let time = costs.map(|(build, treatment)| {
             let with = |binaries: usize| {
-                let cold = (1 + usize::from(counts)) * binaries;
-                let per_program = cold as f64 + (cells - binaries) as f64 * repeat;
+                let per_program = (builds_of_a_binary * binaries) as f64 + (cells - binaries) as f64 * repeat;
                 build.mul_f64(per_program * programs.len() as f64 / rayon::current_num_threads() as f64)
                     + treatment.mul_f64((binaries * benchmarks) as f64)
             };
             (with(cells.min(2)), with(cells))
         });
-        let mistakes = self.programs.mistakes().map(|(name, failure)| (name.clone(), failure.clone())).collect();
-        Ok(Estimate { programs: programs.len(), benchmarks, builds, time, mistakes })
+        let mistakes = self.corpus.mistakes().map(|(name, failure)| (name.clone(), failure.clone())).collect();
+        Ok(Estimate { programs: programs.len(), benchmarks, builds: cells * programs.len(), time, mistakes })
     }
 
-    /// How long a build takes, and the timing of a treatment, for the first program that works.
-    fn try_one(&self) -> Result<Option<(Duration, Duration)>> {
-        let (experiment, limits) = (self.sweep.experiment, &self.sweep.experiment.measurement);
-        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
-        let folder = ResultsFolder::create(scratch.path())?;
-        for program in &self.programs.compiled {
-            let usable = program.benchmarks.iter().filter(|benchmark| benchmark.refusal.is_none()).collect_vec();
-            let Some(first) = usable.first() else { continue };
-            let attempt = || {
-                let start = Instant::now();
-                let built =
-                    self.builder.build(&Workload::of(program, usable.clone()), experiment.baseline(), &folder)?;
-                // A cached build still knows how long it took.
-                let build = start.elapsed().max(Duration::from_millis(built.row.compile_ms));
-                let coreclr = CoreClr::for_experiment(self.sweep.sdk, experiment);
-                let reference = first.reference(coreclr, &program.assembly, limits.run_timeout())?;
-                Ok((build, effort::cost_of_treatment(&reference.check(&built.row.binary, &built.launcher)?, limits)?))
-            };
-            if let Ok(costs) = Failure::contain(attempt())? {
-                return Ok(Some(costs));
-            }
-        }
-        Ok(None)
+    /// How long a build of this program takes, and the timing of a treatment of its first benchmark.
+    fn try_one(&self, program: &Program) -> Result<(Duration, Duration)> {
+        let (cell, store, start) = (self.experiment.baseline(), BuildStore::temporary()?, Instant::now());
+        let usable = program.usable_benchmarks().collect_vec();
+        let row = self.toolchains.build(&Workload::of(program, usable.clone()), &[cell], &store, &Silent)?.remove(0)?;
+        // A cached build still knows how long it took.
+        let build = start.elapsed().max(Duration::from_millis(row.compile_ms));
+
+        let executable =
+            self.toolchains.of(cell).load(program, &cell.settings, &row, &store)?.context("it cannot be run")?;
+        let binary = Verified::check(self.corpus.judge.reference(program, usable[0])?.into(), executable, &row.binary)?;
+        let control = Treatment::new(&program.name, binary.clone(), binary);
+        Ok((build, effort::cost_of(&control, &self.experiment.measurement)?))
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_engine::Status;
-use pgolab_engine::experiment::Experiment;
+use pgolab_model::Status;
+use pgolab_model::experiment::{Cell, Experiment};
 use pgolab_stats::{Ratio, geometric_mean, is_on_frontier};
 use polars::prelude::DataFrame;
 
@@ -21,7 +21,12 @@ pub struct CellRow {
     pub benchmarks_ok: usize,
     pub benchmarks_failed: usize,
     /// Absent if the cell failed.
-    pub standing: Option<Standing>,
+    pub size_ratio: Option<f64>,
+    /// Absent if the cell failed or is untimed.
+    pub time_ratio: Option<Ratio>,
+    /// By time and then size. Equal cells share a rank. No cell has one if any is untimed.
+    pub rank: Option<usize>,
+    pub on_frontier: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -30,38 +35,44 @@ pub enum CellStatus {
     Ok,
     /// Some benchmarks could be compared in no cell at all. Every ranked cell's means leave out the same ones.
     Partial,
+    /// It works, but the time of one of its benchmarks was not measured.
+    Untimed,
     /// It broke a benchmark that works in another cell, or it has no benchmark left.
     Failed,
 }
 
+/// The means of a ranked cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Standing {
     pub size_ratio: f64,
     pub time_ratio: Ratio,
-    /// By time and then size. Equal cells share a rank.
-    pub rank: usize,
-    pub on_frontier: bool,
 }
 
-impl Standing {
-    fn costs(&self) -> (f64, f64) {
-        (self.time_ratio.estimate, self.size_ratio)
+impl CellRow {
+    pub fn standing(&self) -> Option<Standing> {
+        self.rank.and(Some(Standing { size_ratio: self.size_ratio?, time_ratio: self.time_ratio? }))
+    }
+
+    fn costs(&self) -> Option<(f64, f64)> {
+        Some((self.time_ratio?.estimate, self.size_ratio?))
     }
 }
 
-/// Best first, with the failed cells last.
+/// Best first, with the failed cells last. Cells that cannot be ranked keep the experiment's order.
 pub(crate) fn rank(experiment: &Experiment, summary: &[SummaryRow]) -> Vec<CellRow> {
     let working: HashSet<_> = summary.iter().filter(|row| works(row)).map(|row| row.benchmark.as_str()).collect();
     let by_cell = summary.iter().into_group_map_by(|row| row.cell);
     let rows_of = |cell| by_cell.get(&cell).map_or(&[][..], Vec::as_slice);
     let mut cells = (0..experiment.cells.len()).map(|cell| average(cell, rows_of(cell), &working)).collect_vec();
 
-    let all_costs = cells.iter().flat_map(|cell| &cell.standing).map(Standing::costs).collect_vec();
-    for standing in cells.iter_mut().flat_map(|cell| &mut cell.standing) {
-        standing.rank = 1 + all_costs.iter().filter(|&&other| other < standing.costs()).count();
-        standing.on_frontier = is_on_frontier(standing.costs(), &all_costs);
+    if cells.iter().all(|cell| cell.status != CellStatus::Untimed) {
+        let all_costs = cells.iter().filter_map(CellRow::costs).collect_vec();
+        for cell in &mut cells {
+            cell.rank = cell.costs().map(|own| 1 + all_costs.iter().filter(|&&other| other < own).count());
+            cell.on_frontier = cell.costs().is_some_and(|own| is_on_frontier(own, &all_costs));
+        }
     }
-    cells.sort_by_key(|cell| cell.standing.map_or(usize::MAX, |standing| standing.rank));
+    cells.sort_by_key(|cell| (cell.status == CellStatus::Failed, cell.rank));
     cells
 }
 
@@ -71,33 +82,35 @@ fn works(row: &SummaryRow) -> bool {
 
 /// Leaves the rank and the frontier to be filled in.
 fn average(cell: usize, rows: &[&SummaryRow], working_somewhere: &HashSet<&str>) -> CellRow {
-    let comparisons = rows.iter().filter_map(|row| row.comparison).collect_vec();
+    let usable = rows.iter().filter(|row| row.status.is_usable()).collect_vec();
     let breaks_one = rows.iter().any(|row| !works(row) && working_somewhere.contains(row.benchmark.as_str()));
-    let size_ratio = geometric_mean(comparisons.iter().map(|measured| measured.size_ratio));
-    let time_ratio = Ratio::geometric_mean(&comparisons.iter().map(|measured| measured.time_ratio).collect_vec());
-    let means = size_ratio.zip(time_ratio).filter(|_| !breaks_one);
+    let size_ratio = geometric_mean(usable.iter().filter_map(|row| row.size_ratio)).filter(|_| !breaks_one);
+    // A mean over only the timed benchmarks would pass for one over all of them.
+    let times: Option<Vec<_>> = usable.iter().map(|row| row.time_ratio).collect();
+    let time_ratio = size_ratio.and(times).and_then(|times| Ratio::geometric_mean(&times));
 
-    let benchmarks_failed = rows.len() - comparisons.len();
-    let status = match (means, benchmarks_failed) {
-        (None, _) => CellStatus::Failed,
-        (Some(_), 0) => CellStatus::Ok,
-        (Some(_), _) => CellStatus::Partial,
+    let (benchmarks_ok, benchmarks_failed) = (usable.len(), rows.len() - usable.len());
+    let status = match (size_ratio, time_ratio, benchmarks_failed) {
+        (None, ..) => CellStatus::Failed,
+        (_, None, _) => CellStatus::Untimed,
+        (.., 0) => CellStatus::Ok,
+        _ => CellStatus::Partial,
     };
-    let standing =
-        means.map(|(size_ratio, time_ratio)| Standing { size_ratio, time_ratio, rank: 0, on_frontier: false });
-    CellRow { cell, status, benchmarks_ok: comparisons.len(), benchmarks_failed, standing }
+    CellRow { cell, status, benchmarks_ok, benchmarks_failed, size_ratio, time_ratio, rank: None, on_frontier: false }
 }
 
 /// The share of a measured profile's speed-up that a cell has. Of several measured cells, the yardstick is the first
 /// that differs from it in the fewest knobs.
 fn recovered(experiment: &Experiment, rows: &[CellRow], row: &CellRow) -> Option<f64> {
-    let own = &experiment.cells[row.cell].knobs;
+    // Across toolchains, a ratio to the baseline is no speed-up that a profile gave.
+    let own = Some(&experiment.cells[row.cell]).filter(|cell| cell.toolchain == experiment.baseline().toolchain)?;
     let distance = |other: &&CellRow| {
-        let knobs = experiment.cells[other.cell].effective_knobs();
-        (knobs.into_iter().filter(|&(knob, value)| own[knob] != value).count(), other.cell)
+        let values = experiment.cells[other.cell].effective_values();
+        (values.into_iter().filter(|&(axis, value)| own.value(axis) != value).count(), other.cell)
     };
-    let measured = rows.iter().filter(|other| experiment.cells[other.cell].is_measured()).min_by_key(distance)?;
-    let speed_up = |row: &CellRow| Some(1.0 / row.standing?.time_ratio.estimate - 1.0);
+    let is_yardstick = |cell: &Cell| cell.settings.is_measured() && cell.toolchain == own.toolchain;
+    let measured = rows.iter().filter(|other| is_yardstick(&experiment.cells[other.cell])).min_by_key(distance)?;
+    let speed_up = |row: &CellRow| Some(1.0 / row.time_ratio?.estimate - 1.0);
     Some(speed_up(row)? / speed_up(measured).filter(|&gain| gain > 0.0)?)
 }
 
@@ -107,23 +120,21 @@ pub(crate) fn frame(experiment: &Experiment, rows: &[CellRow]) -> Result<DataFra
         status: row.status.to_string(),
         benchmarks_ok: row.benchmarks_ok as u64,
         benchmarks_failed: row.benchmarks_failed as u64,
-        size_ratio: row.standing.map(|standing| standing.size_ratio),
-        time_ratio: row.standing.map(|standing| standing.time_ratio.estimate),
-        time_ratio_low: row.standing.map(|standing| standing.time_ratio.low),
-        time_ratio_high: row.standing.map(|standing| standing.time_ratio.high),
-        rank: row.standing.map(|standing| standing.rank as u64),
-        frontier: row.standing.map(|standing| standing.on_frontier),
+        size_ratio: row.size_ratio,
+        time_ratio: row.time_ratio.map(|ratio| ratio.estimate),
+        time_ratio_low: row.time_ratio.map(|ratio| ratio.low),
+        time_ratio_high: row.time_ratio.map(|ratio| ratio.high),
+        rank: row.rank.map(|rank| rank as u64),
+        frontier: row.rank.map(|_| row.on_frontier),
         recovered: recovered(experiment, rows, row),
+        toolchain: experiment.cells[row.cell].toolchain.as_str(),
     );
     Ok(DataFrame::new_infer_height([cell, outcome].concat())?)
 }
 
 #[cfg(test)]
 mod tests {
-    use pgolab_engine::experiment::Cell;
-
     use super::*;
-    use crate::summary::Comparison;
 
     /// A benchmark's time and size ratios in a cell, or its failure there.
     type Outcome = Result<(f64, f64), Status>;
@@ -132,24 +143,20 @@ mod tests {
 
     /// Ranks cells, given one line of outcomes for each benchmark. A `*` marks the frontier.
     fn ranking<const CELLS: usize>(benchmarks: &[[Outcome; CELLS]]) -> Vec<String> {
-        let cells = vec![Cell { name: String::new(), knobs: Default::default() }; CELLS];
+        let cells = vec![Cell::default(); CELLS];
         let experiment = Experiment { cells, ..Experiment::default() };
         let row = |benchmark: usize, cell, outcome: Outcome| SummaryRow {
             benchmark: benchmark.to_string(),
             cell,
             status: outcome.err().unwrap_or_default(),
-            comparison: outcome.ok().map(|(time, size_ratio)| {
-                let time_ratio = Ratio { estimate: time, low: time, high: time };
-                Comparison { size_ratio, time_ns: time, time_ratio, alloc_bytes: None, start_up: Default::default() }
-            }),
+            size_ratio: outcome.ok().map(|(_, size)| size),
+            time_ratio: outcome.ok().map(|(time, _)| Ratio { estimate: time, low: time, high: time }),
             ..SummaryRow::default()
         };
         let places = (0..benchmarks.len()).cartesian_product(0..CELLS);
         let summary = places.map(|(benchmark, cell)| row(benchmark, cell, benchmarks[benchmark][cell])).collect_vec();
-        let describe = |CellRow { cell, status, standing, .. }| match standing {
-            Some(Standing { rank, on_frontier, .. }) => {
-                format!("#{rank}{} cell {cell} {status}", if on_frontier { "*" } else { "" })
-            }
+        let describe = |CellRow { cell, status, rank, on_frontier, .. }| match rank {
+            Some(rank) => format!("#{rank}{} cell {cell} {status}", if on_frontier { "*" } else { "" }),
             None => format!("cell {cell} {status}"),
         };
         rank(&experiment, &summary).into_iter().map(describe).collect()
@@ -159,15 +166,13 @@ mod tests {
     fn a_cell_recovers_a_share_of_the_speed_up_of_the_measured_cell_most_like_it() {
         let cells =
             [("none", "1", 1.0), ("measured", "1", 0.5), ("measured", "2", 1.1), ("x", "1", 0.8), ("x", "2", 0.8)];
-        let cell = |(profile, guards, _): (&str, &str, f64)| Cell {
-            name: String::new(),
-            knobs: [("profile".into(), profile.into()), ("max_guards".into(), guards.into())].into(),
+        let cell = |(profile, guards, _): (&str, &str, f64)| {
+            Cell::default().with("", &[("profile".into(), profile.into()), ("max_guards".into(), guards.into())].into())
         };
         let experiment = Experiment { cells: cells.map(cell).into(), ..Experiment::default() };
         let row = |(cell, (_, _, time))| {
-            let time_ratio = Ratio { estimate: time, low: time, high: time };
-            let standing = Some(Standing { size_ratio: 1.0, time_ratio, rank: 0, on_frontier: false });
-            CellRow { cell, status: CellStatus::Ok, benchmarks_ok: 1, benchmarks_failed: 0, standing }
+            let time_ratio = Some(Ratio { estimate: time, low: time, high: time });
+            CellRow { time_ratio, ..average(cell, &[], &HashSet::new()) }
         };
         let rows = cells.into_iter().enumerate().map(row).collect_vec();
         let shares = rows.iter().map(|row| recovered(&experiment, &rows, row)).collect_vec();

@@ -6,50 +6,51 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::names::InlinePath;
 use pgoc_contract::record::SiteCount;
-use pgolab_engine::ResultsFolder;
-use pgolab_engine::journal::{CountRow, Row};
+use pgolab_model::ResultsFolder;
+use pgolab_model::journal::{Row, latest};
+use pgolab_model::rows::CountRow;
+use polars::prelude::{Column, DataFrame};
+
+use crate::table::{TREATMENT, frame, left_join};
 
 /// A site's method, inline path and IL offset.
 pub(crate) type Place = (String, InlinePath, u32);
 
-/// One benchmark in one binary.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    pub indirect_calls: u64,
-    /// Guards that were reached and never hit.
-    pub useless_guards: u64,
-}
-
-#[derive(Default)]
 pub(crate) struct Counts {
-    /// By benchmark and binary.
-    tallies: HashMap<(String, String), Tally>,
+    /// The totals of each benchmark in each binary.
+    totals: DataFrame,
     /// The stored counts of each binary, one for each benchmark.
     by_binary: HashMap<String, Vec<String>>,
 }
 
 impl Counts {
     pub fn read(folder: &ResultsFolder) -> Result<Self> {
-        let mut all = Self::default();
-        for CountRow { benchmark, binary, counts } in CountRow::read_if_present(folder)? {
-            let sites = folder.read_counts(&counts)?;
-            let (indirect_calls, useless_guards) =
-                (sites.iter().map(|site| site.misses).sum(), sites.iter().map(useless_guards).sum());
-            if all.tallies.insert((benchmark, binary.clone()), Tally { indirect_calls, useless_guards }).is_none() {
-                all.by_binary.entry(binary).or_default().push(counts);
-            }
+        let rows = latest(CountRow::read_all(folder)?, |row| (row.benchmark.clone(), row.binary.clone()));
+        let mut totals: Vec<(_, u64, u64)> = Vec::new();
+        for row in rows.values() {
+            let sites = folder.store.read_counts(&row.counts)?;
+            totals.push((row, sites.iter().map(|site| site.misses).sum(), sites.iter().map(useless_guards).sum()));
         }
-        Ok(all)
+        let totals = frame!(for &(row, misses, useless) in totals;
+            benchmark: &*row.benchmark, binary: &*row.binary, indirect_calls: misses, useless_guards: useless)?;
+        Ok(Self { totals, by_binary: rows.into_values().map(|row| (row.binary, row.counts)).into_group_map() })
     }
 
-    pub fn tally(&self, benchmark: &str, binary: &str) -> Option<Tally> {
-        self.tallies.get(&(benchmark.into(), binary.into())).copied()
+    /// Adds `indirect_calls`, `useless_guards` and `hit_rate` to rows that have a `benchmark`, a `binary`, and whether
+    /// they are the `baseline`.
+    pub fn add_to(&self, rows: &DataFrame) -> Result<DataFrame> {
+        let rows = left_join(rows, &self.totals, &TREATMENT, "")?;
+        let mut rows = left_join(&rows, &rows.filter(rows["baseline"].bool()?)?, &["benchmark"], "_base")?;
+        let calls = rows["indirect_calls"].u64()?.iter().zip(rows["indirect_calls_base"].u64()?.iter());
+        let hit_rates = calls.map(|(now, before)| Some(1.0 - now? as f64 / before.filter(|&calls| calls > 0)? as f64));
+        rows.with_column(Column::new("hit_rate".into(), hit_rates.collect_vec()))?;
+        Ok(rows)
     }
 
     /// The sites that ran, summed over the binary's benchmarks. `None` if it was not counted.
     pub fn sites(&self, folder: &ResultsFolder, binary: &str) -> Result<Option<HashMap<Place, SiteCount>>> {
         let Some(stored) = self.by_binary.get(binary) else { return Ok(None) };
-        let sites: Vec<_> = stored.iter().map(|counts| folder.read_counts(counts)).flatten_ok().try_collect()?;
+        let sites: Vec<_> = stored.iter().map(|counts| folder.store.read_counts(counts)).flatten_ok().try_collect()?;
         let by_place =
             sites.into_iter().into_grouping_map_by(|it| (it.method.clone(), it.inline_path.clone(), it.il_offset));
         Ok(Some(by_place.reduce(|mut total, _, site| {

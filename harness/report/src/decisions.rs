@@ -6,17 +6,15 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgoc_contract::names::{method_hash, xml_name};
 use pgoc_contract::record::{BuildRecord, SiteCount, SiteRecord};
-use pgolab_engine::journal::BuildRow;
-use pgolab_engine::{Progress, ResultsFolder, Status, inline_xml, interrupt};
+use pgolab_model::journal::{Row, latest};
+use pgolab_model::rows::BuildRow;
+use pgolab_model::{Drafts, Progress, ResultsFolder, Status, interrupt};
 use polars::prelude::Column;
 use rayon::prelude::*;
 
 use crate::counts::{Counts, Place};
-use crate::inlines::TreeCatalog;
+use crate::inlines::{BUILDS_PER_BATCH, TreeCatalog};
 use crate::table::{Formats, LargeTable, columns, hex};
-
-/// Builds are read this many at a time, in parallel.
-pub(crate) const BUILDS_PER_BATCH: usize = 16;
 
 #[derive(Default)]
 struct Build<'a> {
@@ -31,13 +29,13 @@ struct Build<'a> {
 /// Reads `folder`, and writes into `out`. It writes the `inlines` table as well, whose trees it finds on the way.
 pub(crate) fn write(
     folder: &ResultsFolder,
-    out: &ResultsFolder,
+    out: &Drafts,
     formats: Formats,
-    builds: &[BuildRow],
     counts: &Counts,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let built = builds.iter().filter(|row| row.status == Status::Ok);
+    let builds = latest(BuildRow::read_all(folder)?, |row| (row.program.clone(), row.cell.clone()));
+    let built = builds.values().filter(|row| row.status == Status::Ok);
     let distinct = built.sorted_by_key(|row| (&row.program, &row.build)).unique_by(|row| &row.build).collect_vec();
 
     let no_build = Build::default();
@@ -74,8 +72,8 @@ fn copy(site: &SiteRecord, rank: u32) -> u32 {
 impl<'a> Build<'a> {
     fn read(folder: &ResultsFolder, row: &'a BuildRow, counts: &Counts) -> Result<Self> {
         let id = &row.build;
-        let (record, document) = (folder.read_record(id)?, folder.read_inline_xml(id)?);
-        let trees = inline_xml::trees(&document)?;
+        let (record, inlines) = (folder.store.read_record(id)?, folder.store.read_inlines(id)?);
+        let trees = inlines.trees()?;
         let by_xml_name: HashMap<_, _> =
             trees.iter().map(|tree| ((tree.method_hash, &*tree.method), &tree.id)).collect();
         let tree_of = |name: &String| {

@@ -5,20 +5,18 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pgolab_engine::manifest::Manifest;
-use pgolab_engine::{ResultsFolder, short_hash};
+use pgolab_model::manifest::Manifest;
+use pgolab_model::{ResultsFolder, short_hash};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use crate::tuning::SETTINGS;
-use crate::{Report, page, summary, table};
+use crate::report::Report;
+use crate::tuning::{File, SETTINGS};
+use crate::{page, table};
 
 /// Marks a folder as an export, which another may replace.
 const ABOUT: &str = "about.json";
-
-/// A file's name and text.
-pub type File = (&'static str, String);
 
 /// What an earlier export's `about.json` says of its files.
 #[derive(Deserialize)]
@@ -50,11 +48,10 @@ fn hash(text: &str) -> String {
 impl Report {
     /// Copies the small tables, the main plots and `files`, with a note of their origin that names no path or host.
     pub fn export(&self, folder: &ResultsFolder, mut files: Vec<File>, to: &Path) -> Result<()> {
-        files.push(("frontier.svg", page::frontier_svg(self)?));
-        files.extend(page::start_up_svg(self)?.map(|plot| ("start-up.svg", plot)));
+        files.extend(page::plots(self)?);
         files.push(("cells.csv", fs::read_to_string(folder.file("cells.csv")).context("cannot read cells.csv")?));
         let mut summary = Vec::new();
-        table::append_csv(&mut summary, &summary::frame(&self.experiment, &self.summary)?.drop("host")?, true)?;
+        table::append_csv(&mut summary, &self.summary_frame.drop("host")?, true)?;
         files.push(("summary.csv", String::from_utf8(summary)?));
 
         fs::create_dir_all(to).with_context(|| format!("cannot create {}", to.display()))?;
@@ -74,15 +71,16 @@ impl Report {
     }
 
     fn about(&self, folder: &ResultsFolder, hashes: &BTreeMap<String, String>) -> Result<String> {
-        let Manifest { format_version, started, tools, host, .. } = Manifest::read(folder)?;
+        let Manifest { format_version, started, tools, toolchains, host, .. } = Manifest::read(folder)?;
         let about = json!({
             "format_version": format_version,
             "started": started,
             "tools": tools,
+            "toolchains": toolchains,
             "host": { "cpu": host.cpu, "cores": host.cores },
-            "backend": self.experiment.backend,
+            "backend": self.experiment.default_toolchain,
             "measurement": self.experiment.measurement,
-            "baseline": self.experiment.baseline().knobs,
+            "baseline": self.experiment.baseline().settings,
             "files": hashes,
         });
         Ok(serde_json::to_string_pretty(&about)? + "\n")

@@ -1,10 +1,16 @@
 //! Numbers as people read them.
 
 use itertools::Itertools;
+use pgolab_stats::Ratio;
 
 /// A ratio as the change that it stands for.
 pub fn percent(ratio: f64, decimals: usize) -> String {
     format!("{:+.decimals$}%", (ratio - 1.0) * 100.0)
+}
+
+/// The bounds of a ratio, as changes.
+pub fn interval(ratio: Ratio) -> String {
+    format!("{} to {}", percent(ratio.low, 1), percent(ratio.high, 1))
 }
 
 /// With commas between thousands.

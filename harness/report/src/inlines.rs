@@ -12,14 +12,16 @@ use std::io::Write;
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::outputs::contains;
-use pgolab_engine::inline_xml::{self, Attempt, Observation};
-use pgolab_engine::{Progress, ResultsFolder, interrupt};
+use pgolab_model::inlines::{InlineAttempt, Inlines, Observation};
+use pgolab_model::{Drafts, Progress, ResultsFolder, interrupt};
 use polars::prelude::{Column, DataFrame};
 use polars_io::prelude::ParquetWriter;
 use rayon::prelude::*;
 
-use crate::decisions::BUILDS_PER_BATCH;
 use crate::table::{Formats, LargeTable, append_csv, columns, hex};
+
+/// Builds are read this many at a time, in parallel.
+pub(crate) const BUILDS_PER_BATCH: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct TreeCatalog<'a> {
@@ -39,7 +41,7 @@ struct Source<'a> {
 struct Row<'a> {
     tree: &'a str,
     method: &'a str,
-    attempt: Attempt,
+    attempt: InlineAttempt,
 }
 
 impl<'a> TreeCatalog<'a> {
@@ -56,7 +58,7 @@ impl<'a> TreeCatalog<'a> {
     pub fn write(
         mut self,
         folder: &ResultsFolder,
-        out: &ResultsFolder,
+        out: &Drafts,
         formats: Formats,
         progress: &dyn Progress,
     ) -> Result<()> {
@@ -106,8 +108,8 @@ impl<'a> TreeCatalog<'a> {
 pub struct DumpTable(DataFrame);
 
 impl DumpTable {
-    pub fn new(document: &str) -> Result<Self> {
-        let (trees, mut rows) = (inline_xml::trees(document)?, Vec::new());
+    pub fn new(inlines: &Inlines) -> Result<Self> {
+        let (trees, mut rows) = (inlines.trees()?, Vec::new());
         for tree in trees.iter().unique_by(|tree| &tree.id) {
             rows.extend(tree.attempts()?.into_iter().map(|attempt| Row {
                 tree: &tree.id,
@@ -136,9 +138,9 @@ impl DumpTable {
 
 impl Source<'_> {
     fn rows(&self, folder: &ResultsFolder) -> Result<Vec<Row<'_>>> {
-        let document = folder.read_inline_xml(self.build)?;
+        let inlines = folder.store.read_inlines(self.build)?;
         let mut rows = Vec::new();
-        for found in inline_xml::trees(&document)?.iter().unique_by(|tree| &tree.id) {
+        for found in inlines.trees()?.iter().unique_by(|tree| &tree.id) {
             if let Some((tree, method)) = self.methods.get_key_value(&found.id) {
                 rows.extend(found.attempts()?.into_iter().map(|attempt| Row { tree, method, attempt }));
             }

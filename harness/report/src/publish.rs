@@ -1,19 +1,64 @@
-//! The page, which is written after the tables.
+//! Derives a report from a results folder, and writes its tables and its page there.
 
 use std::fs;
 
-use anyhow::{Context, Result};
-use pgolab_engine::ResultsFolder;
+use anyhow::Result;
+use pgolab_model::manifest::Manifest;
+use pgolab_model::observations::Observations;
+use pgolab_model::shard::Extent;
+use pgolab_model::{Drafts, Progress, ResultsFolder, files};
 
-use crate::{Report, page};
+use crate::counts::Counts;
+use crate::report::Report;
+use crate::samples::Timings;
+use crate::table::{self, Formats, LargeTable};
+use crate::{cells, decisions, page, summary};
 
 pub const PAGE: &str = "report.html";
 
 impl Report {
+    /// Derives every table, and writes it into the folder. A shard cannot rank its cells, and gets only its summary.
+    pub fn write(folder: &ResultsFolder, formats: Formats, progress: &dyn Progress) -> Result<Self> {
+        // No table is replaced until all of them have been derived.
+        let drafts = Drafts::in_folder(folder.root())?;
+        let report = Self::derive(folder, Some((&drafts, formats, progress)))?;
+        // The page is written last, and so vouches for the tables.
+        _ = fs::remove_file(folder.file(PAGE));
+        drafts.commit().map(|()| report)
+    }
+
+    /// Derives only the small tables, which is quick, and writes nothing.
+    pub fn read(folder: &ResultsFolder) -> Result<Self> {
+        Self::derive(folder, None)
+    }
+
+    fn derive(folder: &ResultsFolder, output: Option<(&Drafts, Formats, &dyn Progress)>) -> Result<Self> {
+        let manifest = Manifest::read(folder)?;
+        let seen = Observations::read(folder)?;
+        let (timings, counts) = (Timings::new(&seen.samples, &seen.long_runs)?, Counts::read(folder)?);
+        let (mut summary, experiment) = (summary::rows(&seen, &manifest, &timings)?, manifest.experiment);
+        let summary_frame = summary::complete(&mut summary, &experiment, &timings, &counts)?;
+        if let Some((out, ..)) = output {
+            table::write_csv(out, "summary", &summary_frame)?;
+        }
+        if matches!(manifest.extent, Extent::Shard { shard, .. } if shard.count > 1) {
+            return Ok(Self { experiment, summary, summary_frame, ..Self::default() });
+        }
+        let cells = cells::rank(&experiment, &summary);
+        if let Some((out, formats, progress)) = output {
+            table::write_csv(out, "cells", &cells::frame(&experiment, &cells)?)?;
+            LargeTable::create(out, "samples", formats, timings.samples.columns().to_vec())?.finish()?;
+            LargeTable::create(out, "long_runs", formats, timings.long_runs.columns().to_vec())?.finish()?;
+            decisions::write(folder, out, formats, &counts, progress)?;
+        }
+
+        let baselines = summary.iter().filter(|row| row.is_baseline());
+        let controls = baselines.filter_map(|row| timings.pairs((&row.benchmark, row.binary()?))?.ratio()).collect();
+        Ok(Self { experiment, summary, summary_frame, cells, controls })
+    }
+
     pub fn write_page(&self, folder: &ResultsFolder) -> Result<()> {
-        let (unfinished, page) = (folder.file(&format!(".{PAGE}")), folder.file(PAGE));
-        let written = fs::write(&unfinished, page::html(folder, self, None)?);
-        written.and_then(|()| fs::rename(unfinished, &page)).with_context(|| format!("cannot write {}", page.display()))
+        files::write_whole(&folder.file(PAGE), page::html(folder, self, None)?.as_bytes())
     }
 
     /// Whether the folder has its page and all its tables.

@@ -6,12 +6,14 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use pgoc_contract::KNOBS;
-use pgolab_engine::experiment::Cell;
+use pgoc_contract::Profile;
+use pgolab_model::experiment::Cell;
 use pgolab_stats::Ratio;
 
-use crate::format::{percent, plural};
-use crate::{Report, Standing, SummaryRow};
+use crate::cells::Standing;
+use crate::format::{interval, percent, plural};
+use crate::report::Report;
+use crate::summary::SummaryRow;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,24 +40,24 @@ pub struct Recommendation {
 
 /// A yardstick, which no ahead-of-time compiler could or would ship.
 pub(crate) fn is_reference(cell: &Cell) -> bool {
-    cell.knobs.get("profile").is_some_and(|profile| !["none", "synthesized"].contains(&profile.as_str()))
+    ![Profile::None, Profile::Synthesized].contains(&cell.settings.knobs().profile)
 }
 
 fn has_default_knobs(cell: &Cell) -> bool {
-    cell.knobs.iter().all(|(name, value)| KNOBS.iter().any(|knob| knob.name == name && knob.default == value))
+    cell.settings.changed().next().is_none()
 }
 
 impl Recommendation {
-    /// `None` if the baseline has no standing, which leaves nothing to compare.
+    /// `None` if the baseline has no rank, because it failed or some cell is untimed.
     pub fn of(report: &Report) -> Option<Self> {
         let cells = &report.experiment.cells;
-        let compared = report.summary.iter().filter(|row| row.comparison.is_some());
+        let compared = report.summary.iter().filter(|row| row.time_ratio.is_some());
         let rows: HashMap<_, _> = compared.into_group_map_by(|row| row.cell);
-        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing?)));
+        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing()?)));
         let candidates = ranked.filter(|&(cell, _)| cell == 0 || !is_reference(&cells[cell])).collect_vec();
         let baseline = *candidates.iter().find(|&&(cell, _)| cell == 0)?;
 
-        let binaries = |&(cell, _): &(usize, Standing)| rows[&cell].iter().map(|row| binary(row)).collect_vec();
+        let binaries = |&(cell, _): &(usize, Standing)| rows[&cell].iter().map(|row| row.binary()).collect_vec();
         let rivals = candidates.iter().map(binaries).unique().count() - 1;
         let fastest = &rows[&candidates[0].0];
         let mut tied = candidates.clone();
@@ -83,8 +85,7 @@ impl Recommendation {
 
     /// Sentences, of which the first says how sure it is.
     pub fn grounds(&self) -> Vec<String> {
-        let Standing { time_ratio, size_ratio, .. } = self.standing;
-        let range = |ratio: Ratio| format!("{} to {}", percent(ratio.low, 1), percent(ratio.high, 1));
+        let Standing { time_ratio, size_ratio } = self.standing;
         let sureness = match self.confidence {
             Confidence::None if self.rivals == 0 => {
                 return vec!["No cell that could be shipped changes the code.".into()];
@@ -95,11 +96,11 @@ impl Recommendation {
         };
         let (time, size) = (percent(time_ratio.estimate, 1), percent(size_ratio, 2));
         let mut sentences = vec![
-            format!("{sureness}: time {time} (95% interval {}) for {size} code.", range(time_ratio)),
+            format!("{sureness}: time {time} (95% interval {}) for {size} code.", interval(time_ratio)),
             format!(
                 "Allowing for a choice among {}, the interval is {}.",
                 plural(self.rivals, "distinct cell"),
-                range(time_ratio.as_best_of(self.rivals))
+                interval(time_ratio.as_best_of(self.rivals))
             ),
         ];
         if self.ties > 0 {
@@ -110,15 +111,11 @@ impl Recommendation {
     }
 }
 
-fn binary(row: &SummaryRow) -> Option<&str> {
-    row.build.as_ref().map(|build| build.binary.as_str())
-}
-
 /// One cell's time over another's. Where they share a binary they share its samples, so no noise comes between them.
 fn quotient(rows: &[&SummaryRow], others: &[&SummaryRow]) -> Option<Ratio> {
     let of_benchmark = |(row, other): (&&SummaryRow, &&SummaryRow)| {
-        let [own, others] = [row.comparison?.time_ratio, other.comparison?.time_ratio];
-        Some(if binary(row) == binary(other) { Ratio::ONE } else { own.over(others) })
+        let [own, others] = [row.time_ratio?, other.time_ratio?];
+        Some(if row.binary() == other.binary() { Ratio::ONE } else { own.over(others) })
     };
     Ratio::geometric_mean(&rows.iter().zip(others).filter_map(of_benchmark).collect_vec())
 }
@@ -126,11 +123,10 @@ fn quotient(rows: &[&SummaryRow], others: &[&SummaryRow]) -> Option<Ratio> {
 #[cfg(test)]
 mod tests {
     use pgoc_contract::Knobs;
-    use pgolab_engine::experiment::Experiment;
-    use pgolab_engine::journal::BuildRow;
+    use pgolab_model::experiment::Experiment;
+    use pgolab_model::rows::BuildRow;
 
     use super::*;
-    use crate::Comparison;
 
     /// Each cell is its settings, its time, which is known to within 2%, and its size. There is one benchmark.
     fn advice(grid: &[(&str, f64, f64)]) -> (String, Confidence) {
@@ -144,19 +140,15 @@ mod tests {
             SummaryRow {
                 cell,
                 build: Some(BuildRow { binary: name.into(), ..BuildRow::default() }),
-                comparison: Some(Comparison {
-                    size_ratio,
-                    time_ns: time,
-                    time_ratio,
-                    alloc_bytes: None,
-                    start_up: Default::default(),
-                }),
+                size_ratio: Some(size_ratio),
+                time_ratio: Some(time_ratio),
                 ..SummaryRow::default()
             }
         };
         let experiment = Experiment { cells: all.iter().map(cell).collect(), ..Experiment::default() };
         let summary = all.iter().enumerate().map(row).collect_vec();
-        let report = Report { cells: crate::cells::rank(&experiment, &summary), experiment, summary, controls: vec![] };
+        let report =
+            Report { cells: crate::cells::rank(&experiment, &summary), experiment, summary, ..Report::default() };
         let Recommendation { cell, confidence, .. } = Recommendation::of(&report).unwrap();
         (all[cell].0.into(), confidence)
     }

@@ -1,20 +1,21 @@
 //! `summary.csv`: one row for each benchmark in each cell.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use pgolab_engine::Status;
-use pgolab_engine::experiment::Experiment;
-use pgolab_engine::journal::{BenchmarkRow, BuildRow, CheckRow, EffortRow};
-use pgolab_engine::shard::Share;
+use pgolab_model::Status;
+use pgolab_model::experiment::Experiment;
+use pgolab_model::manifest::Manifest;
+use pgolab_model::observations::Observations;
+use pgolab_model::rows::{BenchmarkRow, BuildRow, CheckRow};
 use pgolab_stats::Ratio;
-use polars::prelude::DataFrame;
+use polars::prelude::{DataFrame, PolarsResult};
 
-use crate::counts::{Counts, Tally};
+use crate::counts::Counts;
+use crate::medians;
 use crate::samples::Timings;
-use crate::table::{cell_columns, columns};
+use crate::table::{cell_columns, columns, frame};
 
+/// A benchmark in a cell. Its figures are the columns of the same names, and are absent unless its status is usable.
 #[derive(Clone, Debug, Default)]
 pub struct SummaryRow {
     pub benchmark: String,
@@ -25,191 +26,149 @@ pub struct SummaryRow {
     pub detail: String,
     /// Present if the build succeeded.
     pub build: Option<BuildRow>,
-    /// Present if the status is `ok` or `unchecked`.
-    pub comparison: Option<Comparison>,
-    /// Present if its indirect calls were counted.
-    pub tally: Option<Tally>,
-    /// The share of the baseline's indirect calls that it does not make. Absent if the baseline makes none.
-    pub hit_rate: Option<f64>,
-    /// Where it was timed. Several hosts are separated by spaces.
-    pub host: Option<String>,
-    /// Whether its time ratio comes from long runs, which disagreed with the short samples.
-    pub is_from_long_runs: bool,
-    /// How many times as long as a later call the baseline's first one takes, if that is far more.
-    pub first_call_ratio: Option<f64>,
-}
-
-/// A cell against the baseline, on one benchmark.
-#[derive(Clone, Copy, Debug)]
-pub struct Comparison {
-    pub size_ratio: f64,
-    pub time_ns: f64,
-    pub time_ratio: Ratio,
+    pub size_ratio: Option<f64>,
+    /// Absent too if the binary is not the baseline's, and ran in too few pairs.
+    pub time_ratio: Option<Ratio>,
     pub alloc_bytes: Option<f64>,
-    pub start_up: StartUp,
-}
-
-/// The medians of what the samples say about getting up to speed.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct StartUp {
+    pub hit_rate: Option<f64>,
     pub first_result_ns: Option<f64>,
-    pub methods_promoted: Option<f64>,
-    pub bytes_compiled: Option<f64>,
-}
-
-impl Comparison {
-    /// A plain program, which is the kind that reports no allocation, runs once and has no steady state.
-    pub fn steady_ns(&self) -> Option<f64> {
-        self.alloc_bytes.map(|_| self.time_ns)
-    }
+    pub steady_ns: Option<f64>,
+    pub first_call_ratio: Option<f64>,
+    pub(crate) from_long_runs: Option<bool>,
+    /// Present if it was timed.
+    pub(crate) host: Option<String>,
 }
 
 impl SummaryRow {
     pub fn is_baseline(&self) -> bool {
         self.cell == 0
     }
+
+    pub(crate) fn binary(&self) -> Option<&str> {
+        self.build.as_ref().map(|build| build.binary.as_str())
+    }
+
+    fn compare_with(&mut self, baseline: &Self, timings: &Timings<'_>) -> Result<()> {
+        let builds = baseline.build.as_ref().zip(self.build.as_ref());
+        let (base, head) = builds.with_context(|| format!("the journal lacks a build of {}", self.program))?;
+        let treatment = (self.benchmark.as_str(), head.binary.as_str());
+        self.size_ratio = Some(head.code_bytes as f64 / base.code_bytes as f64);
+        self.alloc_bytes = timings.alloc_bytes(treatment);
+        if head.binary == base.binary {
+            (self.time_ratio, self.from_long_runs) = (Some(Ratio::ONE), Some(false));
+            let is_timed = timings.timed_benchmarks.contains(treatment.0);
+            self.host = timings.hosts(treatment).next().filter(|_| is_timed).map(String::from);
+        } else if let Some(pairs) = timings.pairs(treatment) {
+            self.time_ratio = pairs.ratio();
+            self.from_long_runs = self.time_ratio.map(|_| pairs.disagree());
+            self.host = self.time_ratio.map(|_| timings.hosts(treatment).join(" "));
+        }
+        Ok(())
+    }
 }
 
-/// In the order of the corpus, then of each program's benchmarks, then of the cells.
-pub(crate) fn rows(
-    experiment: &Experiment,
-    benchmarks: &[BenchmarkRow],
-    builds: &[BuildRow],
-    checks: &[CheckRow],
-    timings: &Timings<'_>,
-    counts: &Counts,
-    share: &Share<'_>,
-) -> Result<Vec<SummaryRow>> {
-    let benchmarks = benchmarks.iter().into_group_map_by(|benchmark| &benchmark.program);
-    let builds: HashMap<_, _> = builds.iter().map(|build| ((&build.program, &build.cell), build)).collect();
-    // A later check replaces an earlier one.
-    let checks: HashMap<_, _> = checks.iter().map(|check| ((&check.benchmark, &check.binary), check)).collect();
+/// The rows with their statuses and ratios, in the order of the corpus, then of its benchmarks, then of the cells.
+pub(crate) fn rows(seen: &Observations, manifest: &Manifest, timings: &Timings<'_>) -> Result<Vec<SummaryRow>> {
+    let by_program = seen.benchmarks.values().into_group_map_by(|benchmark| &benchmark.program);
 
-    let mut rows = Vec::new();
-    for &benchmark in experiment.corpus.iter().filter_map(|file| benchmarks.get(&file.program)).flatten() {
+    let (experiment, share, mut rows) = (&manifest.experiment, manifest.share(), Vec::new());
+    for &benchmark in experiment.corpus.iter().filter_map(|file| by_program.get(&file.program)).flatten() {
+        let first_call_ratio = seen.efforts.get(&benchmark.benchmark).and_then(|effort| effort.first_call_ratio);
         let mut in_cells = Vec::new();
         for (index, cell) in experiment.cells.iter().enumerate().filter(|it| share.has(&benchmark.benchmark, it.1)) {
-            let build = builds.get(&(&benchmark.program, &cell.name)).copied();
-            let check = build.and_then(|build| checks.get(&(&benchmark.benchmark, &build.binary)).copied());
-            in_cells.push(outcome(benchmark, index, build, check));
+            let build = seen.build(&benchmark.program, &cell.name);
+            let check = build.and_then(|build| seen.check(&benchmark.benchmark, &build.binary));
+            in_cells.push(SummaryRow { first_call_ratio, ..outcome(benchmark, index, build, check) });
         }
-        compare_with_baseline(&mut in_cells, timings)?;
-        add_counts(&mut in_cells, counts);
-        // They are `ok`, unless the benchmark is `unchecked`.
-        for row in in_cells.iter_mut().filter(|row| row.status == Status::Ok) {
-            (row.status, row.detail) = (benchmark.status, benchmark.detail.clone());
+        let baseline = in_cells[0].clone();
+        for row in in_cells.iter_mut().filter(|row| row.status.is_usable()) {
+            if baseline.status.is_usable() {
+                row.compare_with(&baseline, timings)?;
+            } else {
+                row.status = Status::BaselineFailed;
+                row.detail = format!("the baseline's status is {}", baseline.status);
+            }
         }
         rows.append(&mut in_cells);
     }
     Ok(rows)
 }
 
-/// The row's status is that of the first stage to fail.
+/// The row's status is that of the first stage to fail, or else the benchmark's, which is `ok` or `unchecked`.
 fn outcome(benchmark: &BenchmarkRow, cell: usize, build: Option<&BuildRow>, check: Option<&CheckRow>) -> SummaryRow {
-    let stages = [
-        Some((benchmark.status, &benchmark.detail)),
-        build.map(|build| (build.status, &build.detail)),
-        check.map(|check| (check.status, &check.detail)),
-    ];
-    let failure = stages.into_iter().flatten().find(|&(status, _)| !status.is_usable());
-    let (status, detail) = failure.map(|(status, detail)| (status, detail.clone())).unwrap_or_default();
+    let own = (benchmark.status, &benchmark.detail);
+    let stages = [Some(own), build.map(|it| (it.status, &it.detail)), check.map(|it| (it.status, &it.detail))];
+    let (status, detail) = stages.into_iter().flatten().find(|(status, _)| !status.is_usable()).unwrap_or(own);
     SummaryRow {
         benchmark: benchmark.benchmark.clone(),
         program: benchmark.program.clone(),
         cell,
         status,
-        detail,
+        detail: detail.clone(),
         build: build.filter(|build| build.status == Status::Ok).cloned(),
         ..SummaryRow::default()
     }
 }
 
-fn compare_with_baseline(in_cells: &mut [SummaryRow], timings: &Timings<'_>) -> Result<()> {
-    let baseline = in_cells[0].clone();
-    for row in in_cells.iter_mut().filter(|row| row.status == Status::Ok) {
-        if baseline.status == Status::Ok {
-            let incomplete = || format!("the journal has too little about {}", row.benchmark);
-            row.comparison = Some(compare(&baseline, row, timings).with_context(incomplete)?);
-            let builds = row.build.as_ref().zip(baseline.build.as_ref());
-            row.host = builds.and_then(|(head, base)| timings.hosts(&row.benchmark, &head.binary, &base.binary));
-            row.is_from_long_runs = builds.is_some_and(|(head, base)| {
-                head.binary != base.binary && timings.is_from_long_runs(&row.benchmark, &head.binary)
-            });
-        } else {
-            row.status = Status::BaselineFailed;
-            row.detail = format!("the baseline's status is {}", baseline.status);
-        }
+/// Joins the rows to the samples and the counts. It fills in the rest of each row, and gives the table.
+pub(crate) fn complete(
+    rows: &mut [SummaryRow],
+    experiment: &Experiment,
+    timings: &Timings<'_>,
+    counts: &Counts,
+) -> Result<DataFrame> {
+    let timed = medians::add_to(&keys(rows, |row| row.host.is_some())?, &timings.samples, &timings.long_runs)?;
+    let counted = counts.add_to(&keys(rows, |row| row.status.is_usable())?)?;
+    for (index, row) in rows.iter_mut().enumerate() {
+        row.hit_rate = counted["hit_rate"].f64()?.get(index);
+        row.first_result_ns = timed["first_result_ns"].f64()?.get(index);
+        // A plain program, which is the kind that reports no allocation, runs once and has no steady state.
+        row.steady_ns = row.alloc_bytes.and(timed["time_ns"].f64()?.get(index));
     }
-    Ok(())
+
+    let columns = [
+        columns!(for row in rows; benchmark: row.benchmark.as_str()),
+        cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec()),
+        columns!(for row in rows;
+            status: <&str>::from(row.status),
+            code_bytes: row.build.as_ref().map(|build| build.code_bytes),
+            size_ratio: row.size_ratio,
+        ),
+        timed.select_to_vec(["time_ns", "time_ratio"])?,
+        columns!(for SummaryRow { time_ratio, alloc_bytes, build, .. } in rows;
+            time_ratio_low: time_ratio.map(|ratio| ratio.low),
+            time_ratio_high: time_ratio.map(|ratio| ratio.high),
+            alloc_bytes: *alloc_bytes,
+            guards: build.as_ref().map(|build| build.guards),
+            inlines: build.as_ref().map(|build| build.inlines),
+            traps: build.as_ref().map(|build| build.traps),
+            compile_ms: build.as_ref().map(|build| build.compile_ms),
+            guesses_requested: build.as_ref().map(|build| build.guesses_requested),
+            guesses_applied: build.as_ref().map(|build| build.guesses_applied),
+        ),
+        counted.select_to_vec(["indirect_calls", "hit_rate", "useless_guards"])?,
+        columns!(for row in rows; first_result_ns: row.first_result_ns, steady_ns: row.steady_ns),
+        timed.select_to_vec(["methods_promoted", "bytes_compiled"])?,
+        columns!(for row in rows;
+            from_long_runs: row.from_long_runs,
+            first_call_ratio: row.first_call_ratio,
+            toolchain: experiment.cells[row.cell].toolchain.as_str(),
+            program: row.program.as_str(),
+            build: row.build.as_ref().map(|build| build.build.as_str()),
+            binary: row.binary(),
+            host: row.host.as_deref(),
+            detail: (!row.detail.is_empty()).then(|| row.detail.lines().join(" ")),
+        ),
+    ];
+    Ok(DataFrame::new_infer_height(columns.concat())?)
 }
 
-pub(crate) fn flag_first_calls(rows: &mut [SummaryRow], efforts: &[EffortRow]) {
-    let ratios: HashMap<_, _> = efforts.iter().map(|effort| (&effort.benchmark, effort.first_call_ratio)).collect();
-    for row in rows {
-        row.first_call_ratio = ratios.get(&row.benchmark).copied().flatten();
-    }
-}
-
-fn add_counts(in_cells: &mut [SummaryRow], counts: &Counts) {
-    let tally = |row: &SummaryRow| counts.tally(&row.benchmark, &row.build.as_ref()?.binary);
-    let before = tally(&in_cells[0]).map(|baseline| baseline.indirect_calls).filter(|&calls| calls > 0);
-    for row in in_cells.iter_mut().filter(|row| row.status == Status::Ok) {
-        row.tally = tally(row);
-        row.hit_rate = row.tally.zip(before).map(|(now, before)| 1.0 - now.indirect_calls as f64 / before as f64);
-    }
-}
-
-fn compare(baseline: &SummaryRow, row: &SummaryRow, timings: &Timings<'_>) -> Option<Comparison> {
-    let (base, head) = (baseline.build.as_ref()?, row.build.as_ref()?);
-    let time_ratio =
-        if head.binary == base.binary { Ratio::ONE } else { timings.ratio(&row.benchmark, &head.binary)? };
-    let median = |count| timings.median_of(&row.benchmark, &head.binary, count);
-    Some(Comparison {
-        size_ratio: head.code_bytes as f64 / base.code_bytes as f64,
-        // Going through the ratio keeps the machine's drift out of any comparison of two cells' times.
-        time_ns: timings.time_ns(&row.benchmark, &base.binary)? * time_ratio.estimate,
-        time_ratio,
-        alloc_bytes: timings.alloc_bytes(&row.benchmark, &head.binary),
-        start_up: StartUp {
-            first_result_ns: timings.first_result_ns(&row.benchmark, &head.binary, &base.binary),
-            methods_promoted: median(|sample| sample.methods_promoted),
-            bytes_compiled: median(|sample| sample.bytes_compiled),
-        },
-    })
-}
-
-pub(crate) fn frame(experiment: &Experiment, rows: &[SummaryRow]) -> Result<DataFrame> {
-    let benchmark = columns!(for row in rows; benchmark: row.benchmark.as_str());
-    let cell = cell_columns(experiment, &rows.iter().map(|row| row.cell).collect_vec());
-    let outcome = columns!(for SummaryRow { status, build, comparison, tally, hit_rate, program, host, detail, is_from_long_runs, first_call_ratio, .. } in rows;
-        status: <&str>::from(status),
-        code_bytes: build.as_ref().map(|build| build.code_bytes),
-        size_ratio: comparison.map(|measured| measured.size_ratio),
-        time_ns: comparison.map(|measured| measured.time_ns),
-        time_ratio: comparison.map(|measured| measured.time_ratio.estimate),
-        time_ratio_low: comparison.map(|measured| measured.time_ratio.low),
-        time_ratio_high: comparison.map(|measured| measured.time_ratio.high),
-        alloc_bytes: comparison.and_then(|measured| measured.alloc_bytes),
-        guards: build.as_ref().map(|build| build.guards),
-        inlines: build.as_ref().map(|build| build.inlines),
-        traps: build.as_ref().map(|build| build.traps),
-        compile_ms: build.as_ref().map(|build| build.compile_ms),
-        guesses_requested: build.as_ref().map(|build| build.guesses_requested),
-        guesses_applied: build.as_ref().map(|build| build.guesses_applied),
-        indirect_calls: tally.map(|tally| tally.indirect_calls),
-        hit_rate: *hit_rate,
-        useless_guards: tally.map(|tally| tally.useless_guards),
-        first_result_ns: comparison.and_then(|measured| measured.start_up.first_result_ns),
-        steady_ns: comparison.and_then(|measured| measured.steady_ns()),
-        methods_promoted: comparison.and_then(|measured| measured.start_up.methods_promoted),
-        bytes_compiled: comparison.and_then(|measured| measured.start_up.bytes_compiled),
-        from_long_runs: comparison.map(|_| *is_from_long_runs),
-        first_call_ratio: *first_call_ratio,
-        program: program.as_str(),
-        build: build.as_ref().map(|build| build.build.as_str()),
-        binary: build.as_ref().map(|build| build.binary.as_str()),
-        host: host.as_deref(),
-        detail: (!detail.is_empty()).then(|| detail.lines().join(" ")),
-    );
-    Ok(DataFrame::new_infer_height([benchmark, cell, outcome].concat())?)
+/// The left side of a join. A row that is not wanted has no binary there, and so matches nothing.
+fn keys(rows: &[SummaryRow], is_wanted: fn(&SummaryRow) -> bool) -> PolarsResult<DataFrame> {
+    frame!(for row in rows;
+        benchmark: row.benchmark.as_str(),
+        binary: row.binary().filter(|_| is_wanted(row)),
+        baseline: row.is_baseline(),
+        time_ratio: row.time_ratio.map(|ratio| ratio.estimate),
+    )
 }

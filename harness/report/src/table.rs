@@ -1,14 +1,15 @@
-//! Builds frames from rows, and writes them as Parquet and CSV.
+//! Builds frames from rows, joins them, and writes them as Parquet and CSV.
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use pgolab_engine::ResultsFolder;
-use pgolab_engine::experiment::Experiment;
+use pgolab_model::Drafts;
+use pgolab_model::experiment::{Experiment, TOOLCHAIN};
 use polars::prelude::{ChunkApply, Column, DataFrame, IntoColumn, PolarsResult};
 use polars_io::prelude::{CsvWriter, ParquetWriter, SerWriter, StatisticsOptions};
+use polars_ops::prelude::{DataFrameJoinOps, JoinArgs, JoinType, MaintainOrderJoin};
 
 /// Rows are gathered into Parquet row groups of about this many, which bounds the memory in use.
 const ROWS_PER_GROUP: usize = 50_000;
@@ -25,6 +26,21 @@ macro_rules! columns {
 }
 pub(crate) use columns;
 
+/// A frame of such columns.
+macro_rules! frame {
+    ($($columns:tt)+) => { polars::prelude::DataFrame::new_infer_height($crate::table::columns!($($columns)+)) };
+}
+pub(crate) use frame;
+
+/// The key of a benchmark in a binary.
+pub(crate) const TREATMENT: [&str; 2] = ["benchmark", "binary"];
+
+/// Keeps the order of `left`. A column of `right` whose name is taken gets the suffix.
+pub(crate) fn left_join(left: &DataFrame, right: &DataFrame, keys: &[&str], suffix: &str) -> PolarsResult<DataFrame> {
+    let join = JoinArgs::new(JoinType::Left).with_suffix(Some(suffix.into()));
+    left.join(right, keys, keys, JoinArgs { maintain_order: MaintainOrderJoin::Left, ..join }, None)
+}
+
 /// How the larger tables are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Formats {
@@ -37,10 +53,10 @@ pub(crate) fn cell_columns(experiment: &Experiment, cells: &[usize]) -> Vec<Colu
     let mut columns = columns!(for &cell in cells;
         cell: experiment.cells[cell].name.as_str(),
         baseline: cell == 0,
-        backend: experiment.backend.as_str(),
+        backend: <&str>::from(experiment.toolchains[&experiment.cells[cell].toolchain].backend),
     );
-    for knob in experiment.varying_knobs() {
-        let values: Vec<_> = cells.iter().map(|&cell| experiment.cells[cell].knobs[knob].as_str()).collect();
+    for knob in experiment.varying_axes().into_iter().filter(|&axis| axis != TOOLCHAIN) {
+        let values: Vec<_> = cells.iter().map(|&cell| experiment.cells[cell].value(knob)).collect();
         columns.push(Column::new(knob.into(), values));
     }
     columns
@@ -51,7 +67,7 @@ pub(crate) fn hex(hash: u32) -> String {
     format!("{hash:08x}")
 }
 
-pub(crate) fn write_csv(folder: &ResultsFolder, name: &str, frame: &DataFrame) -> Result<()> {
+pub(crate) fn write_csv(folder: &Drafts, name: &str, frame: &DataFrame) -> Result<()> {
     let mut file = create(folder, &format!("{name}.csv"))?;
     append_csv(&mut file, frame, true).with_context(|| format!("cannot write {name}.csv"))
 }
@@ -65,16 +81,16 @@ pub(crate) struct LargeTable {
 }
 
 impl LargeTable {
-    /// `no_rows` gives the columns' names and types.
-    pub fn create(folder: &ResultsFolder, name: &'static str, formats: Formats, no_rows: Vec<Column>) -> Result<Self> {
-        let pending = DataFrame::new_infer_height(no_rows)?;
+    /// The first piece gives the columns' names and types, and may have no rows.
+    pub fn create(folder: &Drafts, name: &'static str, formats: Formats, first: Vec<Column>) -> Result<Self> {
+        let pending = DataFrame::new_infer_height(first)?;
         let parquet = ParquetWriter::new(create(folder, &format!("{name}.parquet"))?)
             .with_statistics(StatisticsOptions::empty())
             .batched(pending.schema())?;
         let mut csv =
             (formats == Formats::ParquetAndCsv).then(|| create(folder, &format!("{name}.csv"))).transpose()?;
         if let Some(file) = &mut csv {
-            append_csv(file, &pending, true).with_context(|| format!("cannot write {name}.csv"))?;
+            append_csv(file, &pending.clear(), true).with_context(|| format!("cannot write {name}.csv"))?;
         }
         Ok(Self { name, parquet, csv, pending })
     }
@@ -101,7 +117,7 @@ impl LargeTable {
     }
 }
 
-fn create(folder: &ResultsFolder, name: &str) -> Result<File> {
+fn create(folder: &Drafts, name: &str) -> Result<File> {
     let path = folder.file(name);
     File::create(&path).with_context(|| format!("cannot create {}", path.display()))
 }
@@ -130,7 +146,7 @@ mod tests {
 
     fn write(pieces: &[&[(&str, i64)]]) -> (DataFrame, String) {
         let home = tempfile::tempdir().unwrap();
-        let folder = ResultsFolder::create(home.path()).unwrap();
+        let folder = Drafts::in_folder(home.path()).unwrap();
         let columns = |rows: &[(&str, i64)]| columns!(for &(text, number) in rows; text: text, number: number);
         let mut table = LargeTable::create(&folder, "t", Formats::ParquetAndCsv, columns(&[])).unwrap();
         for piece in pieces {

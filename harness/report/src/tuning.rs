@@ -7,18 +7,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use pgoc_contract::{Knob, settings};
-use pgolab_engine::experiment::Cell;
-use pgolab_engine::tune::{Fate, Finalist, Search, Trial, Verdict};
-use pgolab_engine::{Drafts, ResultsFolder};
+use pgoc_contract::settings;
+use pgolab_model::experiment::{Cell, TOOLCHAIN};
+use pgolab_model::search::{Fate, Finalist, Search, Trial, Verdict};
+use pgolab_model::{Drafts, ResultsFolder};
 use pgolab_stats::selection::{Figures, Objective, Shortfall};
 use polars::prelude::{Column, DataFrame};
-use serde::Serialize;
 
-use crate::export::File;
-use crate::format::{percent, plural};
+use crate::format::{interval, percent, plural};
+use crate::page;
+pub use crate::page::TextTable;
+use crate::publish::PAGE;
+use crate::report::Report;
 use crate::table::{append_csv, columns};
-use crate::{PAGE, Report, page};
 
 pub const SETTINGS: &str = "settings.toml";
 const TRIALS: &str = "trials.csv";
@@ -30,12 +31,8 @@ pub struct Findings<'a> {
     pub confirmation: &'a Report,
 }
 
-/// Text in rows and columns, for a terminal or a page.
-#[derive(Serialize)]
-pub struct TextTable {
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-}
+/// A file's name and text.
+pub type File = (&'static str, String);
 
 impl<'a> Findings<'a> {
     fn finalists(self) -> &'a [Finalist] {
@@ -47,7 +44,7 @@ impl<'a> Findings<'a> {
     }
 
     /// The place in the confirmation's cells of the winner, or else of the defaults.
-    pub(crate) fn chosen_cell(self) -> usize {
+    fn chosen_cell(self) -> usize {
         let name = self.search.winner.map(|trial| &self.search.trials[trial].name);
         self.confirmation.experiment.cells.iter().position(|cell| Some(&cell.name) == name).unwrap_or(0)
     }
@@ -110,7 +107,7 @@ impl<'a> Findings<'a> {
         let titles = titles.flat_map(|name| [format!("{name} time"), "interval".into(), "code".into()]);
         let cells = |figures: Option<Figures>| {
             figures.map_or(["-"; 3].map(String::from), |it| {
-                [percent(it.time.estimate, 1), interval(it), percent(it.size, 2)]
+                [percent(it.time.estimate, 1), interval(it.time), percent(it.size, 2)]
             })
         };
         let row = |finalist: &Finalist| {
@@ -137,7 +134,7 @@ impl<'a> Findings<'a> {
     }
 
     /// Each knob in which the finalists and the defaults differ.
-    pub(crate) fn knob_table(self) -> TextTable {
+    fn knob_table(self) -> TextTable {
         let experiment = &self.confirmation.experiment;
         let row = |knob: &str, value: fn(&Cell, &str) -> String| {
             [knob.into()].into_iter().chain(experiment.cells.iter().map(|cell| value(cell, knob))).collect()
@@ -145,9 +142,9 @@ impl<'a> Findings<'a> {
         TextTable {
             header: row("knob", |cell, _| cell.name.clone()),
             rows: experiment
-                .varying_knobs()
+                .varying_axes()
                 .iter()
-                .map(|knob| row(knob, |cell, knob| cell.knobs[knob].clone()))
+                .map(|knob| row(knob, |cell, knob| cell.value(knob).into()))
                 .collect(),
         }
     }
@@ -168,18 +165,23 @@ impl<'a> Findings<'a> {
 
     /// The knobs of the winner, or else of the defaults, that are not as pgoc has them.
     pub fn assignments(self) -> String {
-        let knobs = self.confirmation.experiment.cells[self.chosen_cell()].knobs.iter();
-        let changed = knobs.filter(|(name, value)| Knob::find(name).map_or("", |knob| knob.default) != *value);
-        changed.map(|(name, value)| settings::line(name, value)).collect()
+        let experiment = &self.confirmation.experiment;
+        let cell = &experiment.cells[self.chosen_cell()];
+        let toolchain =
+            (cell.toolchain != experiment.default_toolchain).then(|| settings::line(TOOLCHAIN, &cell.toolchain));
+        toolchain.into_iter().chain(cell.settings.changed().map(|(name, value)| settings::line(name, value))).collect()
     }
 
     /// `results` are the confirmation's. Settings that are already there stay as they are.
     pub fn write(self, root: &Path, results: &ResultsFolder) -> Result<()> {
-        let page = page::html(results, self.confirmation, Some(self))?;
+        let (chosen, headline, grounds) = (self.chosen_cell(), self.headline(), self.grounds());
+        let (tables, failures) = ([self.finalist_table(), self.knob_table()], self.failures());
+        let search = page::Search { chosen, headline, grounds, tables, failures };
+        let page = page::html(results, self.confirmation, Some(&search))?;
         let drafts = Drafts::in_folder(root)?;
         for (name, text) in self.small_files()?.into_iter().chain([(PAGE, page)]) {
             if name != SETTINGS || root.join(name).symlink_metadata().is_err() {
-                let written = fs::write(drafts.folder.file(name), text);
+                let written = fs::write(drafts.file(name), text);
                 written.with_context(|| format!("cannot write {}", root.join(name).display()))?;
             }
         }
@@ -238,10 +240,11 @@ fn fate(fate: &Fate) -> &'static str {
     }
 }
 
-fn interval(Figures { time, .. }: Figures) -> String {
-    format!("{} to {}", percent(time.low, 1), percent(time.high, 1))
-}
-
 fn in_words(figures: Figures) -> String {
-    format!("time {} ({}) for {} code", percent(figures.time.estimate, 1), interval(figures), percent(figures.size, 2))
+    format!(
+        "time {} ({}) for {} code",
+        percent(figures.time.estimate, 1),
+        interval(figures.time),
+        percent(figures.size, 2)
+    )
 }

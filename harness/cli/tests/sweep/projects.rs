@@ -1,7 +1,8 @@
 //! A project is compiled as `dotnet build` would compile it, and runs with its own settings, libraries and files.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -129,6 +130,86 @@ fn pgoc_obeys_a_files_lines_and_a_projects_lock_file() {
     let pgoc = Path::new(env!("CARGO_BIN_EXE_pgolab")).with_file_name("pgoc");
     assert_eq!(printed_by(Command::new(&pgoc).args(["run", "app/app.csproj"])), "1.0.0");
     assert_eq!(printed_by(Command::new(&pgoc).args(["run", "lines.cs"])), "wanted");
+}
+
+/// Makes a .NET installation that is the SDK's, but whose `dotnet` runs a shell command before it starts a compiler.
+fn install_with_hook(root: &Path, hook: &str) {
+    let sdk = Sdk::find().unwrap();
+    if fs::create_dir(root).is_ok() {
+        ["sdk", "packs", "shared"].iter().for_each(|part| symlink(sdk.root().join(part), root.join(part)).unwrap());
+    }
+    // The cache knows an SDK's files by their lengths, so the hook is padded.
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in *'dotnet.dll build'* | *Host.dll* | *-noconfig*) {hook:40};; esac\nexec '{}' \"$@\"\n",
+        sdk.root().join("dotnet").display()
+    );
+    fs::write(root.join("dotnet"), script).unwrap();
+    fs::set_permissions(root.join("dotnet"), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn a_project_is_built_again_only_if_something_that_it_read_has_changed() {
+    const REFUSAL: &str = "a compiler was started";
+    let project = |body: &str| {
+        format!(
+            "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup><TargetFramework>net10.0</TargetFramework></PropertyGroup>{body}</Project>"
+        )
+    };
+    let body = "<Import Project='../shared/Common.props' /><ItemGroup><ProjectReference Include='../lib/lib.csproj' />
+        <Compile Include='../shared/*.cs' /><EmbeddedResource Include='embedded.txt' />
+        <None Update='copied.txt' CopyToOutputDirectory='Always' /></ItemGroup>";
+    let lab = Lab::new("corpus = ['app/app.csproj', 'files/*.cs']\n[baseline]", "")
+        .with_file("app/app.csproj", &project(body))
+        .with_file("app/Main.cs", "System.Console.Write(Library.Name + Linked.Name);")
+        .with_file("app/embedded.txt", "a")
+        .with_file("app/copied.txt", "a")
+        .with_file("lib/lib.csproj", &project(""))
+        .with_file("lib/Library.cs", "public class Library { public const string Name = \"a\"; }")
+        .with_file(
+            "shared/Common.props",
+            "<Project><PropertyGroup><OutputType>Exe</OutputType></PropertyGroup></Project>",
+        )
+        .with_file("shared/Linked.cs", "class Linked { public const string Name = \"a\"; }")
+        .with_file("shared/Unused.cs", "")
+        .with_file("files/lines.cs", "#:property DefineConstants=WANTED\nConsole.Write(1);")
+        .with_file("files/plain.cs", "Console.Write(1);");
+    let built = Path::new(env!("CARGO_BIN_EXE_pgolab"));
+    let dry_run = |pgolab: &Path, variables: &[(&str, &str)]| {
+        let mut command = Command::new(pgolab);
+        command.args(["sweep", "--dry-run", "--pgoc"]).arg(built.with_file_name("pgoc")).current_dir(lab.path(""));
+        command.env("PGOLAB_CACHE", lab.path("cache")).env("DOTNET_ROOT", lab.path("dotnet"));
+        Outcome::of(command.envs(variables.iter().copied()))
+    };
+    install_with_hook(&lab.path("dotnet"), ":");
+    dry_run(built, &[]).exited_with(0);
+
+    // From here on a miss fails at once, and leaves the cache as it is.
+    install_with_hook(&lab.path("dotnet"), &format!("echo {REFUSAL}; exit 1"));
+    let misses = |variables: &[(&str, &str)]| {
+        let outcome = dry_run(built, variables);
+        (outcome.stdout + &outcome.stderr).contains(REFUSAL)
+    };
+    assert!(misses(&[("DefineConstants", "OTHER")]));
+    let changed = ["app/Main.cs", "app/embedded.txt", "app/copied.txt", "lib/Library.cs", "shared/Common.props"];
+    let added = ["app/New.cs", "lib/New.cs", "Directory.Build.props", "nuget.config", "global.json"];
+    for name in [&changed[..], &added, &["files/lines.cs", "files/plain.cs"]].concat() {
+        let original = fs::read_to_string(lab.path(name)).ok();
+        fs::write(lab.path(name), original.as_deref().unwrap_or_default().replace(['a', 'x', '1'], "2")).unwrap();
+        assert!(misses(&[]), "{name}");
+        original.map_or_else(|| fs::remove_file(lab.path(name)), |text| fs::write(lab.path(name), text)).unwrap();
+    }
+    fs::remove_file(lab.path("shared/Unused.cs")).unwrap();
+    assert!(misses(&[]));
+    fs::write(lab.path("shared/Unused.cs"), "").unwrap();
+
+    // Another build of pgolab, another terminal and a sweep's results change nothing.
+    let rebuilt = lab.path("pgolab");
+    fs::copy(built, &rebuilt).unwrap();
+    fs::File::options().append(true).open(&rebuilt).unwrap().write_all(&[0]).unwrap();
+    fs::create_dir_all(lab.path("app/results/first/journal")).unwrap();
+    fs::write(lab.path("app/results/first/manifest.json"), "{}").unwrap();
+    let outcome = dry_run(&rebuilt, &[("PWD", "/"), ("SHLVL", "9"), ("TMUX_PANE", "%9")]).exited_with(0);
+    assert!(outcome.stdout.contains("3 benchmarks in 3 programs"), "{}{}", outcome.stdout, outcome.stderr);
 }
 
 /// Makes a .NET installation that is the SDK's, with one more shared framework. Gives the folder for its assemblies.

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use itertools::Itertools;
 use pgolab_report::format::{count, signed_count};
 
-use crate::lab::{Lab, number};
+use crate::lab::{Lab, column, number};
 
 const RESULTS: &str = "results/experiment";
 const DERIVED: [&str; 5] = ["summary.csv", "cells.csv", "report.html", "samples.parquet", "methods.parquet"];
@@ -21,6 +22,7 @@ fn a_results_folder_explains_itself() {
     an_export_names_no_path_and_replaces_only_its_like(&lab);
     a_diff_goes_from_the_total_to_the_instructions(&lab);
     mistakes_are_refused(&lab);
+    results_with_little_or_no_timing_open(&lab);
 }
 
 fn the_report_is_the_same_each_time(lab: &Lab) {
@@ -74,5 +76,42 @@ fn mistakes_are_refused(lab: &Lab) {
     ] {
         let stderr = lab.run(arguments).exited_with(2).stderr;
         assert!(stderr.contains(complaint), "{stderr}");
+    }
+}
+
+/// Leaves only the first `pairs` pairs of each binary but the baseline's in a table of the journal.
+fn keep_pairs(lab: &Lab, table: &str, pairs: u32) {
+    let (path, baseline) = (lab.result(&format!("journal/{table}.csv")), &lab.csv("summary")[0]["binary"]);
+    let (text, rows) = (fs::read_to_string(&path).unwrap(), lab.csv(&format!("journal/{table}")));
+    let is_kept = rows.iter().map(|row| row["head_binary"] != *baseline && number(row, "pair") < f64::from(pairs));
+    let kept = text.split_inclusive('\n').zip([true].into_iter().chain(is_kept)).filter(|(_, is_kept)| *is_kept);
+    fs::write(path, kept.map(|(line, _)| line).join("")).unwrap();
+}
+
+fn results_with_little_or_no_timing_open(lab: &Lab) {
+    let whole = lab.csv("summary");
+    fs::write(lab.result("journal/finished"), "{}").unwrap();
+    fs::write(lab.result("journal/efforts.csv"), "").unwrap();
+    for (short_pairs, long_pairs) in [(6, 1), (2, 1), (0, 0)] {
+        keep_pairs(lab, "samples", short_pairs);
+        keep_pairs(lab, "long_runs", long_pairs);
+        let text = lab.run(&["report", RESULTS]).exited_with(0).stdout;
+        let page = fs::read_to_string(lab.result("report.html")).unwrap();
+        let (summary, cells, is_timed) = (lab.csv("summary"), lab.csv("cells"), short_pairs == 6);
+
+        for shown in [&text, &page] {
+            assert_eq!(shown.contains("Time was not measured"), !is_timed, "{shown}");
+            assert!(!shown.contains("against itself"));
+        }
+        assert_eq!(column(&summary, "size_ratio"), column(&whole, "size_ratio"));
+        for row in &summary {
+            assert_eq!(row["time_ns"].is_empty(), !is_timed);
+            assert_eq!(row["time_ratio"].is_empty(), !is_timed && row["baseline"] == "false");
+            assert_eq!(row["alloc_bytes"].is_empty(), short_pairs == 0);
+        }
+        for row in &cells {
+            assert_eq!(row["status"] == "untimed", !is_timed && row["baseline"] == "false");
+            assert_eq!([row["rank"].is_empty(), row["size_ratio"].is_empty()], [!is_timed, false]);
+        }
     }
 }

@@ -1,17 +1,20 @@
 //! Measures how often the gate is wrong on this machine, by gating code against itself.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
+use pgolab_model::gate::{self, Metric};
+use pgolab_model::{Progress, ResultsFolder, Silent};
 use pgolab_stats::gate::{Verdict, naive_rule_alarms};
 use serde::Serialize;
 
-use super::duel::Duel;
-use super::pairing::Matcher;
-use super::race::{Race, time_spent};
-use super::{Gate, Outcome};
-use crate::progress::Silent;
-use crate::slowdown::Slowdown;
-use crate::{Failure, Progress};
+use super::checks::Checks;
+use super::sequential::{Purpose, SequentialSchedule, names, time_spent};
+use super::slowdown::{Slowdown, Slowed};
+use crate::Plan;
+use crate::pipeline::Pipeline;
+use crate::timing::{Timer, Treatment};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Calibration {
@@ -35,75 +38,80 @@ pub struct Tally {
     pub seconds: Vec<f64>,
 }
 
-impl Gate<'_> {
-    /// Runs `gates` of each kind, in turn, and keeps `calibration` up to date so that an interrupt loses nothing.
-    /// The even and the rare slowdown are fractions.
-    pub fn calibrate(
-        &self,
-        gates: u32,
-        [even, rare]: [f64; 2],
-        calibration: &mut Calibration,
-        progress: &dyn Progress,
-    ) -> Result<()> {
-        let stage = self.set_stage(&[self.head], progress)?;
-        // Two builds give two files, which the kernel places in memory apart, as it does a real gate's.
-        let (base, head) = (stage.build("base", self.head, progress)?, stage.build("head", self.head, progress)?);
-
-        let mut outcome = Outcome::default();
-        let timeout = self.experiment.measurement.run_timeout();
-        let pairings =
-            Matcher { settings: &self.experiment.gate, metrics: &[], timeout }.pair([&base.0, &head.0], &mut outcome);
-        let contenders = self.verify(&pairings, &mut outcome, progress)?;
-        if let Some(check) = outcome.checks.iter().find(|check| check.verdict == super::Verdict::Failed) {
-            bail!("{} cannot be timed: {}", check.subject, check.detail.as_deref().unwrap_or_default());
-        }
-        let mut ready = contenders.iter().map(|contender| self.duel(contender)).collect_vec();
-        ready.retain(|duel| !duel.series.waived);
-        ensure!(!ready.is_empty(), "every benchmark's time is waived");
-        ready.iter_mut().try_for_each(|duel| duel.warm_up(self.sample_time(), self.long_run_time()))?;
-        calibration.benchmarks = ready.iter().map(|duel| duel.sides[0].benchmark().name.clone()).collect();
-
-        let has_rare_calls = ready.iter().positions(|duel| duel.long_run.is_some()).collect_vec();
-        let everyone = (0..ready.len()).collect_vec();
-        let race = self.race(ready.len());
-        let race_of =
-            |gate: usize, kind: usize| Race { seed: race.seed.wrapping_add((3 * gate + kind) as u64), ..race };
-        progress.begin("Gating", gates as usize);
-        for gate in 0..gates as usize {
-            let mut equal = ready.clone();
-            calibration.equal.run(&race_of(gate, 0), &mut equal, None)?;
-            let kinds = [
-                (&mut calibration.slowed, Slowdown::Even(even), &everyone),
-                (&mut calibration.rarely_slowed, Slowdown::Rare(rare), &has_rare_calls),
-            ];
-            for (kind, (tally, slowdown, victims)) in (1..).zip(kinds) {
-                let Some(&victim) = victims.iter().cycle().nth(gate) else { continue };
-                // The other benchmarks are equal code again, so their pairs are kept, and their time still counts.
-                let mut duels = equal.clone();
-                duels[victim] = ready[victim].clone();
-                duels[victim].slowdown = slowdown;
-                tally.run(&race_of(gate, kind), &mut duels, Some(victim))?;
-            }
-            progress.step();
-        }
-        Ok(())
+/// Runs `gates` of each kind, in turn, and keeps `calibration` up to date so that an interrupt loses nothing. The plan's
+/// two cells must be alike. The even and the rare slowdown are fractions.
+pub fn calibrate(
+    plan: &Plan,
+    folder: &ResultsFolder,
+    gates: u32,
+    [even, rare]: [f64; 2],
+    calibration: &mut Calibration,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let (experiment, pipeline) = (&plan.experiment, Pipeline::build_and_check(plan, folder, progress)?);
+    let mut checks = Checks::new(&pipeline, &[], None);
+    let mut ready = checks.compare_builds()?;
+    if let Some(check) = checks.outcome.checks.iter().find(|check| check.verdict == gate::Verdict::Failed) {
+        bail!("{} cannot be timed: {}", check.subject, check.detail.as_deref().unwrap_or_default());
     }
+    ready.retain(|treatment| experiment.gate.waiver(Metric::Time, &names(treatment)).is_none());
+    ensure!(!ready.is_empty(), "every benchmark's time is waived");
+
+    let schedule = |gate: usize, kind: usize| {
+        let seed = experiment.measurement.seed.wrapping_add((3 * gate + kind) as u64);
+        SequentialSchedule::new(experiment, Purpose::Calibration, seed)
+    };
+    let mut timer = pipeline.timer()?;
+    timer.calibrate(&mut ready, &schedule(0, 0))?;
+    calibration.benchmarks = ready.iter().map(|treatment| treatment.name().into()).collect();
+    let everyone = (0..ready.len()).collect_vec();
+    let with_long_runs =
+        ready.iter().positions(|treatment| schedule(0, 0).long_run_time(treatment).is_some()).collect_vec();
+
+    progress.begin("Gating", gates as usize);
+    for gate in 0..gates as usize {
+        let mut equal = ready.clone();
+        calibration.equal.run(&timer, schedule(gate, 0), &mut equal, None)?;
+        let kinds = [
+            (&mut calibration.slowed, Slowdown::Even(even), &everyone),
+            (&mut calibration.rarely_slowed, Slowdown::Rare(rare), &with_long_runs),
+        ];
+        for (kind, (tally, slowdown, candidates)) in (1..).zip(kinds) {
+            let Some(&slowed) = candidates.iter().cycle().nth(gate) else { continue };
+            // The other benchmarks are equal code again, so their pairs are kept, and their time still counts.
+            let mut treatments = equal.clone();
+            treatments[slowed] = ready[slowed].clone();
+            treatments[slowed].head.executable =
+                Arc::new(Slowed { inner: ready[slowed].head.executable.clone(), slowdown });
+            tally.run(&timer, schedule(gate, kind), &mut treatments, Some(slowed))?;
+        }
+        progress.step();
+    }
+    Ok(())
 }
 
 impl Tally {
-    fn run(&mut self, race: &Race, duels: &mut [Duel<'_>], victim: Option<usize>) -> Result<()> {
-        let assessment = race.run(duels, &Silent)?;
-        for duel in &*duels {
-            let failure = duel.failure.clone().map_or(Ok::<_, Failure>(()), |(_, failure)| Err(failure));
-            failure.with_context(|| format!("{} cannot be timed", duel.sides[0].benchmark().name))?;
+    fn run(
+        &mut self,
+        timer: &Timer<'_>,
+        mut schedule: SequentialSchedule<'_>,
+        treatments: &mut [Treatment],
+        slowed: Option<usize>,
+    ) -> Result<()> {
+        timer.run_rounds(treatments, &mut schedule, &Silent)?;
+        for treatment in &*treatments {
+            if let Some((_, failure)) = &treatment.failure {
+                bail!("{} cannot be timed: {failure}", treatment.name());
+            }
         }
-        let verdict = victim.map_or(assessment.verdict, |victim| assessment.benchmarks[victim].verdict);
-        let watched = victim.map_or(&duels[..], |victim| &duels[victim..=victim]);
+        let assessment = schedule.assess(treatments);
+        let verdict = slowed.map_or(assessment.verdict, |slowed| assessment.benchmarks[slowed].verdict);
+        let watched = slowed.map_or(&treatments[..], |slowed| &treatments[slowed..=slowed]);
         self.gates += 1;
         self.regressed += u32::from(verdict == Verdict::Regressed);
         self.inconclusive += u32::from(verdict == Verdict::Inconclusive);
-        self.naive_regressed += u32::from(watched.iter().any(|duel| naive_rule_alarms(&duel.series.pairs.short)));
-        self.seconds.push(time_spent(duels).as_secs_f64());
+        self.naive_regressed += u32::from(watched.iter().any(|it| naive_rule_alarms(&it.pairs.short)));
+        self.seconds.push(time_spent(treatments).as_secs_f64());
         Ok(())
     }
 }

@@ -10,9 +10,9 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-
-use crate::folder::write_whole;
-use crate::{Failure, Status, process, short_hash};
+use pgolab_host::{Limits, process};
+use pgolab_model::files::write_whole;
+use pgolab_model::{Failure, Status, short_hash};
 
 const SCRIPT_FILE: &str = "task.sh";
 
@@ -23,7 +23,7 @@ shift 2
 exec "$@" "$SLURM_ARRAY_TASK_ID"
 "#;
 
-const SUBMIT_TIMEOUT: Duration = Duration::from_secs(300);
+const SUBMIT_LIMITS: Limits = Limits::seconds(300);
 const WAIT_FOR_CANCELLING: Duration = Duration::from_secs(10);
 
 /// The jobs are known by a name that comes from their folder. So they can be found even if `sbatch` was cut off before
@@ -84,7 +84,7 @@ impl Queue {
         sbatch.args(["--output", &self.log_pattern, "--error", &self.log_pattern]);
         sbatch.args(["--job-name", &self.name, "--array", &ranges(tasks)]);
         sbatch.arg("--chdir").arg(&self.folder).arg(self.folder.join(SCRIPT_FILE)).args(arguments);
-        Ok(match Failure::contain(process::run(&mut sbatch, SUBMIT_TIMEOUT))? {
+        Ok(match Failure::contain(process::run(&mut sbatch, SUBMIT_LIMITS))? {
             Ok(finished) if finished.status.success() => Ok(String::from_utf8_lossy(&finished.stdout).trim().into()),
             Ok(finished) if finished.stderr.contains("timed out") => Err(NotSubmitted::TimedOut(finished.stderr)),
             Ok(finished) => Err(NotSubmitted::Refused(finished.stderr)),

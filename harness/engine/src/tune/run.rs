@@ -4,49 +4,57 @@ use std::iter;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use itertools::Itertools;
+use pgolab_corpus::{Program, Workload};
+use pgolab_host::in_parallel;
+use pgolab_model::experiment::{Assignments, Cell, Experiment};
+use pgolab_model::observations::Observations;
+use pgolab_model::rows::BuildRow;
+use pgolab_model::search::{Cost, Fate, Finalist, Search, Stage, Trial, TuneClaim, Verdict};
+use pgolab_model::{Attempt, BuildStore, Progress, ResultsFolder, short_hash};
 use pgolab_stats::geometric_mean;
 use pgolab_stats::selection::Figures;
 
 use super::evidence::{Evidence, size_ratio};
-use super::plan::{Knobs, Planner, Step};
-use super::search::{Cost, Fate, Finalist, Search, Stage, Trial, Verdict};
-use super::{Tune, usable};
-use crate::benchmark::Workload;
-use crate::experiment::{Cell, Experiment};
-use crate::journal::BuildRow;
-use crate::program::Program;
-use crate::sweep::in_parallel;
-use crate::{Failure, Progress, ResultsFolder, Sweep, short_hash};
+use super::planner::{Planner, Step};
+use super::prepared::Tune;
+use crate::sweep;
 
 const NOTHING_TO_COMPARE: &str = "no benchmark that could judge it works with the defaults";
 
-pub(super) struct Run<'a> {
-    tune: &'a Tune<'a>,
+impl Tune {
+    /// Does what the folder's search still lacks.
+    pub fn run(&self, TuneClaim { root, search, .. }: &mut TuneClaim, progress: &dyn Progress) -> Result<()> {
+        if search.is_finished() { Ok(()) } else { Run::new(self, root, search, progress)?.finish() }
+    }
+}
+
+struct Run<'a> {
+    tune: &'a Tune,
     experiment: &'a Experiment,
     root: &'a Path,
     search: &'a mut Search,
     progress: &'a dyn Progress,
-    /// By earlier runs.
+    /// The seconds that earlier runs spent.
     spent_before_s: f64,
-    /// From every stage but the confirmation.
-    screening: Evidence,
+    /// The journals of every stage but the confirmation.
+    screening: Observations,
     /// Each searched program that the defaults can build, with that build.
     subjects: Vec<(&'a Program, BuildRow)>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(tune: &'a Tune<'a>, root: &'a Path, search: &'a mut Search, progress: &'a dyn Progress) -> Result<Self> {
-        let mut screening = Evidence::default();
+    fn new(tune: &'a Tune, root: &'a Path, search: &'a mut Search, progress: &'a dyn Progress) -> Result<Self> {
+        let mut screening = Observations::default();
         for stage in search.stages.iter().filter(|stage| stage.cost.is_some()) {
             screening.add(&ResultsFolder::open(&root.join(&stage.name))?)?;
         }
-        let (experiment, spent_before_s) = (tune.whole.sweep.experiment, search.spent_s);
+        let (experiment, spent_before_s) = (&tune.whole.experiment, search.spent_s);
         let mut run =
             Self { tune, experiment, root, search, progress, spent_before_s, screening, subjects: Vec::new() };
 
-        let programs = tune.whole.programs.compiled.iter().filter(|it| run.search.families.is_searched(&it.name));
+        let programs = tune.whole.corpus.programs.iter().filter(|it| run.search.families.is_searched(&it.name));
         let programs = programs.collect_vec();
         let builds = run.build(&programs, &[experiment.baseline()])?;
         let working = programs.into_iter().zip(builds).filter_map(|(it, mut built)| Some((it, built.remove(0).ok()?)));
@@ -54,7 +62,7 @@ impl<'a> Run<'a> {
         Ok(run)
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
         while !self.search.is_finished() {
             let outcome = self.step();
             self.search.spent_s = self.spent_before_s + self.tune.started.elapsed().as_secs_f64();
@@ -69,9 +77,9 @@ impl<'a> Run<'a> {
         if let Some(stage) = self.search.stages.last().filter(|stage| stage.cost.is_none()) {
             return self.run_stage(&stage.clone());
         }
-        let count = |program: &Program| usable(program).count();
+        let count = |program: &Program| program.usable_benchmarks().count();
         let searched = self.subjects.iter().map(|(program, _)| count(program)).sum::<usize>().max(1);
-        let benchmarks = [searched, self.tune.whole.programs.compiled.iter().map(count).sum()];
+        let benchmarks = [searched, self.tune.whole.corpus.programs.iter().map(count).sum()];
         let planner = Planner { experiment: self.experiment, search: self.search, benchmarks };
         match if self.subjects.is_empty() { Step::Time(planner.halve(2)) } else { planner.next() } {
             Step::Build(settings) => self.add_trials(settings)?,
@@ -81,17 +89,14 @@ impl<'a> Run<'a> {
     }
 
     /// Each program in each cell. The builds are cached, which is where a stage finds them.
-    fn build(&self, programs: &[&Program], cells: &[&Cell]) -> Result<Vec<Vec<Result<BuildRow, Failure>>>> {
-        let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
-        let (builder, folder) = (&self.tune.whole.builder, &ResultsFolder::create(scratch.path())?);
+    fn build(&self, programs: &[&Program], cells: &[&Cell]) -> Result<Vec<Vec<Attempt<BuildRow>>>> {
+        let (toolchains, store) = (&self.tune.whole.toolchains, &BuildStore::temporary()?);
         in_parallel("Building trials", programs, self.progress, |program| {
-            let workload = &Workload::of(program, usable(program));
-            builder.build_ahead(workload, cells)?;
-            cells.iter().map(|cell| Failure::contain(builder.build(workload, cell, folder).map(|it| it.row))).collect()
+            toolchains.build(&Workload::of(program, program.usable_benchmarks()), cells, store, self.progress)
         })
     }
 
-    fn add_trials(&mut self, settings: Vec<Knobs>) -> Result<()> {
+    fn add_trials(&mut self, settings: Vec<Assignments>) -> Result<()> {
         let (start, first) = (Instant::now(), self.search.trials.len() + 1);
         let cell = |(number, knobs)| self.experiment.tuning.cell(&format!("trial-{number}"), knobs);
         let cells = (first..).zip(&settings).map(cell).collect_vec();
@@ -105,12 +110,12 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// From its build of each subject.
+    /// Makes a trial from its build of each subject.
     fn appraise<'b>(
         &self,
         name: String,
-        knobs: Knobs,
-        builds: impl Iterator<Item = &'b Result<BuildRow, Failure>>,
+        knobs: Assignments,
+        builds: impl Iterator<Item = &'b Attempt<BuildRow>>,
     ) -> Trial {
         let (mut binaries, mut sizes) = (Vec::new(), Vec::new());
         for ((program, base), build) in self.subjects.iter().zip(builds) {
@@ -130,7 +135,7 @@ impl<'a> Run<'a> {
                 }
             };
             binaries.push(&head.binary);
-            sizes.extend(iter::repeat_n(size_ratio(head, base), usable(program).count()));
+            sizes.extend(iter::repeat_n(size_ratio(head, base), program.usable_benchmarks().count()));
         }
         let (binaries, size) = (short_hash(binaries), geometric_mean(sizes));
         let fate = if binaries == short_hash(self.subjects.iter().map(|(_, base)| &base.binary)) {
@@ -156,8 +161,14 @@ impl<'a> Run<'a> {
         ));
         let start = Instant::now();
         let folder = self.sweep(stage)?;
+        let own = Observations::read(&folder)?;
+        if stage.is_confirmation() {
+            self.confirm(stage, &own)
+        } else {
+            self.screen(stage, &folder)?
+        }
         let (pairs_timed, timing_s) =
-            if stage.is_confirmation() { self.confirm(stage, &folder)? } else { self.screen(stage, &folder)? };
+            (own.samples.len() / 2, own.samples.last().map_or(0.0, |it| it.started_ms as f64 / 1000.0));
         let cost = Cost { timing_s, pairs_timed, other_s: (start.elapsed().as_secs_f64() - timing_s).max(0.0) };
         self.search.stages.last_mut().expect("it is the last").cost = Some(cost);
         Ok(())
@@ -167,7 +178,7 @@ impl<'a> Run<'a> {
         let trials = stage.trials.iter().map(|&trial| &self.search.trials[trial]);
         let cells = trials.map(|trial| self.experiment.tuning.cell(&trial.name, &trial.knobs)).collect();
         let is_wanted = |program: &str| stage.is_confirmation() || self.search.families.is_searched(program);
-        let (mut experiment, programs) = self.tune.narrowed(cells, is_wanted);
+        let mut experiment = self.experiment.clone();
         let measurement = &mut experiment.measurement;
         // A seed of its own gives each stage new layouts.
         measurement.seed = measurement.seed.wrapping_add(self.search.stages.len() as u64);
@@ -178,18 +189,18 @@ impl<'a> Run<'a> {
         }
 
         let path = self.root.join(&stage.name);
-        let sweep = Sweep { experiment: &experiment, ..self.tune.whole.sweep }.of_compiled(programs)?;
-        let claim = sweep.claim(&path)?.map_err(|reason| anyhow!("{} {reason}", path.display()))?;
+        let plan = self.tune.stage(experiment, cells, is_wanted)?;
+        let claim = plan.claim(&path)?.map_err(|reason| anyhow!("{} {reason}", path.display()))?;
         claim.folder.ensure_undamaged()?;
-        sweep.run(&claim, self.progress).map(|()| claim.folder)
+        sweep::run(&plan, &claim.folder, self.progress).map(|()| claim.folder)
     }
 
-    /// Gives what [`Evidence::add`] does.
-    fn screen(&mut self, stage: &Stage, folder: &ResultsFolder) -> Result<(usize, f64)> {
-        let pace = self.screening.add(folder)?;
+    fn screen(&mut self, stage: &Stage, folder: &ResultsFolder) -> Result<()> {
+        self.screening.add(folder)?;
+        let evidence = Evidence::new(&self.screening);
         for &trial in &stage.trials {
             let trial = &mut self.search.trials[trial];
-            match self.screening.compare(&trial.name, &self.experiment.baseline().name, |_| true) {
+            match evidence.compare(&trial.name, &self.experiment.baseline().name, |_| true) {
                 Ok(Some(Figures { time, size })) => {
                     // A JIT's code can differ from one build to the next.
                     trial.fate = if self.search.objective.admits_size(size) { Fate::Timed } else { Fate::TooLarge };
@@ -199,22 +210,20 @@ impl<'a> Run<'a> {
                 Err(reason) => trial.fate = Fate::Failed(reason),
             }
         }
-        Ok(pace)
+        Ok(())
     }
 
-    /// It rests on no sample that helped to choose the finalists.
-    fn confirm(&mut self, stage: &Stage, folder: &ResultsFolder) -> Result<(usize, f64)> {
-        let mut fresh = Evidence::default();
-        let pace = fresh.add(folder)?;
+    /// Judges the finalists, on no sample that helped to choose them.
+    fn confirm(&mut self, stage: &Stage, own: &Observations) {
+        let fresh = Evidence::new(own);
         let finalists = stage.trials.iter().map(|&trial| self.judge(trial, &fresh, stage.trials.len())).collect_vec();
         let confirmed = finalists.iter().filter(|finalist| finalist.verdict == Verdict::Confirmed);
         self.search.winner =
             self.search.objective.best(&confirmed.filter_map(|it| Some((it.trial, it.deciding()?))).collect_vec());
         self.search.finalists = Some(finalists);
-        Ok(pace)
     }
 
-    fn judge(&self, trial: usize, fresh: &Evidence, finalists: usize) -> Finalist {
+    fn judge(&self, trial: usize, fresh: &Evidence<'_>, finalists: usize) -> Finalist {
         let Search { trials, families, objective, .. } = &*self.search;
         let on = |searched: bool| {
             let is_wanted = |program: &str| families.is_searched(program) == searched;

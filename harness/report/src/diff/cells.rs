@@ -3,16 +3,20 @@
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use pgoc_contract::{Knob, Knobs};
-use pgolab_engine::experiment::{Cell, Experiment};
-use pgolab_engine::journal::{BuildRow, Row};
-use pgolab_engine::manifest::Manifest;
-use pgolab_engine::{ResultsFolder, Status, number_in};
+use pgolab_model::experiment::dotnet::number_in;
+use pgolab_model::experiment::{Cell, Experiment, TOOLCHAIN};
+use pgolab_model::journal::Row;
+use pgolab_model::manifest::Manifest;
+use pgolab_model::rows::BuildRow;
+use pgolab_model::{ResultsFolder, Status};
 
 const MOST_CELLS_LISTED: usize = 12;
 
 pub struct CellPair {
     pub base: String,
     pub head: String,
+    /// The toolchain of each, in words.
+    pub toolchains: [String; 2],
     pub programs: Vec<ProgramBuilds>,
 }
 
@@ -23,20 +27,28 @@ pub struct ProgramBuilds {
 }
 
 impl CellPair {
-    pub fn find(folder: &ResultsFolder, base: &str, head: &str) -> Result<Self> {
-        let experiment = Manifest::read(folder)?.experiment;
-        let [base, head] = [find_cell(&experiment, base)?, find_cell(&experiment, head)?].map(|cell| cell.name.clone());
+    pub fn find(folder: &ResultsFolder, base: &str, head: Option<&str>) -> Result<Self> {
+        let Manifest { experiment, toolchains, .. } = Manifest::read(folder)?;
+        let head = match (head, &experiment.cells[..]) {
+            (Some(wanted), _) => find_cell(&experiment, wanted)?,
+            (None, [_, only]) => only,
+            (None, _) => bail!("these results have more than two cells, so name one with --head"),
+        };
+        let cells = [find_cell(&experiment, base)?, head];
+        let toolchains = cells.map(|cell| format!("{}, {}", cell.toolchain, toolchains[&cell.toolchain]));
+        let [base, head] = cells.map(|cell| cell.name.clone());
         let rows = BuildRow::read_all(folder)?;
-        let build =
-            |program: &str, cell: &str| match rows.iter().rfind(|row| row.program == program && row.cell == cell) {
-                Some(row) if row.status == Status::Ok => Ok(row.clone()),
-                Some(row) => Err(format!("{} in {cell}", row.status)),
-                None => Err(format!("not built in {cell}")),
-            };
+        let lacks_methods = |row: &BuildRow| folder.store.read_record(&row.build).is_ok_and(|it| it.methods.is_empty());
+        let build = |program: &str, cell: &str| match rows.iter().rfind(|it| it.program == program && it.cell == cell) {
+            None => Err(format!("not built in {cell}")),
+            Some(row) if row.status != Status::Ok => Err(format!("{} in {cell}", row.status)),
+            Some(row) if lacks_methods(row) => Err(format!("no methods recorded in {cell}")),
+            Some(row) => Ok(row.clone()),
+        };
         let builds = |program: &str| Ok([build(program, &base)?, build(program, &head)?]);
         let programs = experiment.corpus.iter().map(|file| &file.program);
         let programs = programs.map(|name| ProgramBuilds { program: name.clone(), builds: builds(name) }).collect();
-        Ok(Self { base, head, programs })
+        Ok(Self { base, head, toolchains, programs })
     }
 }
 
@@ -44,11 +56,15 @@ impl CellPair {
 fn find_cell<'a>(experiment: &'a Experiment, wanted: &str) -> Result<&'a Cell> {
     if let Some(cell) = experiment.cells.iter().find(|cell| cell.name.eq_ignore_ascii_case(wanted.trim())) {
         return Ok(cell);
+    } else if wanted.trim().eq_ignore_ascii_case("baseline") {
+        return Ok(experiment.baseline());
     }
     let assignments: Option<Vec<_>> = wanted.split(',').map(|part| part.split_once('=').map(canonical)).collect();
     let has = |cell: &Cell, (knob, value): &(String, String)| {
         let is_same = |own: &str| own == value || number_in(own).is_some_and(|own| Some(own) == number_in(value));
-        cell.knobs.iter().any(|(name, own)| name.eq_ignore_ascii_case(knob) && is_same(own))
+        let is_its_toolchain = knob.eq_ignore_ascii_case(TOOLCHAIN) && cell.toolchain.eq_ignore_ascii_case(value);
+        is_its_toolchain
+            || cell.settings.given().iter().any(|(name, own)| name.eq_ignore_ascii_case(knob) && is_same(own))
     };
     let fits = |cell: &&Cell| assignments.as_ref().is_some_and(|all| all.iter().all(|one| has(cell, one)));
     let mut found = experiment.cells.iter().filter(fits).collect_vec();

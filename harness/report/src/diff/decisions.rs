@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::names::{InlinePath, method_hash, xml_name};
 use pgoc_contract::record::{BuildRecord, GuessRecord};
-use pgolab_engine::inline_xml::{self, Attempt, Observation};
+use pgolab_model::inlines::{InlineAttempt, Inlines, Observation};
 
 /// A call, and what became of it on each side. It is absent from a side that did not inline the code around it.
 #[derive(Debug, PartialEq)]
@@ -30,11 +30,12 @@ struct Decision {
 /// What one build decided in one method.
 pub struct Decisions {
     sites: BTreeMap<Place, Decision>,
-    inlines: BTreeMap<Place, Decision>,
+    /// Absent if the build has no record of any method's inlines.
+    inlines: Option<BTreeMap<Place, Decision>>,
 }
 
 impl Decisions {
-    pub fn read(method: &str, record: &BuildRecord, xml: &str) -> Result<Self> {
+    pub fn read(method: &str, record: &BuildRecord, inlines: &Inlines) -> Result<Self> {
         let sites = record.sites.iter().filter(|site| site.method == method).map(|site| {
             let subject = format!("{} call at IL offset {} of {}", site.kind, site.il_offset, site.source_method);
             let guesses = site.guesses.iter().map(|guess| format!("\n{}", describe_guess(guess))).join("");
@@ -42,10 +43,13 @@ impl Decisions {
             let place = [place(&site.inline_path), vec![(site.il_offset, String::new())]].concat();
             (place, Decision { subject, outcome, grounds: String::new() })
         });
-        let trees = inline_xml::trees(xml)?;
+        let trees = inlines.trees()?;
         let tree = trees.iter().find(|tree| tree.method_hash == method_hash(method) && tree.method == xml_name(method));
         let attempts = tree.map(|tree| tree.attempts()).transpose()?.unwrap_or_default();
-        Ok(Self { sites: sites.collect(), inlines: attempts.iter().map(inline_decision).collect() })
+        Ok(Self {
+            sites: sites.collect(),
+            inlines: (!trees.is_empty()).then(|| attempts.iter().map(inline_decision).collect()),
+        })
     }
 
     pub fn changed_guards(&self, head: &Self) -> Vec<DecisionChange> {
@@ -53,14 +57,14 @@ impl Decisions {
     }
 
     /// Leaves out the attempts within an inline that itself differs, since they follow from it.
-    pub fn changed_inlines(&self, head: &Self) -> Vec<DecisionChange> {
+    pub fn changed_inlines(&self, head: &Self) -> Option<Vec<DecisionChange>> {
         let mut causes: Vec<(&Place, DecisionChange)> = Vec::new();
-        for (place, change) in changes(&self.inlines, &head.inlines) {
+        for (place, change) in changes(self.inlines.as_ref()?, head.inlines.as_ref()?) {
             if !causes.last().is_some_and(|(cause, _)| place.starts_with(cause)) {
                 causes.push((place, change));
             }
         }
-        causes.into_iter().map(|(_, change)| change).collect()
+        Some(causes.into_iter().map(|(_, change)| change).collect())
     }
 }
 
@@ -68,7 +72,7 @@ fn describe_guess(guess: &GuessRecord) -> String {
     format!("{} {:.0}% {}", if guess.guarded { "guard" } else { "no guard" }, guess.likelihood, guess.target)
 }
 
-fn inline_decision(attempt: &Attempt) -> (Place, Decision) {
+fn inline_decision(attempt: &InlineAttempt) -> (Place, Decision) {
     let multiplier = attempt.observations.iter().find_map(|(name, value)| match value {
         Observation::Real(multiplier) if name == "m_Multiplier" => Some(format!(" (multiplier {multiplier})")),
         _ => None,

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Bytes, DecisionChange, MethodChange, SizeDiff};
+use super::decisions::DecisionChange;
+use super::sizes::{Bytes, MethodChange, SizeDiff};
 use crate::format::{count, percent, plural, signed_count};
 
 /// From the total down to the methods. Each list is cut at `top` entries, and says what was cut.

@@ -3,7 +3,7 @@
 use std::io;
 
 use itertools::Itertools;
-use pgolab_engine::gate::{Check, Outcome, Verdict};
+use pgolab_model::gate::{Check, Outcome, Verdict};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 

@@ -1,7 +1,7 @@
 //! A gate's outcome as GitHub's Markdown, for a pull request or a job summary.
 
 use itertools::Itertools;
-use pgolab_engine::gate::{Check, Outcome, Verdict};
+use pgolab_model::gate::{Check, Outcome, Verdict};
 
 use super::{COLUMNS, grown_methods, notable, remark, row, tally};
 use crate::format::signed_count;

@@ -9,7 +9,7 @@ mod text;
 use itertools::Itertools;
 pub use junit::junit;
 pub use markdown::markdown;
-use pgolab_engine::gate::{Check, Metric, Outcome, Verdict};
+use pgolab_model::gate::{Check, Metric, Outcome, Verdict};
 use serde_json::json;
 pub use text::text;
 

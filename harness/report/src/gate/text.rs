@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use pgolab_engine::gate::{Outcome, Verdict};
+use pgolab_model::gate::{Outcome, Verdict};
 
 use super::{COLUMNS, grown_methods, notable, remark, row, tally};
 use crate::format::signed_count;

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_engine::{ResultsFolder, inline_xml, interrupt};
+use pgolab_model::{ResultsFolder, interrupt};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::Report;
-use crate::diff::sizes::largest;
-use crate::diff::{MethodChange, SizeDiff};
+use crate::diff::sizes::{MethodChange, SizeDiff, largest};
+use crate::report::Report;
 
 const METHODS_SHOWN: usize = 6;
 
@@ -50,12 +49,14 @@ impl<'a> Builds<'a> {
     /// Reads each distinct build once, and keeps only its few largest changes.
     pub fn changes(&self, cells: &[usize]) -> Result<HashMap<usize, Changes>> {
         let of_program = |(program, builds): (&&str, &HashMap<usize, &str>)| {
-            let base = builds.get(&0).map(|build| self.folder.read_record(build)).transpose()?;
+            let base = builds.get(&0).map(|build| self.folder.store.read_record(build)).transpose()?;
             let mut parts = Vec::new();
             for (build, cells) in cells.iter().filter_map(|&cell| Some((builds.get(&cell)?, cell))).into_group_map() {
                 interrupt::check()?;
-                let head = self.folder.read_record(build)?;
-                let diff = SizeDiff::of(program, base.as_ref().unwrap_or(&head), &head);
+                let head = self.folder.store.read_record(build)?;
+                // Against a record that lists no methods, every method would seem to be new or gone.
+                let base = base.as_ref().filter(|base| !base.methods.is_empty() && !head.methods.is_empty());
+                let diff = SizeDiff::of(program, base.unwrap_or(&head), &head);
                 let part = Changes {
                     regressions: diff.regressions(METHODS_SHOWN),
                     improvements: diff.improvements(METHODS_SHOWN),
@@ -80,7 +81,7 @@ impl<'a> Builds<'a> {
         let of_build = |build: &&str| {
             interrupt::check()?;
             let mut reasons = Vec::new();
-            for tree in inline_xml::trees(&self.folder.read_inline_xml(build)?)? {
+            for tree in self.folder.store.read_inlines(build)?.trees()? {
                 let refused = tree.attempts()?.into_iter().filter(|attempt| !attempt.inlined);
                 reasons.extend(refused.map(|it| (it.reason + if it.guarded { " (behind a guard)" } else { "" }, 1)));
             }

@@ -5,8 +5,10 @@ use serde::Serialize;
 
 use super::builds::Changes;
 use super::scale::{Scale, Tick};
+use crate::cells::CellRow;
 use crate::recommendation::is_reference;
-use crate::{CellRow, Report, SummaryRow};
+use crate::report::Report;
+use crate::summary::SummaryRow;
 
 /// Within the width that templates/parts.html gives an interval's plot.
 const HORIZONTAL: (f64, f64) = (20.0, 340.0);
@@ -43,7 +45,7 @@ struct BenchmarkEntry<'a> {
 impl<'a> CellEntry<'a> {
     pub fn new(report: &'a Report, row: &CellRow, benchmarks: &[&'a SummaryRow], changes: Changes) -> Self {
         let spread = |ratio: pgolab_stats::Ratio| [ratio.estimate, ratio.low, ratio.high];
-        let time = |row: &SummaryRow| row.comparison.map(|measured| spread(measured.time_ratio));
+        let time = |row: &SummaryRow| row.time_ratio.map(spread);
         // One disturbed benchmark's upper bound must not squeeze all the others into a corner.
         let reach = |[estimate, low, high]: [f64; 3]| [low, high.min(estimate * 1.25)];
         let scale = Scale::new(benchmarks.iter().filter_map(|row| time(row)).flat_map(reach), HORIZONTAL);
@@ -52,7 +54,7 @@ impl<'a> CellEntry<'a> {
             status: row.status.into(),
             time: time(row),
             places: time(row).map(|ratios| ratios.map(|ratio| scale.place(ratio))),
-            size: row.comparison.map(|measured| measured.size_ratio),
+            size: row.size_ratio,
             hit_rate: row.hit_rate,
         };
         let benchmarks = benchmarks.iter().map(entry).collect_vec();
@@ -62,10 +64,10 @@ impl<'a> CellEntry<'a> {
             index: row.cell,
             name: &cell.name,
             reference: is_reference(cell),
-            rank: row.standing.map(|standing| standing.rank),
-            frontier: row.standing.is_some_and(|standing| standing.on_frontier),
-            time: row.standing.map(|standing| spread(standing.time_ratio)),
-            size: row.standing.map(|standing| standing.size_ratio),
+            rank: row.rank,
+            frontier: row.on_frontier,
+            time: row.time_ratio.map(spread),
+            size: row.size_ratio,
             hit_rate: (!hit_rates.is_empty()).then(|| hit_rates.iter().sum::<f64>() / hit_rates.len() as f64),
             ticks: scale.ticks(),
             no_change_at: scale.place(1.0),

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::grid::{self, Axis};
 use super::scale::{Scale, Tick};
+use crate::cells::Standing;
 use crate::format::plural;
 use crate::recommendation::is_reference;
-use crate::{Report, Standing};
+use crate::report::Report;
 
 /// The edges of the plotting area, which templates/frontier.svg surrounds.
 const HORIZONTAL: (f64, f64) = (64.0, 590.0);
@@ -48,15 +49,15 @@ struct Point<'a> {
 
 impl<'a> FrontierPlot<'a> {
     pub fn new(report: &'a Report, recommended: Option<usize>, colour_by: Option<&Axis<'a>>) -> Self {
-        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing?))).collect_vec();
+        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing()?))).collect_vec();
         let x = Scale::new(ranked.iter().map(|(_, it)| it.size_ratio), HORIZONTAL);
         let y = Scale::new(ranked.iter().flat_map(|(_, it)| [it.time_ratio.low, it.time_ratio.high]), VERTICAL);
         let colour_by = colour_by.filter(|axis| axis.values.len() <= COLOURS.len());
         let legend = colour_by.iter().flat_map(|axis| axis.values.iter().copied().zip(COLOURS)).collect_vec();
 
-        let point = |&(index, Standing { time_ratio, size_ratio, .. }): &(usize, Standing)| {
+        let point = |&(index, Standing { time_ratio, size_ratio }): &(usize, Standing)| {
             let cell = &report.experiment.cells[index];
-            let value = colour_by.filter(|_| grid::is_in_grid(cell)).map(|axis| grid::value(cell, axis.knob));
+            let value = colour_by.filter(|_| grid::is_in_grid(cell)).map(|axis| cell.value(axis.knob));
             Point {
                 name: &cell.name,
                 time: time_ratio.estimate,
@@ -71,7 +72,8 @@ impl<'a> FrontierPlot<'a> {
                 recommended: Some(index) == recommended,
             }
         };
-        let frontier = ranked.iter().rev().filter(|(_, standing)| standing.on_frontier).map(point);
+        let frontier = report.cells.iter().rev().filter(|row| row.on_frontier);
+        let frontier = frontier.filter_map(|row| Some(point(&(row.cell, row.standing()?))));
         Self {
             over: plural(report.cells.first().map_or(0, |best| best.benchmarks_ok), "benchmark"),
             x_ticks: x.ticks(),

@@ -1,11 +1,12 @@
 //! The grid seen along its axes: how much each knob matters, and a heat map for each two.
 
 use itertools::Itertools;
-use pgolab_engine::experiment::Cell;
+use pgolab_model::experiment::{Cell, TOOLCHAIN};
 use pgolab_stats::{MainEffect, geometric_mean};
 use serde::Serialize;
 
-use crate::{Report, Standing};
+use crate::cells::Standing;
+use crate::report::Report;
 
 pub(super) struct Grid<'a> {
     /// The ranked cells of the grid, which leaves out the baseline and the named cells.
@@ -56,9 +57,9 @@ impl<'a> Grid<'a> {
             .iter()
             .filter(|row| is_in_grid(&report.experiment.cells[row.cell]))
             .sorted_by_key(|row| row.cell);
-        let cells = ranked.filter_map(|row| Some((&report.experiment.cells[row.cell], row.standing?))).collect_vec();
-        let axis = |knob| Axis { knob, values: cells.iter().map(|&(cell, _)| value(cell, knob)).unique().collect() };
-        let axes = report.experiment.varying_knobs().into_iter().map(axis).filter(|axis| axis.values.len() > 1);
+        let cells = ranked.filter_map(|row| Some((&report.experiment.cells[row.cell], row.standing()?))).collect_vec();
+        let axis = |knob| Axis { knob, values: cells.iter().map(|&(cell, _)| cell.value(knob)).unique().collect() };
+        let axes = report.experiment.varying_axes().into_iter().map(axis).filter(|axis| axis.values.len() > 1);
         Self { axes: axes.collect(), cells }
     }
 
@@ -93,16 +94,12 @@ impl<'a> Grid<'a> {
     }
 
     fn standings(&self, place: &[(&str, &str)]) -> Vec<Standing> {
-        let is_there = |cell| place.iter().all(|&(knob, wanted)| value(cell, knob) == wanted);
+        let is_there = |cell: &Cell| place.iter().all(|&(knob, wanted)| cell.value(knob) == wanted);
         self.cells.iter().filter(|(cell, _)| is_there(cell)).map(|&(_, standing)| standing).collect()
     }
 }
 
 /// Only the grid's cells are named by their assignments. Any other would weigh on one value of each axis.
 pub(super) fn is_in_grid(cell: &Cell) -> bool {
-    cell.name.split_once('=').is_some_and(|(knob, _)| cell.knobs.contains_key(knob))
-}
-
-pub(super) fn value<'a>(cell: &'a Cell, knob: &str) -> &'a str {
-    cell.knobs.get(knob).map_or("", String::as_str)
+    cell.name.split_once('=').is_some_and(|(knob, _)| knob == TOOLCHAIN || cell.settings.given().contains_key(knob))
 }

@@ -11,17 +11,19 @@ mod start_up;
 use anyhow::Result;
 use itertools::Itertools;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
-use pgolab_engine::manifest::Manifest;
-use pgolab_engine::{ResultsFolder, Status};
-use pgolab_stats::Ratio;
+use pgolab_model::manifest::Manifest;
+use pgolab_model::{ResultsFolder, Status};
+use serde::Serialize;
 
 use self::builds::Builds;
 use self::cells::CellEntry;
 use self::frontier::FrontierPlot;
 use self::grid::Grid;
 use self::start_up::StartUpPlot;
-use crate::tuning::Findings;
-use crate::{Confidence, Recommendation, Report, format};
+use crate::cells::CellRow;
+use crate::format;
+use crate::recommendation::{Confidence, Recommendation};
+use crate::report::Report;
 
 /// Bounds the page, whatever the size of the grid.
 const MOST_CELLS_LISTED: usize = 200;
@@ -34,16 +36,32 @@ const TEMPLATES: [(&str, &str); 5] = [
     ("style.css", include_str!("../../templates/style.css")),
 ];
 
-/// If the sweep is a search's confirmation, its `findings` take the place of a recommendation.
-pub(crate) fn html(folder: &ResultsFolder, report: &Report, findings: Option<Findings<'_>>) -> Result<String> {
+/// What a search found. It takes the place of a recommendation on the page of the search's confirmation.
+#[derive(Serialize)]
+pub(crate) struct Search {
+    /// The winner's place in the confirmation's cells, or else that of the defaults.
+    pub chosen: usize,
+    pub headline: String,
+    pub grounds: Vec<String>,
+    pub tables: [TextTable; 2],
+    pub failures: Vec<String>,
+}
+
+/// Text in rows and columns, for a terminal or a page.
+#[derive(Serialize)]
+pub struct TextTable {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+pub(crate) fn html(folder: &ResultsFolder, report: &Report, search: Option<&Search>) -> Result<String> {
     let recommendation = Recommendation::of(report);
-    let chosen = findings.map(Findings::chosen_cell).or(recommendation.map(|it| it.cell));
+    let chosen = search.map(|it| it.chosen).or(recommendation.map(|it| it.cell));
     let confirmed = |_| if chosen == Some(0) { Confidence::None } else { Confidence::Clear };
     // With no cell to recommend, the page still has something to say about the best of the grid.
     let featured = chosen.into_iter().chain(report.cells.iter().map(|row| row.cell));
     let compared = [0].into_iter().chain(featured.filter(|&cell| cell != 0).take(1)).collect_vec();
-    let is_listed =
-        |&(place, row): &(usize, &crate::CellRow)| place < MOST_CELLS_LISTED || compared.contains(&row.cell);
+    let is_listed = |&(place, row): &(usize, &CellRow)| place < MOST_CELLS_LISTED || compared.contains(&row.cell);
     let listed = report.cells.iter().enumerate().filter(is_listed).map(|(_, row)| row).collect_vec();
 
     let builds = Builds::new(folder, report);
@@ -56,14 +74,17 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report, findings: Option<Fin
     });
     let entries = entries.collect_vec();
 
+    let failures =
+        report.distinct_failures().into_iter().map(|(it, cells)| (&it.benchmark, it.status, &it.detail, cells));
     let (grid, manifest) = (Grid::new(report), Manifest::read(folder)?);
     let page = context! {
-        headline => findings.map(Findings::headline).or(recommendation.map(|it| it.headline(report))),
-        grounds => findings.map(Findings::grounds).or(recommendation.map(|it| it.grounds())),
-        confidence => findings.map(confirmed).or(recommendation.map(|it| it.confidence)),
-        search => findings.map(|it| context! { tables => [it.finalist_table(), it.knob_table()], failures => it.failures() }),
-        control => control(&report.controls),
-        failures => failures(report),
+        headline => search.map(|it| it.headline.clone()).or(recommendation.map(|it| it.headline(report))),
+        grounds => search.map(|it| it.grounds.clone()).or(recommendation.map(|it| it.grounds())),
+        confidence => search.map(confirmed).or(recommendation.map(|it| it.confidence)),
+        search,
+        missing_time => report.missing_time(),
+        control => report.control(),
+        failures => failures.collect_vec(),
         costly_first_calls => report.costly_first_calls().map(|(benchmark, _)| benchmark).collect_vec(),
         unchecked => report.benchmarks_that_are(Status::Unchecked).iter().map(|row| &row.benchmark).collect_vec(),
         plot => frontier_plot(report, chosen),
@@ -76,7 +97,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report, findings: Option<Fin
         inline_refusals => builds.inline_refusals(&compared)?,
         cells => entries,
         cell_count => report.cells.len(),
-        backend => report.experiment.backend,
+        toolchains => manifest.toolchains.iter().map(|(name, it)| format!("{name}: {it}")).join("; "),
         started => manifest.started,
         tools => manifest.tools,
         host => manifest.host,
@@ -86,35 +107,17 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report, findings: Option<Fin
     render("page.html", page)
 }
 
-pub(crate) fn frontier_svg(report: &Report) -> Result<String> {
-    render("frontier.svg", context! { plot => frontier_plot(report, Recommendation::of(report).map(|it| it.cell)) })
+/// The name and SVG of each main plot that the sweep has the figures for.
+pub(crate) fn plots(report: &Report) -> Result<Vec<(&'static str, String)>> {
+    let chosen = Recommendation::of(report).map(|it| it.cell);
+    let frontier = frontier_plot(report, chosen).map(|plot| ("frontier.svg", context! { plot }));
+    let start_up = StartUpPlot::new(report).map(|start_up| ("start-up.svg", context! { start_up }));
+    frontier.into_iter().chain(start_up).map(|(name, values)| Ok((name, render(name, values)?))).collect()
 }
 
-/// `None` unless the sweep timed first results.
-pub(crate) fn start_up_svg(report: &Report) -> Result<Option<String>> {
-    StartUpPlot::new(report).map(|start_up| render("start-up.svg", context! { start_up })).transpose()
-}
-
-fn frontier_plot(report: &Report, chosen: Option<usize>) -> FrontierPlot<'_> {
-    let importance = Grid::new(report).importance();
-    FrontierPlot::new(report, chosen, importance.first().map(|most| &most.axis))
-}
-
-fn control(controls: &[Ratio]) -> Option<Value> {
-    let Ratio { estimate, low, high } = Ratio::geometric_mean(controls)?;
-    let false_alarms = controls.iter().filter(|control| !control.covers(1.0)).count();
-    Some(context! { time => [estimate, low, high], false_alarms, benchmarks => controls.len() })
-}
-
-/// One entry for each benchmark and way of failing.
-fn failures(report: &Report) -> Vec<Value> {
-    let own = report.failures().filter(|row| row.status != Status::BaselineFailed);
-    let counts = own.clone().counts_by(|row| (&row.benchmark, row.status));
-    let entry = |row: &crate::SummaryRow| {
-        let cells = counts[&(&row.benchmark, row.status)];
-        context! { benchmark => row.benchmark, status => row.status, detail => row.detail, cells }
-    };
-    own.unique_by(|row| (&row.benchmark, row.status)).map(entry).collect()
+fn frontier_plot(report: &Report, chosen: Option<usize>) -> Option<FrontierPlot<'_>> {
+    let colour_by = Grid::new(report).importance().into_iter().next().map(|most| most.axis);
+    report.missing_time().is_none().then(|| FrontierPlot::new(report, chosen, colour_by.as_ref()))
 }
 
 fn render(template: &str, values: Value) -> Result<String> {

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::scale::{LogScale, Tick};
 use crate::format::plural;
-use crate::{Report, SummaryRow};
+use crate::report::Report;
+use crate::summary::SummaryRow;
 
 /// The edges of the plotting area, which templates/start-up.svg surrounds.
 const HORIZONTAL: (f64, f64) = (64.0, 470.0);
@@ -36,9 +37,10 @@ struct Point<'a> {
 impl<'a> StartUpPlot<'a> {
     /// `None` unless some benchmarks have both figures. Ratios are against the baseline's.
     pub fn new(report: &'a Report) -> Option<Self> {
-        let ranked = report.cells.iter().filter(|row| row.standing.is_some()).map(|row| row.cell);
+        let ranked = report.cells.iter().filter(|row| row.rank.is_some()).map(|row| row.cell);
         let cells = [0].into_iter().chain(ranked).unique().take(MOST_POINTS).sorted().collect_vec();
         let by_benchmark = report.summary.chunks(report.experiment.cells.len());
+        let figures = |row: &SummaryRow| Some([row.first_result_ns?, row.steady_ns?]);
         let whole = by_benchmark.filter_map(|rows| cells.iter().map(|&cell| figures(&rows[cell])).collect());
         let benchmarks: Vec<Vec<[f64; 2]>> = whole.collect();
 
@@ -62,9 +64,4 @@ impl<'a> StartUpPlot<'a> {
             points: cells.iter().zip(&means).map(point).collect(),
         })
     }
-}
-
-fn figures(row: &SummaryRow) -> Option<[f64; 2]> {
-    let measured = row.comparison?;
-    Some([measured.start_up.first_result_ns?, measured.steady_ns()?])
 }

@@ -14,10 +14,11 @@ mod profile;
 mod relink;
 mod run;
 
-use std::io;
 use std::process::ExitCode;
+use std::{env, fs, io};
 
 use clap::Parser;
+use pgoc_contract::refusal::Refusal;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -68,8 +69,18 @@ fn main() -> ExitCode {
         // The reader, such as `head`, has seen enough.
         Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         _ => {
+            if let Some(refusal) = error.downcast_ref::<pgoc_opt::Refusal>() {
+                record_refusal(refusal.to_string());
+            }
             eprintln!("pgoc: {}", pgoc_contract::terminal::printable(&format!("{error:#}")));
             ExitCode::from(REFUSED)
         }
     })
+}
+
+/// Tells the program that started pgoc, if it asked. The message on stderr says the same, so a failure here is ignored.
+fn record_refusal(reason: String) {
+    if let (Some(path), Ok(json)) = (env::var_os(Refusal::FILE_VARIABLE), serde_json::to_vec(&Refusal { reason })) {
+        _ = fs::write(path, json);
+    }
 }

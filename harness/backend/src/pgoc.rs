@@ -1,0 +1,94 @@
+//! Runs `pgoc`, as a subprocess so that its crash costs one build.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use pgoc_contract::refusal::Refusal;
+use pgoc_sdk::Sdk;
+use pgolab_corpus::Program;
+use pgolab_corpus::coreclr::ONE_PROCESSOR;
+use pgolab_host::{Limits, process};
+use pgolab_model::experiment::Settings;
+use pgolab_model::{Attempt, Failure, Status, files, short_hash};
+use serde::de::DeserializeOwned;
+
+use crate::launcher::BASE_DIRECTORY;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pgoc {
+    pub path: PathBuf,
+    /// The .NET installation whose class library it reads.
+    pub sdk_root: PathBuf,
+    pub version: String,
+    pub hash: String,
+}
+
+impl Pgoc {
+    /// The one at `chosen`; without a choice, the one beside this executable, or else on PATH.
+    pub fn find(chosen: Option<&Path>, sdk: &Sdk) -> Result<Self> {
+        const MISSING: &str =
+            "there is no pgoc beside pgolab or on PATH; install the two together, or name one with --pgoc";
+        let path = match chosen {
+            Some(path) => std::path::absolute(path)?,
+            None => Some(env::current_exe()?.with_file_name("pgoc"))
+                .filter(|beside| beside.is_file())
+                .or_else(|| which::which("pgoc").ok())
+                .context(MISSING)?,
+        };
+        let hash = short_hash([files::read(&path)?]);
+        let answer = process::run(Command::new(&path).arg("--version"), Limits::seconds(30))
+            .and_then(|finished| Ok(finished.successful()?))
+            .with_context(|| format!("`{} --version` failed", path.display()))?;
+        let version = String::from_utf8_lossy(&answer.stdout).trim().trim_start_matches("pgoc ").into();
+        Ok(Self { path, sdk_root: sdk.root().into(), version, hash })
+    }
+
+    /// The command for one of its verbs. pgoc may run the program, to train or to count, so it starts where that does.
+    pub fn command(&self, verb: &str, program: &Program, settings: &Settings) -> Command {
+        let mut command = Command::new(&self.path);
+        command.env("DOTNET_ROOT", &self.sdk_root).current_dir(&program.folder).arg(verb).arg(&program.assembly);
+        command.env(BASE_DIRECTORY, program.assembly.with_file_name("")).envs([ONE_PROCESSOR]);
+        // The sweep already runs a build on every core.
+        command.args(["--jobs", "1"]).args(set_options(settings));
+        command
+    }
+
+    /// Runs one of its commands as part of a build, and gives how long that took.
+    pub fn run(&self, command: &mut Command, limits: Limits) -> Result<Duration> {
+        let succeed = |command: &mut Command| Ok(process::run(command, limits)?.successful()?.elapsed);
+        let elapsed = with_refusal(command, succeed);
+        // Whoever sweeps is often also working on the compiler, and cells from two compilers cannot be compared.
+        let is_unchanged = short_hash([files::read(&self.path)?]) == self.hash;
+        ensure!(is_unchanged, "{} changed during the builds; sweep again", self.path.display());
+        elapsed
+    }
+}
+
+pub(crate) fn set_options(settings: &Settings) -> impl Iterator<Item = String> {
+    settings.for_pgoc().into_iter().flat_map(|setting| ["--set".into(), setting])
+}
+
+/// Has `run` run pgoc. A failure becomes that of a build, with pgoc's refusal if it left one.
+pub(crate) fn with_refusal<T>(command: &mut Command, run: impl FnOnce(&mut Command) -> Result<T>) -> Result<T> {
+    let scratch = files::scratch()?;
+    let file = scratch.path().join("refusal.json");
+    let failure = match Failure::contain(run(command.env(Refusal::FILE_VARIABLE, &file)))? {
+        Ok(outcome) => return Ok(outcome),
+        Err(failure) => failure.in_build(),
+    };
+    Err(read_output(&file).map_or(failure.clone(), |refusal| failure.because_of(refusal)).into())
+}
+
+/// Reads a JSON file that pgoc wrote.
+pub(crate) fn read_output<T: DeserializeOwned>(path: &Path) -> Attempt<T> {
+    usable(path, serde_json::from_slice(&usable(path, fs::read(path))?))
+}
+
+/// Fails the build if one of pgoc's outputs cannot be read.
+pub(crate) fn usable<T>(output: &Path, content: Result<T, impl std::fmt::Display>) -> Attempt<T> {
+    let name = output.file_name().unwrap_or_default().display();
+    content.map_err(|cause| Failure::new(Status::BuildFailed, format!("pgoc left no usable {name}: {cause}")))
+}

@@ -1,0 +1,35 @@
+//! Turns C# into programs with benchmarks, and knows their right results. Each file is compiled once, whatever the
+//! number of cells.
+//!
+//! This crate knows nothing of back ends.
+
+mod benchmark;
+mod classes;
+mod compiled;
+mod compiler_server;
+mod content;
+pub mod coreclr;
+mod csharp;
+mod data_files;
+mod discovery;
+pub mod driver;
+mod embedded;
+mod expected;
+pub mod folders;
+mod groups;
+mod loader;
+mod path_map;
+mod program;
+mod project_cache;
+mod projects;
+mod reference;
+mod runtime_settings;
+mod workload;
+
+pub use benchmark::{Benchmark, Form};
+pub use compiled::Corpus;
+pub use expected::{Expected, Observed};
+pub use loader::Loader;
+pub use program::{Program, input_files};
+pub use reference::{Judge, Reference};
+pub use workload::Workload;

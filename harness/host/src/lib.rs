@@ -1,0 +1,19 @@
+//! What pgolab needs of the machine: child processes under limits, cores, counters and the cache.
+//!
+//! This crate knows nothing of benchmarks.
+
+pub mod cache;
+mod command_line;
+pub mod file_trace;
+pub mod instructions;
+mod machine;
+mod parallel;
+pub mod process;
+pub mod scheduler;
+mod watchdog;
+
+pub use cache::Cache;
+pub use command_line::{CommandLine, wrap};
+pub use machine::{describe_machine, machine_name};
+pub use parallel::in_parallel;
+pub use process::Limits;

@@ -1,0 +1,25 @@
+//! Experiment files: which programs to build, in which cells, and how to time them.
+
+mod axis;
+mod cell;
+mod corpus;
+pub mod dotnet;
+mod file;
+mod grid;
+mod measurement;
+mod range;
+mod resolved;
+mod scope;
+mod space;
+#[cfg(test)]
+mod tests;
+mod toolchain;
+mod tuning;
+
+pub use cell::{Assignments, Cell, Settings, TOOLCHAIN};
+pub use corpus::{CorpusFile, is_program};
+pub use measurement::Measurement;
+pub use resolved::Experiment;
+pub use space::Values;
+pub use toolchain::Toolchain;
+pub use tuning::{Origin, Tuning, parse_budget, parse_sampler, parse_trials};

@@ -1,0 +1,7 @@
+//! A gate's settings and its outcome. docs/gate.md gives the rules.
+
+mod outcome;
+mod settings;
+
+pub use outcome::{Check, Metric, Outcome, Verdict};
+pub use settings::{GateSettings, Margin};
