@@ -5,12 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use pgoc_contract::record::SiteCount;
-use pgolab_corpus::coreclr::Conditions;
-use pgolab_corpus::{Benchmark, Loader, Program, Reference, Workload};
-use pgolab_model::experiment::Settings;
-use pgolab_model::manifest::Provenance;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Progress};
+use pgolab_corpus::{Benchmark, Conditions, Loader, Program, Reference, Workload};
+use pgolab_model::{Attempt, BuildRow, BuildStore, Progress, Provenance, Settings};
 
 use crate::executable::Executable;
 

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use pgoc_contract::record::BuildRecord;
 use pgolab_corpus::{Expected, Form, Program, Reference};
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{BuildStore, files};
+use pgolab_model::{BuildRow, BuildStore, files};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Backend;

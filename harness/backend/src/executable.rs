@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use pgoc_contract::record::TieringRecord;
-use pgolab_corpus::coreclr::Environment;
-use pgolab_corpus::driver::{Request, Timed};
-use pgolab_corpus::{Benchmark, Observed};
-use pgolab_host::instructions::InstructionCounter;
-use pgolab_model::Attempt;
-use pgolab_model::rows::Side;
+use pgolab_corpus::{Benchmark, Environment, Observed, Request, Timed};
+use pgolab_host::InstructionCounter;
+use pgolab_model::{Attempt, Side};
 
 /// The number of layouts. As bytes of stack they span a page. They also divide a cycle of the collector among them.
 pub const LAYOUTS: u32 = 4096;

@@ -6,9 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use pgoc_sdk::Sdk;
 use pgolab_host::{Limits, process};
-use pgolab_model::filter::NamePattern;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{BuildStore, Listings};
+use pgolab_model::{BuildRow, BuildStore, Listings, NamePattern};
 
 use crate::pgoc::Pgoc;
 

@@ -8,11 +8,10 @@ use pgoc_contract::record::BuildRecord;
 use pgoc_sdk::{Compilation, Sdk, SdkError, Target};
 use pgolab_corpus::{Program, Workload};
 use pgolab_host::{CommandLine, Limits};
-use pgolab_model::experiment::{CorpusFile, Experiment, Settings};
-use pgolab_model::inlines::Inlines;
-use pgolab_model::manifest::Provenance;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Failure, Progress, Status, files, short_hash};
+use pgolab_model::{
+    Attempt, BuildRow, BuildStore, CorpusFile, Experiment, Failure, Inlines, Progress, Provenance, Settings, Status,
+    files, short_hash,
+};
 
 use crate::backend::{Backend, Capabilities};
 use crate::executable::{Executable, Traits};

@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use pgoc_contract::record::{BuildRecord, MethodRecord};
-use pgolab_corpus::driver::{Request, Timed};
-use pgolab_corpus::{Benchmark, Form, Observed};
-use pgolab_host::instructions::InstructionCounter;
+use pgolab_corpus::{Benchmark, Form, Observed, Request, Timed};
+use pgolab_host::InstructionCounter;
 use pgolab_host::process::{self, Finished};
 use pgolab_model::{Failure, Status};
 

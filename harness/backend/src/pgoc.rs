@@ -8,11 +8,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use pgoc_contract::refusal::Refusal;
 use pgoc_sdk::Sdk;
-use pgolab_corpus::Program;
-use pgolab_corpus::coreclr::ONE_PROCESSOR;
+use pgolab_corpus::{ONE_PROCESSOR, Program};
 use pgolab_host::{Limits, process};
-use pgolab_model::experiment::Settings;
-use pgolab_model::{Attempt, Failure, Status, files, short_hash};
+use pgolab_model::{Attempt, Failure, Settings, Status, files, short_hash};
 use serde::de::DeserializeOwned;
 
 use crate::launcher::BASE_DIRECTORY;

@@ -7,14 +7,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use pgoc_contract::record::BuildRecord;
 use pgoc_sdk::Sdk;
-use pgolab_corpus::coreclr::Conditions;
-use pgolab_corpus::{Benchmark, Loader, Program, Reference, Workload};
+use pgolab_corpus::{Benchmark, Conditions, Loader, Program, Reference, Workload};
 use pgolab_host::Limits;
-use pgolab_model::experiment::Settings;
-use pgolab_model::inlines::Inlines;
-use pgolab_model::manifest::Provenance;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Failure, Progress, Status, files, short_hash};
+use pgolab_model::{
+    Attempt, BuildRow, BuildStore, Failure, Inlines, Progress, Provenance, Settings, Status, files, short_hash,
+};
 
 use crate::backend::{Backend, Capabilities};
 use crate::baseline::{ASSEMBLIES, Baseline, RUNTIMES, StoredProgram};

@@ -9,13 +9,9 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc_contract::Mode;
 use pgoc_contract::record::{BuildRecord, MethodRecord, TieringRecord};
-use pgolab_corpus::coreclr::tiered_if;
-use pgolab_corpus::{Program, Workload};
+use pgolab_corpus::{Program, Workload, tiered_if};
 use pgolab_host::{CommandLine, Limits, process};
-use pgolab_model::experiment::Settings;
-use pgolab_model::inlines::Inlines;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{BuildStore, short_hash};
+use pgolab_model::{BuildRow, BuildStore, Inlines, Settings, short_hash};
 
 use crate::executable::Placement;
 use crate::launcher::{Kind, Launcher};

@@ -9,10 +9,7 @@ use pgoc_contract::Backend as Kind;
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Loader, Workload};
 use pgolab_host::{Cache, Limits};
-use pgolab_model::experiment::{Cell, Experiment, Toolchain};
-use pgolab_model::manifest::{Provenance, Tools};
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Progress};
+use pgolab_model::{Attempt, BuildRow, BuildStore, Cell, Experiment, Progress, Provenance, Toolchain, Tools};
 
 use crate::backend::{Backend, Capabilities};
 use crate::baseline::Baseline;

@@ -7,7 +7,7 @@ use comfy_table::{Table, presets};
 use itertools::Itertools;
 use pgoc_contract::outputs::Recognizer;
 use pgolab_engine::{Plan, sweep};
-use pgolab_model::experiment::Experiment;
+use pgolab_model::Experiment;
 use pgolab_report::agreement::{self, Decision};
 
 use crate::destination::Destination;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use pgolab_model::claim::{Claim, Occupied};
+use pgolab_model::{Claim, Occupied};
 
 pub struct Destination<'a> {
     /// The folder that the user chose.

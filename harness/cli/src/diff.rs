@@ -6,11 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc_contract::record::BuildRecord;
-use pgolab_model::filter::NamePattern;
-use pgolab_model::inlines::Inlines;
-use pgolab_model::rows::BuildRow;
 use pgolab_model::search::Search;
-use pgolab_model::{Listings, ResultsFolder};
+use pgolab_model::{BuildRow, Inlines, Listings, NamePattern, ResultsFolder};
 use pgolab_report::diff::{CellPair, Decisions, SizeDiff, describe_decisions, describe_sizes, listing_diff};
 use pgolab_report::format::{count, plural};
 

@@ -7,9 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use pgolab_engine::slurm::{self, Slurm};
 use pgolab_engine::{Plan, sweep};
-use pgolab_model::Progress;
-use pgolab_model::claim::Claim;
-use pgolab_model::shard::Shard;
+use pgolab_model::{Claim, Progress, Shard};
 
 use crate::exit::Exit;
 use crate::progress::StderrProgress;

@@ -8,8 +8,8 @@ use pgoc_contract::outputs::{Recognizer, contains};
 use pgoc_contract::settings;
 use pgolab_backend::Baseline;
 use pgolab_engine::gate::Gate;
-use pgolab_model::experiment::{Cell, Experiment, Toolchain};
 use pgolab_model::gate::{Metric, Outcome, Verdict};
+use pgolab_model::{Cell, Experiment, Toolchain};
 use pgolab_report::gate as forms;
 
 use crate::destination::Destination;

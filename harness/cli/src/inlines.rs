@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use pgoc_contract::outputs::{self, Recognizer};
-use pgolab_model::inline_dump::InlineDump;
+use pgolab_model::InlineDump;
 use pgolab_report::DumpTable;
 
 use crate::exit::Exit;

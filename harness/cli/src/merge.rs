@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use pgolab_model::merge::Shards;
+use pgolab_model::Shards;
 
 use crate::exit::Exit;
 use crate::progress::StderrProgress;

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use pgoc_contract::outputs::{self, Recognizer};
 use pgoc_contract::terminal::printable;
-use pgolab_model::experiment::Experiment;
+use pgolab_model::Experiment;
 
 /// Prints text for people, in which control characters are spelled out.
 pub fn print(text: impl AsRef<str>) -> Result<()> {

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use pgolab_model::experiment::{Experiment, is_program};
-use pgolab_model::filter::NamePattern;
+use pgolab_model::{Experiment, NamePattern, is_program};
 
 #[derive(clap::Args)]
 pub struct Selection {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use indicatif::HumanDuration;
 use pgolab_engine::{Estimate, Plan};
-use pgolab_model::claim::Claim;
-use pgolab_model::shard::Shard;
+use pgolab_model::{Claim, Shard};
 use pgolab_report::format::plural;
 use pgolab_report::{Formats, Report};
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgolab_engine::tune::Tune;
-use pgolab_model::experiment::{Experiment, Origin, parse_budget, parse_sampler, parse_trials};
 use pgolab_model::search::Search;
+use pgolab_model::{Experiment, KnobSource, parse_budget, parse_sampler, parse_trials};
 use pgolab_report::tuning::Findings;
 use pgolab_report::{Formats, Report};
 use pgolab_stats::sampler::Sampler;
@@ -104,8 +104,8 @@ fn describe_space(Experiment { tuning, .. }: &Experiment) -> String {
     let advice = "To choose others, give the experiment a [tune.knobs] table, with lines such as \
         `inline_max_il = { from = 32, to = 512, log = true }`.";
     match tuning.origin {
-        Origin::TuneTable => format!("Searching {knobs}."),
-        Origin::Grid => format!("Searching the grid's values of {knobs}.\n{advice}"),
-        Origin::BuiltIn => format!("Searching built-in ranges of {knobs}.\n{advice}"),
+        KnobSource::TuneTable => format!("Searching {knobs}."),
+        KnobSource::Grid => format!("Searching the grid's values of {knobs}.\n{advice}"),
+        KnobSource::BuiltIn => format!("Searching built-in ranges of {knobs}.\n{advice}"),
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use pgolab_engine::{Plan, sweep};
-use pgolab_model::experiment::Experiment;
+use pgolab_model::Experiment;
 use pgolab_report::versus::{self, DYNAMIC_PGO, OPTIMIZED};
 use pgolab_stats::MIN_PAIRS;
 

@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use pgoc_sdk::Target;
-use pgolab_model::Failure;
-use pgolab_model::experiment::CorpusFile;
+use pgolab_model::{CorpusFile, Failure};
 
 use crate::benchmark::{Benchmark, Form};
 use crate::csharp::{CSharpCompiler, EXECUTABLE};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgolab_host::in_parallel;
-use pgolab_model::experiment::Experiment;
-use pgolab_model::{Failure, Progress, Status};
+use pgolab_model::{Experiment, Failure, Progress, Status};
 use tempfile::TempDir;
 
 use crate::benchmark::Benchmark;

@@ -9,8 +9,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow};
 use pgoc_sdk::{Compilation, IMPLICIT_USINGS, Sdk, SdkError, Target, Verdict};
-use pgolab_host::Cache;
-use pgolab_host::cache::Key;
+use pgolab_host::{Cache, Key};
 use pgolab_model::{Failure, interrupt};
 use tempfile::TempDir;
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_host::cache::Key;
+use pgolab_host::Key;
 use pgolab_host::file_trace::{self, Use, UsedPath, Uses, stamp};
 use pgolab_model::{Progress, short_hash};
 use serde::{Deserialize, Serialize};

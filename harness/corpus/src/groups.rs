@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::{Itertools, chain};
 use pgoc_sdk::{IMPLICIT_USINGS, SYMBOLS};
-use pgolab_model::experiment::CorpusFile;
-use pgolab_model::interrupt;
+use pgolab_model::{CorpusFile, interrupt};
 use serde::Deserialize;
 
 use crate::csharp::CSharpCompiler;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pgoc_sdk::Sdk;
-use pgolab_model::Failure;
-use pgolab_model::experiment::CorpusFile;
+use pgolab_model::{CorpusFile, Failure};
 
 use crate::classes::{classes_of_file, drive_all, lacks_a_name};
 use crate::coreclr::CoreClr;

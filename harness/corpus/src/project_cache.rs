@@ -14,7 +14,7 @@ use std::{env, fs};
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_sdk::Runner;
-use pgolab_host::cache::Key;
+use pgolab_host::Key;
 use pgolab_host::file_trace::{Use, UsedPath, Uses, stamp, traced_output};
 use pgolab_model::short_hash;
 use serde::{Deserialize, Serialize};

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use pgoc_sdk::{Additions, Compilation, Directive, Project, Target};
-use pgolab_model::Failure;
-use pgolab_model::experiment::CorpusFile;
+use pgolab_model::{CorpusFile, Failure};
 
 use crate::csharp::{CSharpCompiler, blame_source};
 use crate::embedded::{BENCHMARK_TARGETS, PROJECT_TARGETS, SOURCES_TOOL, STAND_IN_LIBRARY, unpack};

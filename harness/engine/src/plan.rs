@@ -7,14 +7,11 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
 use pgolab_backend::Toolchains;
-use pgolab_corpus::coreclr::{Conditions, CoreClr};
-use pgolab_corpus::{Corpus, Loader};
+use pgolab_corpus::{Conditions, CoreClr, Corpus, Loader};
 use pgolab_host::{Limits, describe_machine};
-use pgolab_model::claim::{Claim, Occupied};
-use pgolab_model::experiment::Experiment;
-use pgolab_model::manifest::Manifest;
-use pgolab_model::shard::{self, Extent, Shard};
-use pgolab_model::{Progress, short_hash};
+use pgolab_model::{
+    Claim, Experiment, Extent, Manifest, Occupied, Progress, Shard, default_shard_count, short_hash, work_of_shard,
+};
 use serde::Serialize;
 
 use crate::unsupported;
@@ -68,14 +65,14 @@ impl Plan {
     /// Narrows it to one machine's part.
     pub fn only(mut self, shard: Shard) -> Self {
         let rejected = self.corpus.rejected.iter().map(|(name, _)| name.as_str()).collect_vec();
-        let work = shard::work_of(shard, &self.experiment, &self.benchmark_names(), &rejected);
+        let work = work_of_shard(shard, &self.experiment, &self.benchmark_names(), &rejected);
         self.manifest.extent = Extent::Shard { shard, work };
         self
     }
 
     /// Leaves the work to shards, which are merged into its folder.
     pub fn in_shards(mut self, count: Option<u32>) -> Self {
-        let shards = count.unwrap_or_else(|| shard::default_count(&self.experiment, &self.benchmark_names()));
+        let shards = count.unwrap_or_else(|| default_shard_count(&self.experiment, &self.benchmark_names()));
         self.manifest.extent = Extent::Merged { shards };
         self
     }

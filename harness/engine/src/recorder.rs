@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use pgolab_model::journal::Journal;
-use pgolab_model::observations::Observations;
-use pgolab_model::rows::{BenchmarkRow, BuildRow, CheckRow};
-use pgolab_model::{Attempt, Failure, Progress, ResultsFolder, Status};
+use pgolab_model::{
+    Attempt, BenchmarkRow, BuildRow, CheckRow, Failure, Journal, Observations, Progress, ResultsFolder, Status,
+};
 
 pub(crate) struct Recorder<'a> {
     pub journal: Journal,

@@ -8,9 +8,7 @@ use itertools::Itertools;
 use pgolab_backend::{Backend, Toolchains};
 use pgolab_corpus::{Benchmark, Corpus, Expected, Loader, Program, Workload};
 use pgolab_host::in_parallel;
-use pgolab_model::experiment::{Experiment, Settings};
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Failure, Progress, Silent};
+use pgolab_model::{Attempt, BuildRow, BuildStore, Experiment, Failure, Progress, Settings, Silent};
 
 /// Gives each such benchmark a [`Benchmark::refusal`]. Only the first toolchain that lacks features is asked, so a later
 /// one that supports less is seen to fail.

@@ -2,18 +2,20 @@
 //!
 //! This crate knows nothing of benchmarks.
 
-pub mod cache;
+mod cache;
 mod command_line;
 pub mod file_trace;
-pub mod instructions;
+mod instructions;
 mod machine;
 mod parallel;
 pub mod process;
-pub mod scheduler;
+mod scheduler;
 mod watchdog;
 
-pub use cache::Cache;
+pub use cache::{Cache, Key};
 pub use command_line::{CommandLine, wrap};
+pub use instructions::InstructionCounter;
 pub use machine::{describe_machine, machine_name};
 pub use parallel::in_parallel;
 pub use process::Limits;
+pub use scheduler::{Pinned, SchedulerTimes};

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::{env, fs, thread};
 
-use pgolab_model::manifest::Host;
+use pgolab_model::Host;
 
 /// Its name. Within a Slurm job that is the node's, which is the one that Slurm's commands take.
 pub fn machine_name() -> &'static str {

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 use std::{fs, mem, thread};
 
 use anyhow::{Result, bail};
-use pgolab_model::experiment::Measurement;
-use pgolab_model::{Failure, Status, interrupt};
+use pgolab_model::{Failure, Measurement, Status, interrupt};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use pgoc_contract::names::{method_hash, xml_name};
 use serde::{Deserialize, Serialize};
 
-pub use crate::inline_attempt::{InlineAttempt, Observation};
+use crate::inline_attempt::InlineAttempt;
 use crate::{inline_xml, short_hash};
 
 pub enum Inlines {
@@ -112,6 +112,7 @@ fn listed_attempts(decisions: &[ListedDecision]) -> Vec<InlineAttempt> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Observation;
 
     const DOCUMENT: &str = r#"<?xml version="1.0"?>
         <InlineForest><Policy>DefaultPolicy</Policy><Methods>

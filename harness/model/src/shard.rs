@@ -112,7 +112,7 @@ fn places(experiment: &Experiment) -> HashMap<&str, usize> {
 
 /// A shard's part of a sweep. `programs` has the names of each program's benchmarks. The files that were `rejected` are
 /// no work, and the first shard tells of them.
-pub fn work_of(shard: Shard, experiment: &Experiment, programs: &[Vec<&str>], rejected: &[&str]) -> Work {
+pub fn work_of_shard(shard: Shard, experiment: &Experiment, programs: &[Vec<&str>], rejected: &[&str]) -> Work {
     let list = WorkList::of(experiment, programs);
     let index = shard.number as usize - 1;
     let (cuts, names) = (list.cuts(shard.count as usize), programs.concat());
@@ -122,7 +122,7 @@ pub fn work_of(shard: Shard, experiment: &Experiment, programs: &[Vec<&str>], re
 }
 
 /// One shard for each benchmark, or more if the grid is large. It depends on no cluster, so the same command resumes.
-pub fn default_count(experiment: &Experiment, programs: &[Vec<&str>]) -> u32 {
+pub fn default_shard_count(experiment: &Experiment, programs: &[Vec<&str>]) -> u32 {
     let list = WorkList::of(experiment, programs);
     (list.programs.len() * list.cells.div_ceil(CELLS_PER_SHARD)).clamp(1, MOST_BY_DEFAULT) as u32
 }

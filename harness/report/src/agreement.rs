@@ -10,10 +10,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::Knobs;
 use pgoc_contract::names::{InlinePath, xml_name};
-use pgolab_model::BuildStore;
-use pgolab_model::inlines::{InlineAttempt, InlineTree, Observation};
-use pgolab_model::method_key::MethodKey;
-use pgolab_model::rows::BuildRow;
+use pgolab_model::{BuildRow, BuildStore, InlineAttempt, InlineTree, MethodKey, Observation};
 use polars::prelude::DataFrame;
 
 use crate::table::{append_csv, columns};

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_model::Status;
-use pgolab_model::experiment::{Cell, Experiment};
+use pgolab_model::{Cell, Experiment, Status};
 use pgolab_stats::{Ratio, geometric_mean, is_on_frontier};
 use polars::prelude::DataFrame;
 

@@ -6,9 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::names::InlinePath;
 use pgoc_contract::record::SiteCount;
-use pgolab_model::ResultsFolder;
-use pgolab_model::journal::{Row, latest};
-use pgolab_model::rows::CountRow;
+use pgolab_model::{CountRow, ResultsFolder, Row, latest};
 use polars::prelude::{Column, DataFrame};
 
 use crate::table::{TREATMENT, frame, left_join};

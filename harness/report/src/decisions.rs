@@ -6,9 +6,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgoc_contract::names::{method_hash, xml_name};
 use pgoc_contract::record::{BuildRecord, SiteCount, SiteRecord};
-use pgolab_model::journal::{Row, latest};
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Drafts, Progress, ResultsFolder, Status, interrupt};
+use pgolab_model::{BuildRow, Drafts, Progress, ResultsFolder, Row, Status, interrupt, latest};
 use polars::prelude::Column;
 use rayon::prelude::*;
 

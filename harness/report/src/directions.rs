@@ -6,8 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use pgolab_model::ResultsFolder;
-use pgolab_model::experiment::{Cell, TOOLCHAIN};
+use pgolab_model::{Cell, ResultsFolder, TOOLCHAIN};
 use pgolab_stats::Ratio;
 use serde::Deserialize;
 

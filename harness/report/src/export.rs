@@ -5,8 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pgolab_model::manifest::Manifest;
-use pgolab_model::{ResultsFolder, short_hash};
+use pgolab_model::{Manifest, ResultsFolder, short_hash};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;

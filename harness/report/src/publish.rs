@@ -3,10 +3,7 @@
 use std::fs;
 
 use anyhow::Result;
-use pgolab_model::manifest::Manifest;
-use pgolab_model::observations::Observations;
-use pgolab_model::shard::Extent;
-use pgolab_model::{Drafts, Progress, ResultsFolder, files};
+use pgolab_model::{Drafts, Extent, Manifest, Observations, Progress, ResultsFolder, files};
 
 use crate::counts::Counts;
 use crate::report::Report;

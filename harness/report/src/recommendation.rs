@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use pgoc_contract::Profile;
-use pgolab_model::experiment::Cell;
+use pgolab_model::Cell;
 use pgolab_stats::Ratio;
 
 use crate::cells::Standing;
@@ -123,8 +123,7 @@ fn quotient(rows: &[&SummaryRow], others: &[&SummaryRow]) -> Option<Ratio> {
 #[cfg(test)]
 mod tests {
     use pgoc_contract::Knobs;
-    use pgolab_model::experiment::Experiment;
-    use pgolab_model::rows::BuildRow;
+    use pgolab_model::{BuildRow, Experiment};
 
     use super::*;
 

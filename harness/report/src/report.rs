@@ -1,8 +1,7 @@
 //! The small tables of a sweep, and the findings that both the terminal and the page show.
 
 use itertools::Itertools;
-use pgolab_model::Status;
-use pgolab_model::experiment::Experiment;
+use pgolab_model::{Experiment, Status};
 use pgolab_stats::Ratio;
 use polars::prelude::DataFrame;
 

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
+use pgolab_model::SampleRow;
 use pgolab_model::pairs::{self, PairsByTreatment};
-use pgolab_model::rows::SampleRow;
 use pgolab_stats::{Allocation, MIN_PAIRS, Pairs, bytes_per_operation};
 use polars::prelude::{DataFrame, PolarsResult};
 

@@ -2,11 +2,7 @@
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use pgolab_model::Status;
-use pgolab_model::experiment::Experiment;
-use pgolab_model::manifest::Manifest;
-use pgolab_model::observations::Observations;
-use pgolab_model::rows::{BenchmarkRow, BuildRow, CheckRow};
+use pgolab_model::{BenchmarkRow, BuildRow, CheckRow, Experiment, Manifest, Observations, Status};
 use pgolab_stats::Ratio;
 use polars::prelude::{DataFrame, PolarsResult};
 

@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use pgolab_model::Drafts;
-use pgolab_model::experiment::{Experiment, TOOLCHAIN};
+use pgolab_model::{Drafts, Experiment, TOOLCHAIN};
 use polars::prelude::{ChunkApply, Column, DataFrame, IntoColumn, PolarsResult};
 use polars_io::prelude::{CsvWriter, ParquetWriter, SerWriter, StatisticsOptions};
 use polars_ops::prelude::{DataFrameJoinOps, JoinArgs, JoinType, MaintainOrderJoin};

@@ -8,9 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgoc_contract::settings;
-use pgolab_model::experiment::{Cell, TOOLCHAIN};
 use pgolab_model::search::{Fate, Finalist, Search, Trial, Verdict};
-use pgolab_model::{Drafts, ResultsFolder};
+use pgolab_model::{Cell, Drafts, ResultsFolder, TOOLCHAIN};
 use pgolab_stats::selection::{Figures, Objective, Shortfall};
 use polars::prelude::{Column, DataFrame};
 

@@ -6,10 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
-use pgolab_model::ResultsFolder;
-use pgolab_model::journal::Row;
-use pgolab_model::method_key::MethodKey;
-use pgolab_model::rows::EffortRow;
+use pgolab_model::{EffortRow, MethodKey, ResultsFolder, Row};
 use pgolab_stats::Ratio;
 
 use crate::format::{count, plural};

@@ -7,14 +7,9 @@ use itertools::Itertools;
 use pgoc_contract::Mode;
 use pgoc_contract::record::{BatchJob, SiteCount};
 use pgoc_sdk::Sdk;
-use pgolab_corpus::coreclr::Conditions;
-use pgolab_corpus::{Program, Workload};
-use pgolab_host::cache::Key;
-use pgolab_host::{Cache, Limits};
-use pgolab_model::experiment::{Measurement, Settings};
-use pgolab_model::manifest::Provenance;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Failure, Progress, files};
+use pgolab_corpus::{Conditions, Program, Workload};
+use pgolab_host::{Cache, Key, Limits};
+use pgolab_model::{Attempt, BuildRow, BuildStore, Failure, Measurement, Progress, Provenance, Settings, files};
 
 use super::cache::{self, Importer};
 use super::counts;

@@ -10,11 +10,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use pgoc_contract::record::{BatchJob, BuildRecord};
-use pgolab_host::Cache;
-use pgolab_host::cache::Key;
-use pgolab_model::inlines::Inlines;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{BuildStore, files, short_hash};
+use pgolab_host::{Cache, Key};
+use pgolab_model::{BuildRow, BuildStore, Inlines, files, short_hash};
 
 use super::jobs::Outputs;
 use crate::pgoc::{read_output, usable};

@@ -8,8 +8,7 @@ use itertools::Itertools;
 use pgoc_contract::record::BatchJob;
 use pgolab_corpus::Workload;
 use pgolab_host::Limits;
-use pgolab_model::experiment::Settings;
-use pgolab_model::{Attempt, Failure, Progress, files};
+use pgolab_model::{Attempt, Failure, Progress, Settings, files};
 use tempfile::TempDir;
 
 use crate::pgoc::{Pgoc, read_output};

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
-use pgolab_model::experiment::Toolchain;
-use pgolab_model::{files, short_hash};
+use pgolab_model::{Toolchain, files, short_hash};
 use tempfile::TempDir;
 
 pub(crate) struct Installation {

@@ -10,14 +10,12 @@ use itertools::Itertools;
 use pgoc_contract::Profile;
 use pgoc_contract::record::{SiteOutcome, SiteRecord};
 use pgoc_sdk::Sdk;
-use pgolab_corpus::coreclr::Conditions;
-use pgolab_corpus::{Loader, Program, Workload};
+use pgolab_corpus::{Conditions, Loader, Program, Workload};
 use pgolab_host::Limits;
-use pgolab_model::experiment::dotnet::spelt_for_runtime;
-use pgolab_model::experiment::{Measurement, Settings};
-use pgolab_model::manifest::Provenance;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Failure, Progress, files, short_hash};
+use pgolab_model::dotnet::spelt_for_runtime;
+use pgolab_model::{
+    Attempt, BuildRow, BuildStore, Failure, Measurement, Progress, Provenance, Settings, files, short_hash,
+};
 
 use super::installation::Installation;
 use super::runtime::{PROFILE, Runtime, VARIABLES, Variables};

@@ -8,8 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use pgoc_contract::record::{BuildRecord, MethodRecord, SiteOutcome, SiteRecord};
-use pgolab_model::inlines::{InlineList, Inlines, ListedDecision};
-use pgolab_model::method_key::{EventName, MethodKey};
+use pgolab_model::{EventName, InlineList, Inlines, ListedDecision, MethodKey};
 
 use super::trace::{Compilation, Decision, Trace};
 

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use pgolab_corpus::coreclr::{CoreClr, Environment, VECTOR_WIDTH, tiered_if};
-use pgolab_corpus::{Loader, Program, folders, input_files};
-use pgolab_model::experiment::dotnet::is_visible_to_programs;
+use pgolab_corpus::{CoreClr, Environment, Loader, Program, VECTOR_WIDTH, folders, input_files, tiered_if};
+use pgolab_model::dotnet::is_visible_to_programs;
 use pgolab_model::files;
 use serde_json::{Value, json};
 use tempfile::TempDir;

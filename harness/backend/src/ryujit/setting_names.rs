@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use pgolab_model::experiment::Toolchain;
-use pgolab_model::experiment::dotnet::PREFIX;
-use pgolab_model::{files, nearest};
+use pgolab_model::dotnet::PREFIX;
+use pgolab_model::{Toolchain, files, nearest};
 
 /// The libraries that hold the names of their settings without the prefix. Any other that reads one holds it whole.
 const CORE_LIBRARIES: [&str; 2] = [Toolchain::JIT, "libcoreclr.so"];

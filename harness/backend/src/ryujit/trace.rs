@@ -9,8 +9,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use pgolab_corpus::Workload;
 use pgolab_host::process;
-use pgolab_model::method_key::EventName;
-use pgolab_model::{Failure, Status, files};
+use pgolab_model::{EventName, Failure, Status, files};
 
 use super::nettrace::{self, Event, Reader};
 use crate::launcher::Launcher;

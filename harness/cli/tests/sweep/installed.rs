@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use itertools::Itertools;
-use pgolab_engine::experiment::Experiment;
+use pgolab_model::Experiment;
 
 use crate::lab::{Lab, Outcome};
 
@@ -23,7 +23,7 @@ fn init_writes_the_main_job_and_every_other_experiment() {
     let lab = Lab::new("", "");
     lab.run(&["init", "new folder"]).exited_with(0);
     let described = |path: PathBuf| {
-        let Experiment { corpus, cells, measurement, .. } = Experiment::load(&path).unwrap();
+        let Experiment { corpus, cells, measurement, .. } = Experiment::load(&path, None).unwrap();
         (corpus.iter().map(|file| fs::read(&file.path).unwrap()).collect_vec(), cells, measurement)
     };
     assert!(described(lab.path("new folder/experiment.toml")) == described(in_checkout("corpora/default.toml")));

@@ -4,11 +4,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgolab_backend::Baseline;
 use pgolab_corpus::Reference;
-use pgolab_host::in_parallel;
-use pgolab_host::instructions::InstructionCounter;
+use pgolab_host::{InstructionCounter, in_parallel};
 use pgolab_model::gate::{Check, GateSettings, Metric, Outcome, Verdict};
-use pgolab_model::rows::Side;
-use pgolab_model::{Attempt, Failure, Status};
+use pgolab_model::{Attempt, Failure, Side, Status};
 use pgolab_stats::gate::{Assessment, Judgement, Kind};
 use pgolab_stats::{Pair, median};
 

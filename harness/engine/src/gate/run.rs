@@ -6,11 +6,9 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
 use pgolab_backend::{Baseline, SavedProgram, Toolchains};
-use pgolab_host::instructions::InstructionCounter;
-use pgolab_model::experiment::{Cell, Experiment};
+use pgolab_host::InstructionCounter;
 use pgolab_model::gate::{Metric, Outcome, Verdict};
-use pgolab_model::rows::Side;
-use pgolab_model::{Progress, ResultsFolder};
+use pgolab_model::{Cell, Experiment, Progress, ResultsFolder, Side};
 
 use super::checks::Checks;
 use super::sequential::{Purpose, SequentialSchedule};

@@ -7,10 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 use pgolab_backend::Placement;
-use pgolab_model::Failure;
-use pgolab_model::experiment::Experiment;
 use pgolab_model::gate::Metric;
-use pgolab_model::rows::{EffortRow, SampleRow, Side};
+use pgolab_model::{EffortRow, Experiment, Failure, SampleRow, Side};
 use pgolab_stats::gate::{Assessment, Kind, LONG_LOOKS, Look, SHORT_LOOKS, Series, assess};
 use pgolab_stats::{Allocation, bytes_per_operation, median};
 

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use pgolab_backend::{Executable, Placement, Process, ProgramRun, Sample, Traits, Turn};
-use pgolab_corpus::driver::{Request, Timed};
-use pgolab_corpus::{Benchmark, Observed};
-use pgolab_host::instructions::InstructionCounter;
+use pgolab_corpus::{Benchmark, Observed, Request, Timed};
+use pgolab_host::InstructionCounter;
 
 use crate::timing::RARE_CALLS;
 

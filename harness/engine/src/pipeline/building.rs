@@ -4,9 +4,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use pgolab_host::in_parallel;
-use pgolab_model::experiment::Cell;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{Attempt, BuildStore, Status};
+use pgolab_model::{Attempt, BuildRow, BuildStore, Cell, Status};
 
 use super::subject::{Build, Subject};
 use crate::Plan;

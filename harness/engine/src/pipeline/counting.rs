@@ -4,9 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgolab_backend::CountJob;
 use pgolab_host::in_parallel;
-use pgolab_model::BuildStore;
-use pgolab_model::experiment::Cell;
-use pgolab_model::rows::CountRow;
+use pgolab_model::{BuildStore, Cell, CountRow};
 
 use super::building::split;
 use super::subject::{Case, Subject};

@@ -7,10 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgolab_corpus::{Program, Reference};
 use pgolab_host::in_parallel;
-use pgolab_model::journal::{Row, latest};
-use pgolab_model::rows::BenchmarkRow;
-use pgolab_model::shard::Share;
-use pgolab_model::{Attempt, Failure, Progress, ResultsFolder, Status};
+use pgolab_model::{Attempt, BenchmarkRow, Failure, Progress, ResultsFolder, Row, Share, Status, latest};
 
 use super::subject::{Build, ByCell, Case, Subject};
 use super::{building, counting};

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use pgolab_backend::Executable;
 use pgolab_corpus::{Benchmark, Program, Reference, Workload};
-use pgolab_model::Attempt;
-use pgolab_model::rows::BuildRow;
+use pgolab_model::{Attempt, BuildRow};
 
 use crate::timing::{Treatment, Verified};
 

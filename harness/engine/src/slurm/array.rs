@@ -11,13 +11,9 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
 use pgolab_host::Cache;
-use pgolab_model::claim::Claim;
-use pgolab_model::journal::Row;
-use pgolab_model::manifest::Manifest;
-use pgolab_model::merge::Shards;
-use pgolab_model::rows::{BuildRow, SampleRow};
-use pgolab_model::shard::{Extent, Shard};
-use pgolab_model::{Progress, ResultsFolder, interrupt};
+use pgolab_model::{
+    BuildRow, Claim, Extent, Manifest, Progress, ResultsFolder, Row, SampleRow, Shard, Shards, interrupt,
+};
 
 use super::queue::{NotSubmitted, Queue, Tasks, ranges};
 use crate::{Plan, sweep};

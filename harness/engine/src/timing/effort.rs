@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use pgolab_backend::{Placement, Sample};
-use pgolab_model::Failure;
-use pgolab_model::experiment::Measurement;
-use pgolab_model::rows::EffortRow;
+use pgolab_model::{EffortRow, Failure, Measurement};
 
 use super::first_calls;
 use super::long_run::{self, Length, RARE_CALLS};

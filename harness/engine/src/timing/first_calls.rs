@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use pgolab_backend::Placement;
-use pgolab_corpus::driver::{Request, Timed};
+use pgolab_corpus::{Request, Timed};
 use pgolab_model::Failure;
 
 use super::verified::Verified;

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use pgolab_model::experiment::Measurement;
-use pgolab_model::rows::EffortRow;
+use pgolab_model::{EffortRow, Measurement};
 use pgolab_stats::gate::Kind;
 
 use super::effort;

@@ -9,9 +9,8 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 use pgolab_backend::{Placement, Sample};
-use pgolab_corpus::driver::{Request, Timed};
-use pgolab_model::Failure;
-use pgolab_model::rows::Side;
+use pgolab_corpus::{Request, Timed};
+use pgolab_model::{Failure, Side};
 
 use super::short_pair::{self, PairOutcome, Runner};
 use super::verified::{LiveProcess, Verified, without_suspension};

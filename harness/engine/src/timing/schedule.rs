@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use pgolab_backend::LAYOUTS;
-use pgolab_model::rows::{EffortRow, SampleRow};
+use pgolab_model::{EffortRow, SampleRow};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};

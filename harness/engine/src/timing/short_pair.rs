@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use pgolab_backend::{Placement, Sample};
-use pgolab_model::Failure;
-use pgolab_model::rows::Side;
+use pgolab_model::{Failure, Side};
 
 use super::verified::Verified;
 

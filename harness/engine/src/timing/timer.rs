@@ -5,11 +5,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use pgolab_backend::{Placement, Sample};
-use pgolab_corpus::coreclr::Conditions;
-use pgolab_host::machine_name;
-use pgolab_host::scheduler::Pinned;
-use pgolab_model::rows::{LongRunRow, SampleRow, Side};
-use pgolab_model::{Failure, Progress, Status};
+use pgolab_corpus::Conditions;
+use pgolab_host::{Pinned, machine_name};
+use pgolab_model::{Failure, LongRunRow, Progress, SampleRow, Side, Status};
 use pgolab_stats::gate::Kind;
 
 use super::long_run;

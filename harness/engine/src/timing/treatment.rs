@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use pgolab_model::rows::{EffortRow, SampleRow, Side};
-use pgolab_model::{Failure, pairs};
+use pgolab_model::{EffortRow, Failure, SampleRow, Side, pairs};
 use pgolab_stats::gate::Kind;
 use pgolab_stats::{Allocation, Pairs, bytes_per_operation};
 

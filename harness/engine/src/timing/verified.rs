@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use pgolab_backend::{Executable, Placement, Process, ProgramRun, Sample, Traits, Turn};
-use pgolab_corpus::driver::{Request, Timed};
-use pgolab_corpus::{Benchmark, Reference};
+use pgolab_corpus::{Benchmark, Reference, Request, Timed};
 use pgolab_model::{Failure, Status};
 
 /// A binary that has given a benchmark's right result. Only [`Self::check`] makes one, and nothing else is timed.

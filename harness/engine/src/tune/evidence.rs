@@ -1,9 +1,7 @@
 //! What the journals of some stages say of a trial. Pairs belong to a binary, whichever trial or stage gave it.
 
-use pgolab_model::observations::Observations;
 use pgolab_model::pairs::{self, PairsByTreatment};
-use pgolab_model::rows::{BenchmarkRow, BuildRow};
-use pgolab_model::{Attempt, Failure, Status};
+use pgolab_model::{Attempt, BenchmarkRow, BuildRow, Failure, Observations, Status};
 use pgolab_stats::selection::Figures;
 use pgolab_stats::{Pairs, Ratio, geometric_mean};
 

@@ -1,8 +1,8 @@
 //! What a search does next, from what it has seen and what its budget has left. Nothing here runs anything.
 
 use itertools::Itertools;
-use pgolab_model::experiment::{Assignments, Experiment, Tuning};
 use pgolab_model::search::{CONFIRMATION, Fate, Search, Stage, Trial};
+use pgolab_model::{Assignments, Experiment, Tuning};
 use pgolab_stats::MIN_PAIRS;
 use pgolab_stats::sampler::{Observation, Sampler};
 use pgolab_stats::selection::{MAX_FINALISTS, survivors};

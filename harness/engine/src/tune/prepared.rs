@@ -8,11 +8,8 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgolab_corpus::Corpus;
 use pgolab_host::in_parallel;
-use pgolab_model::claim::Occupied;
-use pgolab_model::experiment::{Cell, Experiment};
-use pgolab_model::families::Families;
 use pgolab_model::search::{self, Search, TuneClaim};
-use pgolab_model::{Failure, Progress};
+use pgolab_model::{Cell, Experiment, Failure, Families, Occupied, Progress};
 
 use crate::Plan;
 

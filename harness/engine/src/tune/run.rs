@@ -8,11 +8,10 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use pgolab_corpus::{Program, Workload};
 use pgolab_host::in_parallel;
-use pgolab_model::experiment::{Assignments, Cell, Experiment};
-use pgolab_model::observations::Observations;
-use pgolab_model::rows::BuildRow;
 use pgolab_model::search::{Cost, Fate, Finalist, Search, Stage, Trial, TuneClaim, Verdict};
-use pgolab_model::{Attempt, BuildStore, Progress, ResultsFolder, short_hash};
+use pgolab_model::{
+    Assignments, Attempt, BuildRow, BuildStore, Cell, Experiment, Observations, Progress, ResultsFolder, short_hash,
+};
 use pgolab_stats::geometric_mean;
 use pgolab_stats::selection::Figures;
 

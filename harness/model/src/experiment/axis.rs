@@ -5,8 +5,8 @@ use pgoc_contract::{Backend, KNOBS, Knob, KnobError, Knobs};
 use toml::Value;
 
 use super::cell::TOOLCHAIN;
-use super::dotnet::{PREFIX, is_decimal};
 use super::toolchain::{self, Toolchains};
+use crate::dotnet::{PREFIX, is_decimal};
 use crate::nearest;
 
 pub(super) enum Axis<'a> {

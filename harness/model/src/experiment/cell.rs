@@ -7,8 +7,7 @@ use indexmap::IndexMap;
 use pgoc_contract::{KNOBS, Knob, Knobs, Mode, Profile};
 use serde::{Deserialize, Serialize};
 
-use super::dotnet;
-use crate::{files, short_hash};
+use crate::{dotnet, files, short_hash};
 
 /// The name of the axis whose values are toolchains.
 pub const TOOLCHAIN: &str = "toolchain";

@@ -3,7 +3,6 @@
 mod axis;
 mod cell;
 mod corpus;
-pub mod dotnet;
 mod file;
 mod grid;
 mod measurement;
@@ -22,4 +21,4 @@ pub use measurement::Measurement;
 pub use resolved::Experiment;
 pub use space::Values;
 pub use toolchain::Toolchain;
-pub use tuning::{Origin, Tuning, parse_budget, parse_sampler, parse_trials};
+pub use tuning::{KnobSource, Tuning, parse_budget, parse_sampler, parse_trials};

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use toml::Value;
 
 use super::axis::Axis;
-use super::{dotnet, scope};
+use super::scope;
+use crate::dotnet;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Values {

@@ -34,13 +34,13 @@ pub struct Tuning {
     /// What every trial starts from, and is compared with.
     pub defaults: Cell,
     pub knobs: IndexMap<String, Values>,
-    pub origin: Origin,
+    pub origin: KnobSource,
     exclusions: Vec<Axes>,
 }
 
 /// Where the knobs to search come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Origin {
+pub enum KnobSource {
     TuneTable,
     Grid,
     BuiltIn,
@@ -56,7 +56,7 @@ impl Default for Tuning {
             holdout: None,
             defaults: Cell::default(),
             knobs: IndexMap::new(),
-            origin: Origin::BuiltIn,
+            origin: KnobSource::BuiltIn,
             exclusions: Vec::new(),
         }
     }
@@ -98,7 +98,7 @@ impl Tuning {
     fn space(scope: Scope<'_>, file: &ExperimentFile) -> Result<Self> {
         if !file.tune.knobs.is_empty() {
             let knobs = scope.read_table(&file.tune.knobs, Values::read)?;
-            return Ok(Self { knobs, origin: Origin::TuneTable, ..Self::default() });
+            return Ok(Self { knobs, origin: KnobSource::TuneTable, ..Self::default() });
         }
         let axes = scope.read_axes(&file.grid)?;
         if axes.values().all(|values| values.len() == 1) {
@@ -106,7 +106,7 @@ impl Tuning {
         }
         Ok(Self {
             knobs: axes.into_iter().map(|(name, values)| (name, Values::Listed(values))).collect(),
-            origin: Origin::Grid,
+            origin: KnobSource::Grid,
             exclusions: file.exclude.iter().map(|table| scope.read_axes(table.get_ref())).collect::<Result<_>>()?,
             ..Self::default()
         })

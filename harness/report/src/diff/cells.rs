@@ -3,12 +3,8 @@
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use pgoc_contract::{Knob, Knobs};
-use pgolab_model::experiment::dotnet::number_in;
-use pgolab_model::experiment::{Cell, Experiment, TOOLCHAIN};
-use pgolab_model::journal::Row;
-use pgolab_model::manifest::Manifest;
-use pgolab_model::rows::BuildRow;
-use pgolab_model::{ResultsFolder, Status};
+use pgolab_model::dotnet::number_in;
+use pgolab_model::{BuildRow, Cell, Experiment, Manifest, ResultsFolder, Row, Status, TOOLCHAIN};
 
 const MOST_CELLS_LISTED: usize = 12;
 

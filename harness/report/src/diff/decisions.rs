@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::names::{InlinePath, method_hash, xml_name};
 use pgoc_contract::record::{BuildRecord, GuessRecord};
-use pgolab_model::inlines::{InlineAttempt, Inlines, Observation};
+use pgolab_model::{InlineAttempt, Inlines, Observation};
 
 /// A call, and what became of it on each side. It is absent from a side that did not inline the code around it.
 #[derive(Debug, PartialEq)]

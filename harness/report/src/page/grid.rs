@@ -1,7 +1,7 @@
 //! The grid seen along its axes: how much each knob matters, and a heat map for each two.
 
 use itertools::Itertools;
-use pgolab_model::experiment::{Cell, TOOLCHAIN};
+use pgolab_model::{Cell, TOOLCHAIN};
 use pgolab_stats::{MainEffect, geometric_mean};
 use serde::Serialize;
 

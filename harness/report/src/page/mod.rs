@@ -11,8 +11,7 @@ mod start_up;
 use anyhow::Result;
 use itertools::Itertools;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
-use pgolab_model::manifest::Manifest;
-use pgolab_model::{ResultsFolder, Status};
+use pgolab_model::{Manifest, ResultsFolder, Status};
 use serde::Serialize;
 
 use self::builds::Builds;

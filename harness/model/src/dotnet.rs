@@ -13,7 +13,7 @@ fn starts_with_any(name: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| name.trim_start_matches(PREFIX).starts_with(start))
 }
 
-pub(super) fn is_decimal(name: &str) -> bool {
+pub(crate) fn is_decimal(name: &str) -> bool {
     starts_with_any(name, &DECIMAL)
 }
 
