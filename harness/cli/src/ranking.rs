@@ -11,7 +11,7 @@ use pgolab_stats::Ratio;
 const MOST_CELLS_SHOWN: usize = 100;
 
 pub fn describe(report: &Report) -> String {
-    let paragraphs = [Some(table(report)), legend(report), control(report)];
+    let paragraphs = [Some(table(report)), legend(report), report.mixed_backends(), control(report)];
     paragraphs.into_iter().flatten().chain(caveats(report)).map(|paragraph| paragraph + "\n").join("\n")
 }
 

@@ -54,7 +54,9 @@ impl Recommendation {
         let compared = report.summary.iter().filter(|row| row.time_ratio.is_some());
         let rows: HashMap<_, _> = compared.into_group_map_by(|row| row.cell);
         let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing()?)));
-        let candidates = ranked.filter(|&(cell, _)| cell == 0 || !is_reference(&cells[cell])).collect_vec();
+        // Another back end is no setting of the baseline's, and is not measured alike.
+        let is_option = |cell: &Cell| !is_reference(cell) && report.experiment.is_on_baseline_backend(cell);
+        let candidates = ranked.filter(|&(cell, _)| cell == 0 || is_option(&cells[cell])).collect_vec();
         let baseline = *candidates.iter().find(|&&(cell, _)| cell == 0)?;
 
         let binaries = |&(cell, _): &(usize, Standing)| rows[&cell].iter().map(|row| row.binary()).collect_vec();
@@ -122,7 +124,6 @@ fn quotient(rows: &[&SummaryRow], others: &[&SummaryRow]) -> Option<Ratio> {
 
 #[cfg(test)]
 mod tests {
-    use pgoc_contract::Knobs;
     use pgolab_model::{BuildRow, Experiment};
 
     use super::*;
@@ -131,7 +132,8 @@ mod tests {
     fn advice(grid: &[(&str, f64, f64)]) -> (String, Confidence) {
         let all = [&[("profile=none", 1.0, 1.0)], grid].concat();
         let cell = |&(name, ..): &(&str, f64, f64)| {
-            Cell::new(name, &Knobs::from_assignments(name.split_whitespace()).unwrap())
+            let assignments = name.split_whitespace().filter_map(|text| text.split_once('='));
+            Cell::default().with(name, &assignments.map(|(knob, value)| (knob.into(), value.into())).collect())
         };
         let row = |(cell, &(name, time, size_ratio)): (usize, &(&str, f64, f64))| {
             let measured = Ratio { estimate: time, low: time / 1.02, high: time * 1.02 };

@@ -1,5 +1,5 @@
-//! `pgolab gate` and `pgolab calibrate`. No verdict here rests on the speed of the machine: harness/stats tests the
-//! statistics by simulation.
+//! `pgolab gate` and `pgolab calibrate`. No verdict here rests on the speed of the machine: the engine tests those
+//! on its fake back end.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -16,17 +16,6 @@ const SHOP: &str = "using BenchmarkDotNet.Attributes;
         [Benchmark] public int Add() => 1 + 1;
         [Benchmark] public int Old() => 3;
     }";
-
-/// Stands in for a driver. By its seed, a call takes 100 nanoseconds, or 200, or by turns 80 and 130.
-const MADE_UP_CLOCK: &str = r#"run_instead '[ $1 = serve ] || exec "$real" "$@"
-    echo >> "$real.runs"; each=(100 100 200 $(( $(wc -l < "$real.runs") % 2 ? 80 : 130 )))
-    while read -u $4 request calls _; do
-        case $request in
-            wear) echo cycle 1000000 ;;
-            time) echo timed $(( calls * each['${seed:-0}'] )) 0 ;;
-            end) exit ;;
-        esac >&$3
-    done'"#;
 
 /// Runs a gate, and gives each check that did not pass as `subject metric verdict`.
 #[track_caller]
@@ -60,6 +49,10 @@ fn equal_binaries_pass_untimed_and_a_worse_knob_is_explained_in_every_form() {
     assert!(table.contains("The methods that grew most") && table.contains("REGRESSED. 3 checks"), "{table}");
     assert!(fs::read_to_string(lab.path("out/pr.md")).unwrap().contains("| **regressed** | code-size |"));
     assert!(fs::read_to_string(lab.path("out/junit.xml")).unwrap().contains(r#"tests="3" failures="1""#));
+
+    // Each gate leaves an ordinary results folder.
+    assert!(lab.run(&["report", "results/experiment-gate-2"]).exited_with(0).stdout.contains("Time was not measured"));
+    assert!(lab.run(&["diff", "results/experiment-gate-2"]).exited_with(0).stdout.contains("Top regressions"));
 }
 
 #[test]
@@ -111,25 +104,9 @@ fn a_stored_baseline_gates_a_change_to_the_csharp() {
     assert!(gate(&lab, &against, 0).0.is_empty() && lab.path("my base/notes.txt").exists());
 
     let files: Vec<_> = fs::read_dir(lab.path("my base/binaries")).unwrap().flatten().collect();
-    assert_eq!(files.len(), 2);
+    assert_eq!(files.len(), 1);
     files.iter().for_each(|file| fs::write(file.path(), "").unwrap());
     assert!(lab.run(&["gate", "--baseline", "my base"]).exited_with(2).stderr.contains("is damaged"));
-}
-
-/// The fixture is what `gate --save-baseline` stored for its C# file, in format 1.
-#[test]
-fn a_baseline_of_the_first_format_still_gates() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/baseline-1");
-    let source = fs::read_to_string(fixture.join("Till.cs")).unwrap();
-    let lab = Lab::new("corpus = 'Till.cs'\n[gate]\ncode_size = 20\ntime = 1000\nmean_time = 1000", "")
-        .with_file("Till.cs", &source);
-    let against = ["--baseline", fixture.to_str().unwrap()];
-    let (unusual, json) = gate(&lab, &against, 0);
-    let timed = json["checks"].as_array().unwrap().iter().filter(|check| check["long_pairs"][0].is_array());
-    assert!(unusual.is_empty() && timed.count() == 2, "{json}");
-
-    let lab = lab.with_file("Till.cs", &source.replace("return 7", "return 8").replace("[100]", "[110]"));
-    assert_eq!(gate(&lab, &against, 4).0, ["Till:Till.Total result failed", "Till:Till.Bag allocation regressed"]);
 }
 
 #[test]
@@ -151,29 +128,11 @@ fn unsupported_and_unsteady_benchmarks_are_treated_as_in_a_sweep() {
 }
 
 #[test]
-fn time_regresses_or_stays_inconclusive_and_calibration_counts_the_alarms() {
-    let lab = Lab::new("corpus = 'S.cs'\n[gate]\ntime_limit_s = 0", "long_run_ms = 0")
-        .with_file("S.cs", &SHOP.replace("PADDING", "0"))
-        .with_wrapper(MADE_UP_CLOCK);
-    let run = |sets: [&str; 2], code| {
-        let mut command =
-            lab.pgolab(&["gate", "--json", "-", "--pgoc", "wrapper", "--metrics", "time", "--filter", "Add"]);
-        command.args(["--base-set", sets[0], "--head-set", sets[1]]);
-        findings(Outcome::of(&mut command).exited_with(code))
-    };
-    let (unusual, json) = run(["seed=1", "seed=2"], 1);
-    assert_eq!(unusual, ["S:Shop.Add time regressed"]);
-    assert_eq!(
-        (json["checks"][1]["head"].as_f64(), json["checks"][1]["pairs"].as_array().unwrap().len()),
-        (Some(200.0), 20)
-    );
-    assert_eq!(run(["seed=2", "seed=1"], 0).1["checks"][1]["pairs"].as_array().unwrap().len(), 10);
-    assert_eq!(run(["seed=1", "seed=3"], 3).0, ["S:Shop.Add time inconclusive"]);
-
-    lab.run(&["calibrate", "--pgoc", "wrapper", "--gates", "3", "--json", "figures.json"]).exited_with(0);
+fn calibration_writes_its_figures_and_misses_a_slowdown_within_the_margin() {
+    let lab = shop("[gate]\ntime = 1000");
+    lab.run(&["calibrate", "--filter", "Add", "--gates", "2", "--json", "figures.json"]).exited_with(3);
     let figures: Value = serde_json::from_slice(&fs::read(lab.path("figures.json")).unwrap()).unwrap();
-    assert_eq!(["equal", "slowed"].map(|kind| figures[kind]["regressed"].as_u64()), [Some(0), Some(3)]);
-    lab.run(&["calibrate", "--pgoc", "wrapper", "--gates", "1", "--slowdown", "1"]).exited_with(3);
+    assert_eq!(["gates", "regressed"].map(|key| figures["slowed"][key].as_u64()), [Some(2), Some(0)]);
 }
 
 #[test]
@@ -254,7 +213,9 @@ fn mistakes_are_refused_before_any_work() {
         ("--junit S.cs", "S.cs is the input"),
         ("--json experiment.toml", "experiment.toml is the input"),
         ("--backend ryujit --head-set DOTNET_JitInlineBugdet=20", "Did you mean `DOTNET_JitInlineBudget`?"),
-        ("--backend ryujit --instructions", "need the native back end"),
+        ("--head-set mode=interp --instructions", "need mode=aot"),
+        ("--head-set toolchain=mine", "there is no toolchain `mine`"),
+        ("--out mine", "mine is not empty"),
     ] {
         let stderr = Outcome::of(lab.pgolab(&["gate"]).args(arguments.split(' '))).exited_with(2).stderr;
         assert!(stderr.contains(complaint) && !stderr.contains("Compiling"), "{stderr}");

@@ -10,13 +10,14 @@ const SUMS: &str = "public class Sums {
 const COUNTER: &str = "class P { static int calls; static void Main() => System.Console.WriteLine(++calls); }";
 
 #[test]
-fn each_rival_gets_a_mean_and_what_it_cannot_run_is_named() {
+fn each_rival_gets_a_mean_and_what_it_cannot_warm_up_is_named() {
     let lab = Lab::new("corpus = '*.cs'", "").with_file("Sums.cs", SUMS).with_file("Plain.cs", PLAIN);
     let printed = lab.with_file("Counter.cs", COUNTER).run(&["versus"]).exited_with(0).stdout;
     for rival in ["optimized", "dynamic-pgo"] {
         let mean = printed.lines().find(|line| line.starts_with(&format!("Time over {rival}: "))).unwrap();
         assert!(mean.contains("of 2 benchmarks"), "{printed}");
-        assert!(printed.contains(&format!("{rival} cannot run Counter: wrong-output")), "{printed}");
+        assert!(printed.contains(&format!("{rival} has no warmed-up time for Counter")), "{printed}");
     }
     assert!(printed.contains("hot method") && !printed.contains("Bytes of 0 "), "{printed}");
+    assert!(printed.contains("Control: the baseline against itself"), "{printed}");
 }

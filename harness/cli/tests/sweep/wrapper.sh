@@ -1,5 +1,5 @@
 #!/bin/bash
-# Without batches, as with a compiler that is too old for them, each cell gets a `build`.
+# When its batch fails, each cell gets a `build`.
 [ "$1" != batch ] || exit 2
 [ "$1" = build ] || exec 'PGOC' "$@"
 arguments=("$@")

@@ -148,6 +148,11 @@ impl Experiment {
         &self.cells[0]
     }
 
+    pub fn is_on_baseline_backend(&self, cell: &Cell) -> bool {
+        let backend = |cell: &Cell| self.toolchains.get(&cell.toolchain).map(|toolchain| toolchain.backend);
+        backend(cell) == backend(self.baseline())
+    }
+
     /// The axes on which its cells differ: the toolchain, then knobs in the order of their table, then settings.
     pub fn varying_axes(&self) -> Vec<&str> {
         let given = self.cells.iter().flat_map(|cell| cell.settings.given().keys()).map(String::as_str).unique();

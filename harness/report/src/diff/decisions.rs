@@ -124,7 +124,7 @@ mod tests {
             "<InlineForest><Method><Hash>{hash:08x}</Hash><Name>Root</Name><Inlines>{attempts}</Inlines></Method>\
              </InlineForest>"
         );
-        Decisions::read("Root", &BuildRecord::default(), &xml).unwrap()
+        Decisions::read("Root", &BuildRecord::default(), &Inlines::Xml(xml)).unwrap()
     }
 
     #[test]
@@ -137,6 +137,6 @@ mod tests {
             base: Some("refused: too big".into()),
             head: Some("inlined: profitable".into()),
         };
-        assert_eq!(base.changed_inlines(&head), [expected]);
+        assert_eq!(base.changed_inlines(&head).unwrap(), [expected]);
     }
 }

@@ -82,6 +82,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report, search: Option<&Sear
         confidence => search.map(confirmed).or(recommendation.map(|it| it.confidence)),
         search,
         missing_time => report.missing_time(),
+        mixed_backends => report.mixed_backends(),
         control => report.control(),
         failures => failures.collect_vec(),
         costly_first_calls => report.costly_first_calls().map(|(benchmark, _)| benchmark).collect_vec(),
