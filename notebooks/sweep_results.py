@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 REFERENCE = Path(__file__).resolve().parent.parent / "results" / "reference"
 
 # A hash can look like a number, and a column that is empty in every row looks like nothing.
-TEXT_COLUMNS = {"benchmark", "cell", "backend", "status", "program", "build", "binary", "detail"}
+TEXT_COLUMNS = {"benchmark", "cell", "backend", "toolchain", "status", "program", "build", "binary", "detail"}
 FLAG_COLUMNS = {"baseline", "frontier"}
 
 
@@ -30,6 +30,8 @@ class Results:
         )
         #: The knobs that vary, as text.
         self.knobs = cells.columns[cells.columns.index("backend") + 1 : cells.columns.index("status")]
+        if "toolchain" in cells.columns and cells["toolchain"].n_unique() > 1:
+            self.knobs.insert(0, "toolchain")
         self.summary = self._typed(summary)
         self.cells = self._typed(cells)
         #: The rows of `summary` that have a ratio, other than the baseline's.
