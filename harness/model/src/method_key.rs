@@ -14,7 +14,7 @@ const PRIMITIVES: [(&str, &str); 14] = [
 ];
 
 /// A method, as an event gives it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct EventName {
     /// Such as ``System.Collections.Generic.List`1[System.Int32]``.
     pub owner: String,

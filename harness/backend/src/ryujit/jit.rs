@@ -136,8 +136,11 @@ impl<'a> Builds<'a> {
             self.store.add_binary_files(&binary, &[(VARIABLES, listed.as_bytes()), (PROFILE, &profile.text)])?;
             let launcher = jit.runtime().launcher_of_binary(&program.assembly, &self.store.binary(&binary))?;
             let own = (chosen != variables(OPTIMIZED)).then(|| jit.trace(launcher, self.workload)).transpose()?;
-            let (record, inlines) = record::describe(own.as_ref().unwrap_or(&self.plain), &self.plain, profile.sites);
-            self.rows.insert(key.clone(), self.store.add_build(&binary, &record, &inlines)?);
+            let (record, inlines, listings) =
+                record::describe(own.as_ref().unwrap_or(&self.plain), &self.plain, profile.sites);
+            let row = self.store.add_build(&binary, &record, &inlines)?;
+            self.store.add_listings(&row.build, &listings)?;
+            self.rows.insert(key.clone(), row);
         }
         Ok(BuildRow { compile_ms: profile.compile_ms, ..self.rows[&key].clone() })
     }

@@ -3,6 +3,7 @@
 //! Its *binary* is a profile and the runtime's settings. Its build is a traced run of each benchmark, which shows
 //! what the JIT made of them.
 
+mod disassembly;
 mod installation;
 mod jit;
 mod nettrace;

@@ -1,4 +1,4 @@
-//! Tells a traced run as pgoc would tell a build: as a record, and as lists of inline decisions.
+//! Tells a traced run as pgoc would tell a build: as a record, lists of inline decisions, and listings.
 //!
 //! No event speaks of a guard. But a guard's direct call is an inline candidate, and the fate of each candidate is
 //! reported. So a guess was applied where its site was compiled, and its target was a candidate more often than with
@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use pgoc_contract::record::{BuildRecord, MethodRecord, SiteOutcome, SiteRecord};
-use pgolab_model::{EventName, InlineList, Inlines, ListedDecision, MethodKey};
+use pgolab_model::{EventName, InlineList, Inlines, ListedDecision, Listings, MethodKey};
 
 use super::trace::{Compilation, Decision, Trace};
 
@@ -17,7 +17,7 @@ const SCREENED_OUT: [&str; 5] =
     ["target not direct", "virtual", "has no body", "too many il bytes", "noinline per IL/cached result"];
 
 /// `plain` is the same run with no profile, and `requested` what the profile asks for.
-pub(super) fn describe(trace: &Trace, plain: &Trace, requested: Vec<SiteRecord>) -> (BuildRecord, Inlines) {
+pub(super) fn describe(trace: &Trace, plain: &Trace, requested: Vec<SiteRecord>) -> (BuildRecord, Inlines, Listings) {
     let plain: HashMap<&EventName, _> = plain.methods.iter().map(|it| &it.method).zip(&plain.methods).into_group_map();
     // A profile changes who needs a method first, so every cell goes by the run without one where it can.
     let is_for_the_program = |it: &&Compilation| {
@@ -25,7 +25,7 @@ pub(super) fn describe(trace: &Trace, plain: &Trace, requested: Vec<SiteRecord>)
     };
     let compilations = trace.methods.iter().filter(is_for_the_program);
 
-    let mut sites = Sites::new(requested);
+    let (mut sites, mut listings) = (Sites::new(requested), Listings::new());
     let (mut methods, mut lists, mut uses) = (Vec::new(), Vec::new(), HashMap::new());
     for compilation in compilations.sorted_by_cached_key(|it| it.method.to_string()) {
         // The instantiations of a generic method have one name.
@@ -36,6 +36,7 @@ pub(super) fn describe(trace: &Trace, plain: &Trace, requested: Vec<SiteRecord>)
         let listed = |it: &Decision| ListedDecision { callee: it.callee.to_string(), refusal: it.refusal.clone() };
         lists
             .push(InlineList { method: method.clone(), decisions: compilation.decisions.iter().map(listed).collect() });
+        listings.extend(compilation.listing.clone().map(|listing| (method.clone(), listing)));
         methods.push(MethodRecord {
             method,
             assembly: compilation.assembly.clone(),
@@ -55,7 +56,7 @@ pub(super) fn describe(trace: &Trace, plain: &Trace, requested: Vec<SiteRecord>)
         traps: Vec::new(),
         methods,
     };
-    (record, Inlines::Lists(lists))
+    (record, Inlines::Lists(lists), listings)
 }
 
 fn inlined(compilation: &Compilation) -> impl Iterator<Item = &EventName> {

@@ -1,4 +1,4 @@
-//! What the JIT compiled and inlined during a workload, from the runtime's own events.
+//! What the JIT compiled and inlined during a workload, from the runtime's own events and listings.
 
 use std::collections::HashMap;
 use std::fs;
@@ -11,6 +11,7 @@ use pgolab_corpus::Workload;
 use pgolab_host::process;
 use pgolab_model::{EventName, Failure, Status, files};
 
+use super::disassembly;
 use super::nettrace::{self, Event, Reader};
 use crate::launcher::Launcher;
 
@@ -29,6 +30,7 @@ pub(super) struct Trace {
     pub methods: Vec<Compilation>,
 }
 
+#[derive(Default)]
 pub(super) struct Compilation {
     pub method: EventName,
     pub assembly: String,
@@ -41,6 +43,7 @@ pub(super) struct Compilation {
     pub is_recompiled: bool,
     /// In the order reported, at all depths. An event gives no IL offset, nor the inline that holds the call.
     pub decisions: Vec<Decision>,
+    pub listing: Option<String>,
 }
 
 pub(super) struct Decision {
@@ -78,7 +81,17 @@ impl Trace {
         let mut command = launcher.line.command();
         command.args(arguments).current_dir(&workload.program.folder);
         let scratch = files::scratch()?;
-        let path = scratch.path().join("events.nettrace");
+        let [path, listings] = ["events.nettrace", "listings.txt"].map(|name| scratch.path().join(name));
+        // A cell's own settings could leave methods out of the listings, or put addresses in.
+        for (name, _) in &launcher.line.environment {
+            if name.to_string_lossy().starts_with("DOTNET_JitDisasm") {
+                command.env_remove(name);
+            }
+        }
+        command
+            .env("DOTNET_JitDisasm", "*")
+            .env("DOTNET_JitDisasmDiffable", "1")
+            .env("DOTNET_JitStdOutFile", &listings);
         command.env("DOTNET_EnableEventPipe", "1").env("DOTNET_EventPipeOutputPath", &path);
         command.env("DOTNET_EventPipeConfig", format!("{PROVIDER}:{KEYWORDS_AND_LEVEL}"));
         command.env("DOTNET_EventPipeRundown", "0").env("DOTNET_EventPipeCircularMB", "0x400");
@@ -88,16 +101,15 @@ impl Trace {
         }
         let entry_assembly = workload.program.assembly.file_stem().unwrap_or_default().to_string_lossy();
         let unusable = |cause| Failure::new(Status::Crashed, format!("the runtime left no usable trace: {cause:#}"));
-        Ok(fs::read(&path)
-            .map_err(Into::into)
-            .and_then(|file| Self::parse(&file, &entry_assembly))
-            .map_err(unusable)?)
+        let listings = fs::read(listings).unwrap_or_default();
+        let parse = |events: Vec<u8>| Self::parse(&events, &String::from_utf8_lossy(&listings), &entry_assembly);
+        Ok(files::read(&path).and_then(parse).map_err(unusable)?)
     }
 
-    fn parse(file: &[u8], entry_assembly: &str) -> Result<Self> {
+    fn parse(file: &[u8], listings: &str, entry_assembly: &str) -> Result<Self> {
         let mut modules = HashMap::new();
         let mut in_progress: HashMap<u64, Vec<(u64, Compilation)>> = HashMap::new();
-        let (mut finished, mut finalizer_thread) = (IndexMap::new(), None);
+        let (mut finished, mut finalizer_thread) = (Vec::new(), None);
         for Event { id, thread, mut payload } in nettrace::events(file, PROVIDER)? {
             let stack = in_progress.entry(thread).or_default();
             match id {
@@ -112,20 +124,7 @@ impl Trace {
                         finalizer_thread = Some(thread);
                     }
                     let is_for_runtime = !stack.is_empty() || finalizer_thread == Some(thread);
-                    let (assembly, code_bytes, decisions) = Default::default();
-                    let is_recompiled = finished.contains_key(&handle);
-                    stack.push((
-                        handle,
-                        Compilation {
-                            method,
-                            assembly,
-                            il_bytes,
-                            code_bytes,
-                            is_for_runtime,
-                            is_recompiled,
-                            decisions,
-                        },
-                    ));
+                    stack.push((handle, Compilation { method, il_bytes, is_for_runtime, ..Compilation::default() }));
                 }
                 INLINED | NOT_INLINED => {
                     let decision = read_decision(&mut payload, id == INLINED)?;
@@ -138,17 +137,22 @@ impl Trace {
                     // A compilation that failed has no such event, and is dropped with the one around it.
                     let position = stack.iter().rposition(|&(started, _)| started == handle);
                     if let Some((_, compilation)) = position.and_then(|position| stack.drain(position..).next()) {
-                        finished.insert(handle, (module, Compilation { code_bytes: payload.u32()?, ..compilation }));
+                        finished.push((handle, module, Compilation { code_bytes: payload.u32()?, ..compilation }));
                     }
                 }
                 _ => {}
             }
         }
-        let in_its_assembly = |(module, compilation)| Compilation {
-            assembly: modules.get(&module).cloned().unwrap_or_default(),
-            ..compilation
-        };
-        let mut methods: Vec<_> = finished.into_values().map(in_its_assembly).collect();
+        let compiled = finished.iter().map(|(_, _, it)| (it.method.to_string(), it.code_bytes)).collect_vec();
+        let mut last = IndexMap::new();
+        for ((handle, module, compilation), listing) in
+            finished.into_iter().zip(disassembly::listings_of(&compiled, listings))
+        {
+            let (assembly, is_recompiled) =
+                (modules.get(&module).cloned().unwrap_or_default(), last.contains_key(&handle));
+            last.insert(handle, Compilation { assembly, is_recompiled, listing, ..compilation });
+        }
+        let mut methods = last.into_values().collect_vec();
         let main = methods.iter().position(|it| it.assembly == entry_assembly).unwrap_or(0);
         methods[..main].iter_mut().for_each(|it| it.is_for_runtime = true);
         Ok(Self { methods })
