@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use pgolab_model::MethodKey;
 
 const HEADER: &str = "; Assembly listing for method ";
 const FOOTER: &str = "; Total bytes of code ";
 
-/// A method and its bytes of code, which is all that a listing and an event have in common.
-type Key = (MethodKey, u32);
+/// A method's type, name and bytes of code. A listing and an event spell type arguments and parameters differently.
+type Key = (String, u32);
 
 /// Gives a listing for each method with its code size, in the order in which they were compiled. Those that look alike are
 /// matched by that order, so none of them gets a listing if any is missing.
@@ -24,7 +23,8 @@ pub(super) fn listings_of(compiled: &[(String, u32)], printed: &str) -> Vec<Opti
 }
 
 fn key(method: &str, code_bytes: u32) -> Key {
-    (MethodKey::loose(&method.replace("(dynamicClass)", "dynamicClass")), code_bytes)
+    let method = method.replace("(dynamicClass)", "dynamicClass");
+    (method.splitn(2, ':').flat_map(|part| part.split(['[', '(']).next()).join(":"), code_bytes)
 }
 
 /// Threads that compile at the same time mix their lines, so a listing counts only if no other overlaps it.
