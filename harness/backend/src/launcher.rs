@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use pgoc_contract::record::TieringRecord;
 use pgolab_corpus::{Benchmark, Environment, Form, ONE_PROCESSOR, Observed, Request, Server, Timed};
@@ -36,8 +36,8 @@ pub(crate) enum Kind {
     Plain,
     /// A binary whose methods can be put in another order.
     Relinkable,
-    /// .NET, with csharp/jit/StartupHook.cs, by which a plain program times itself.
-    Jit { clock: PathBuf },
+    /// .NET, with csharp/jit/StartupHook.cs, by which a plain program times itself and instructions are counted.
+    Jit { hook: PathBuf },
     /// `pgoc run`, with `mode=interp` or `mode=tiered`.
     Tiers,
 }
@@ -109,6 +109,30 @@ impl Launcher {
             observed: Observed { finished, returned: Vec::new() },
         })
     }
+
+    /// Gives the instructions of a busy span and of an idle one. Start-up varies too much for two runs to be subtracted.
+    fn count_under_jit(
+        &self,
+        mut command: Command,
+        hook: &Path,
+        benchmark: &Benchmark,
+        counter: &InstructionCounter,
+    ) -> Result<(u64, u64)> {
+        const REFUSED: i32 = 200;
+        let refusal =
+            |why: &str| Failure::new(Status::Unsupported, format!("its instructions cannot be counted, since {why}"));
+        ensure!(cfg!(target_arch = "x86_64"), refusal("this machine is no x86-64"));
+        ensure!(!self.traits.environment.is_tiered, refusal("tiers and Dynamic PGO give other code in each run"));
+        command.env("DOTNET_STARTUP_HOOKS", hook);
+        let (finished, counts) = counter.run_in_spans(command, self.limits)?;
+        ensure!(finished.status.code() != Some(REFUSED), refusal(&finished.stderr));
+        ensure_ended_well(benchmark, &finished)?;
+        let [idle_1, busy_1, idle_2, busy_2, idle_3, busy_3, ..] = counts[..] else {
+            bail!(refusal("it ended too soon"))
+        };
+        // The runtime's own threads wake now and then, which can only add to a span.
+        Ok((busy_1.min(busy_2).min(busy_3), idle_1.min(idle_2).min(idle_3)))
+    }
 }
 
 impl Executable for Launcher {
@@ -122,8 +146,8 @@ impl Executable for Launcher {
 
     fn time_program(&self, benchmark: &Benchmark, calls: u64, placement: Placement) -> Result<ProgramRun> {
         let mut launch = self.launch(&benchmark.working_folder, placement)?;
-        if let Kind::Jit { clock } = &self.kind {
-            return self.time_under_jit(launch.command, clock, calls);
+        if let Kind::Jit { hook } = &self.kind {
+            return self.time_under_jit(launch.command, hook, calls);
         }
         let finished = process::run(&mut launch.command, self.limits)?;
         let sample = launch.tiering.read().map(|tiering| {
@@ -140,16 +164,28 @@ impl Executable for Launcher {
     }
 
     fn count_instructions(&self, benchmark: &Benchmark, counter: &InstructionCounter) -> Result<f64> {
-        let count = |arguments: Vec<String>| -> Result<u64> {
+        let command = |arguments: Vec<String>| {
             let mut command = self.line.command();
             command.args(arguments).current_dir(&benchmark.working_folder);
-            let (finished, count) = counter.run(command, self.limits)?;
-            let has_ended_well = finished.status.code().is_some_and(|code| benchmark.form.exit_codes().contains(&code));
-            if has_ended_well { Ok(count) } else { Err(finished.crash().into()) }
+            command
         };
-        let (busy, idle) = (count(benchmark.busy_arguments())?, benchmark.idle_arguments().map_or(Ok(0), count)?);
+        let count = |arguments| -> Result<u64> {
+            let (finished, count) = counter.run(command(arguments), self.limits)?;
+            ensure_ended_well(benchmark, &finished).map(|()| count)
+        };
+        let (busy, idle) = match &self.kind {
+            Kind::Jit { hook } => {
+                self.count_under_jit(command(benchmark.busy_arguments()), hook, benchmark, counter)?
+            }
+            _ => (count(benchmark.busy_arguments())?, benchmark.idle_arguments().map_or(Ok(0), count)?),
+        };
         Ok(busy.saturating_sub(idle) as f64 / (benchmark.untimed_calls() * benchmark.operations_per_call()) as f64)
     }
+}
+
+fn ensure_ended_well(benchmark: &Benchmark, finished: &Finished) -> Result<()> {
+    ensure!(finished.status.code().is_some_and(|code| benchmark.form.exit_codes().contains(&code)), finished.crash());
+    Ok(())
 }
 
 impl TieringFile {

@@ -15,7 +15,7 @@ macro_rules! sources {
 }
 
 pub(crate) const COMPILER_SERVER: Sources = sources!("host": "Host.cs");
-pub(crate) const JIT_TOOLS: Sources = sources!("jit": "Probe.cs", "StartupHook.cs");
+pub(crate) const JIT_TOOLS: Sources = sources!("jit": "Counting.cs", "Probe.cs", "StartupHook.cs");
 pub(crate) const SOURCES_TOOL: Sources =
     sources!("sources": "Configuration.cs", "Generators.cs", "Grouping.cs", "Marks.cs", "Program.cs", "Trimmer.cs");
 pub(crate) const DISCOVERY_TOOL: Sources = sources!("discovery":

@@ -29,7 +29,7 @@ pub(super) type Variables = BTreeMap<String, String>;
 pub(crate) struct Runtime {
     installation: Arc<Installation>,
     coreclr: CoreClr,
-    /// The probe, whose assembly also has the clock for plain programs.
+    /// The probe, whose assembly also has the start-up hook.
     pub(super) tools: Program,
 }
 
@@ -60,7 +60,7 @@ impl Runtime {
         let environment = Environment { is_tiered, visible_settings: full_width.into_iter().chain(visible).collect() };
         Launcher {
             line: line.with_variables(variables),
-            kind: Kind::Jit { clock: self.tools.assembly.clone() },
+            kind: Kind::Jit { hook: self.tools.assembly.clone() },
             traits: Traits { compiles_as_it_runs: true, repeats_main: true, times_once: false, environment },
             limits: self.coreclr.limits,
         }

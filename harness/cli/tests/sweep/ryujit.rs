@@ -6,6 +6,7 @@ use itertools::Itertools;
 use pgoc_sdk::Sdk;
 
 use crate::counts::GUESSES;
+use crate::gate::gate;
 use crate::lab::{Lab, PLAIN, Row, column, number};
 
 #[test]
@@ -14,7 +15,7 @@ fn a_profile_changes_what_the_real_jit_does() {
         backend = 'ryujit'
         cells.guessed = {}
         cells.ignored = { DOTNET_JitEnableGuardedDevirtualization = false, profile_entry_count = 0 }";
-    // Each benchmark costs some forty starts of the runtime, so one calls the rest.
+    // Each benchmark costs some thirty starts of the runtime, so one calls the rest.
     let all = "[Benchmark] public void All() { Second(); Static(); Dropped(); }\n[GlobalSetup]";
     let lab =
         Lab::new(experiment, "").with_file("G.cs", &GUESSES.replace("[Benchmark]", "").replace("[GlobalSetup]", all));
@@ -55,16 +56,51 @@ fn dynamic_pgo_has_finished_before_the_clock_starts() {
     assert_eq!(column(&lab.csv("summary"), "alloc_bytes"), ["24.000000", "0.000000"]);
 }
 
-#[test]
-fn the_chosen_runtime_is_the_one_that_runs() {
-    let lab = Lab::new("corpus = 'Plain.cs'\nbackend = 'ryujit'\nruntime = 'my jit'\n[baseline]\nprofile = 'none'\n[grid]\nprofile = 'none'", "")
-        .with_file("Plain.cs", PLAIN)
-        .with_file("my jit/libclrjit.so", "no library");
-    assert!(lab.sweep(&["--out", "broken"]).exited_with(2).stderr.contains("the probe failed"));
+/// Runs a gate, and gives the base's and the head's figure for its one benchmark.
+fn gate_figures(lab: &Lab, metric: &str, arguments: &str, code: i32) -> [f64; 2] {
+    let (_, json) = gate(lab, &format!("--metrics {metric} {arguments}").split(' ').collect_vec(), code);
+    let check = json["checks"].as_array().unwrap().iter().find(|check| check["metric"] == metric).unwrap();
+    ["base", "head"].map(|side| check[side].as_f64().unwrap())
+}
 
-    fs::copy(Sdk::find().unwrap().framework_folder().join("libclrjit.so"), lab.path("my jit/libclrjit.so")).unwrap();
-    lab.sweep(&[]).exited_with(0);
-    assert_eq!(column(&lab.csv("summary"), "time_ratio"), ["1.000000"; 2]);
+#[test]
+fn two_jits_are_gated_and_diffed_and_a_baseline_keeps_its_own() {
+    let source = "public class B { int x = 3; [Benchmark] public int Run() => new Box(x).Value;
+        class Box { public int Value; public Box(int x) => Value = x * x + x / 7; } }";
+    let experiment = "corpus = 'B.cs'\nbackend = 'ryujit'\ntoolchains.mine.runtime = 'my jit'";
+    let lab = Lab::new(experiment, "long_run_ms = 0")
+        .with_file("B.cs", source)
+        .with_file("my jit/libclrjit.so", "no library");
+    assert!(lab.run(&["gate", "--head-set", "toolchain=mine"]).exited_with(2).stderr.contains("the probe failed"));
+
+    // This JIT takes its inlining budget from a setting that is 0, so the box escapes.
+    let (jit, name) = (lab.path("my jit/libclrjit.so"), b"JitInlineBudget\0");
+    let stock = fs::read(Sdk::find().unwrap().framework_folder().join("libclrjit.so")).unwrap();
+    let start = stock.windows(name.len()).position(|window| window == name).unwrap();
+    fs::write(&jit, [&stock[..start], b"ReadyToRun\0\0\0\0\0\0", &stock[start + name.len()..]].concat()).unwrap();
+    assert_eq!(gate_figures(&lab, "allocation", "--head-set toolchain=mine --out gated", 1), [0.0, 24.0]);
+    let diff = lab.run(&["diff", "gated", "--method", "Case0:Call("]).exited_with(0).stdout;
+    assert!(diff.lines().any(|line| line.starts_with('+') && line.contains("call     [B:")), "{diff}");
+
+    gate(&lab, &["--metrics", "allocation", "--head-set", "toolchain=mine", "--save-baseline", "kept"], 0);
+    fs::write(&jit, stock).unwrap();
+    assert_eq!(
+        gate_figures(&lab, "allocation", "--head-set toolchain=mine --baseline kept --out later", 0),
+        [24.0, 0.0]
+    );
+    let diff = lab.run(&["diff", "later", "--method", "Case0:Call("]).exited_with(0).stdout;
+    assert!(diff.lines().any(|line| line.starts_with('-') && line.contains("call     [B:")), "{diff}");
+}
+
+#[test]
+fn only_the_instructions_of_the_final_code_are_counted() {
+    // The loop is `add`, `dec` and `jne`. Precompiled code only makes the start quicker.
+    let source = "public class L { long n = 10000;
+        [Benchmark] public long Run() { long sum = 0, i = n; do sum += i; while (--i != 0); return sum; } }";
+    let lab = Lab::new("corpus = 'L.cs'\nbackend = 'ryujit'", "").with_file("L.cs", source);
+    let sides = "--base-set DOTNET_ReadyToRun=1 --head-set DOTNET_ReadyToRun=1 --head-set profile=none";
+    let counts = gate_figures(&lab, "instructions", sides, 0);
+    assert!(counts.iter().all(|count| (30_000.0..30_030.0).contains(count)), "{counts:?}");
 }
 
 #[test]

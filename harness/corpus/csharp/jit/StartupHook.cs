@@ -17,6 +17,8 @@ static class StartupHook
 
     public static void Initialize()
     {
+        if (Environment.GetEnvironmentVariable("PGOLAB_COUNTS") != null)
+            Counting.Run(Environment.GetCommandLineArgs()[1..]);
         int calls = int.Parse(Environment.GetEnvironmentVariable("PGOLAB_MAIN_CALLS")!);
         bool isTiered = Environment.GetEnvironmentVariable("PGOLAB_TIERED") != null;
         CompileNameResolver();
@@ -29,7 +31,7 @@ static class StartupHook
     /// <summary>The last call has nothing left to compile, so nothing is taken off its time.</summary>
     static void TimeRepeatedMain(int wanted)
     {
-        Func<int> main = Bind(Assembly.GetEntryAssembly()!.EntryPoint!);
+        Func<int> main = BindMain();
         Stopwatch total = Stopwatch.StartNew(), last = Stopwatch.StartNew();
         TimeSpan compilingBefore = JitInfo.GetCompilationTime(currentThread: true);
         int exitCode = main();
@@ -47,8 +49,9 @@ static class StartupHook
     }
 
     // Reflection's Invoke would compile a stub during the second call.
-    static Func<int> Bind(MethodInfo main)
+    public static Func<int> BindMain()
     {
+        MethodInfo main = Assembly.GetEntryAssembly()!.EntryPoint!;
         bool takesArguments = main.GetParameters().Length > 0;
         if (main.ReturnType == typeof(int))
         {

@@ -164,7 +164,7 @@ impl<'a> Checks<'a> {
             let mut counts = [0.0; 2];
             for side in [Side::Base, Side::Head].into_iter().filter(|_| !treatment.is_same_code()) {
                 let binary = treatment.side(side);
-                match Failure::contain(binary.executable.count_instructions(binary.benchmark(), counter))? {
+                match Failure::contain(binary.count_instructions(counter))? {
                     Ok(count) => counts[side as usize] = count,
                     Err(it) => {
                         return Ok(Check { metric: Metric::Instructions, ..failed(treatment.name(), side, &it) });

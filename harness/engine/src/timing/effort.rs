@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use pgolab_backend::{Placement, Sample};
-use pgolab_model::{EffortRow, Failure, Measurement};
+use pgolab_corpus::Timed;
+use pgolab_model::{EffortRow, Measurement};
+use pgolab_stats::MIN_PAIRS;
 
 use super::first_calls;
 use super::long_run::{self, Length, RARE_CALLS};
 use super::treatment::Treatment;
-use super::verified::Verified;
+use super::verified::{REPEATED_MAIN_CALLS, Verified};
 
 /// Unless the experiment fixes the number of pairs, a treatment gets as many as fit in this time, within these bounds.
 const TIME_PER_TREATMENT: Duration = Duration::from_millis(700);
@@ -31,16 +33,10 @@ const SURVEY_FACTORS: [u32; 2] = [5, 20];
 /// No loop makes a call in less than this, so calibration ends even if the clock stands still.
 const QUICKEST_CALL_NS: f64 = 0.1;
 
-/// How often `Main` is called, if it can be called again. Only the last call is timed.
-const REPEATED_MAIN_CALLS: u64 = 3;
-
-/// The first call of a small `Main` spends up to this long in the runtime, loading types and linking calls.
-const FIRST_CALL_OVERHEAD: Duration = Duration::from_millis(25);
-
 /// A sweep's effort for the treatments of one benchmark.
 pub(super) fn choose(treatments: &[Treatment], settings: &Measurement) -> Result<EffortRow> {
     let (baseline, (calls, sample)) = (&treatments[0].base, calibrate(treatments, settings)?);
-    let (benchmark, pairs) = (baseline.benchmark().name.clone(), pair_count(&sample, settings));
+    let (benchmark, pairs) = (baseline.benchmark().name.clone(), pair_count(treatments, &sample, settings));
     let mut effort = EffortRow { benchmark, calls, pairs, ..EffortRow::default() };
     if let Some(length) = long_run_length(&treatments[0], settings) {
         let [least, most] = SURVEY_FACTORS.map(|factor| length.least * factor);
@@ -60,9 +56,10 @@ pub(super) fn long_run_length(treatment: &Treatment, settings: &Measurement) -> 
 
 /// How long a sweep's timing of a treatment would take.
 pub(crate) fn cost_of(treatment: &Treatment, settings: &Measurement) -> Result<Duration> {
-    let (_, sample) = calibrate(std::slice::from_ref(treatment), settings)?;
+    let alone = std::slice::from_ref(treatment);
+    let (_, sample) = calibrate(alone, settings)?;
     let long_runs = long_run_length(treatment, settings).map(|it| (it.least + sample.cost) * USUAL_LONG_PAIRS);
-    Ok(2 * (sample.cost * pair_count(&sample, settings) + long_runs.unwrap_or_default()))
+    Ok(2 * (sample.cost * pair_count(alone, &sample, settings) + long_runs.unwrap_or_default()))
 }
 
 /// About how long a class benchmark's survey and long runs take, if it has so many binaries.
@@ -74,7 +71,7 @@ pub(crate) fn cost_of_long_runs(settings: &Measurement, binaries: u32) -> Durati
 fn calibrate(treatments: &[Treatment], settings: &Measurement) -> Result<(u64, Sample)> {
     let (baseline, (calls, usual)) = (&treatments[0].base, fill_sample(treatments, settings.sample_time())?);
     // Under a JIT or an interpreter, the start of the process is most of a sample's cost.
-    if settings.sample_ms.is_some() || treatments.iter().any(|it| it.head.traits().compiles_as_it_runs) {
+    if settings.sample_ms.is_some() || binaries(treatments).any(|it| it.traits().compiles_as_it_runs) {
         return Ok((calls, usual));
     }
     // Scaled down from a long sample, since a disturbance can double a short one.
@@ -95,10 +92,33 @@ fn time_needed(cycles_per_second: f64, usual: Duration) -> Duration {
 /// Finds how many calls of a benchmark's base last for `target`, and gives a sample of that many.
 pub(crate) fn fill_sample(treatments: &[Treatment], target: Duration) -> Result<(u64, Sample)> {
     let binary = &treatments[0].base;
-    let most_calls = ((target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64).max(1);
-    let mut calls = if binary.benchmark().is_plain_program() { calls_of_main(treatments)? } else { 1 };
+    if binary.benchmark().is_plain_program() {
+        // A later call of `Main` is better, since it has no compiling to take off.
+        let repeater = binaries(treatments).find(|binary| binary.traits().repeats_main);
+        let calls = if repeater.map_or(Ok(false), Verified::can_repeat_main)? { REPEATED_MAIN_CALLS } else { 1 };
+        return Ok((calls, undisturbed_sample(binary, calls)?));
+    }
+    if !binary.is_kept_alive() {
+        return grow_sample(binary, target, |calls| undisturbed_sample(binary, calls));
+    }
+    let mut process = binary.start(Placement::default())?;
+    process.ask(&[Placement::default().wear()])?;
+    let (calls, quickest) = grow_sample(binary, target, |calls| {
+        let elapsed = process.take_turn(calls)?.timed.elapsed.min(process.take_turn(calls)?.timed.elapsed);
+        Ok(Sample { elapsed, ..Sample::default() })
+    })?;
+    Ok((calls, process.end(calls, Timed { elapsed: quickest.elapsed, allocated_bytes: 0 })?))
+}
+
+/// Takes samples of more and more calls, until one lasts for about `target`.
+fn grow_sample(
+    binary: &Verified,
+    target: Duration,
+    mut take: impl FnMut(u64) -> Result<Sample>,
+) -> Result<(u64, Sample)> {
+    let (mut calls, most_calls) = (1, ((target.as_nanos() as f64 / QUICKEST_CALL_NS) as u64).max(1));
     loop {
-        let sample = undisturbed_sample(binary, calls)?;
+        let sample = take(calls)?;
         let shortfall = target.div_duration_f64(sample.elapsed);
         if shortfall < 1.25 || calls >= most_calls || !binary.benchmark().is_repeatable() {
             return Ok((calls, sample));
@@ -107,22 +127,8 @@ pub(crate) fn fill_sample(treatments: &[Treatment], target: Duration) -> Result<
     }
 }
 
-/// How often a sample should call `Main`. A later call is better, since it has no compiling to take off. But it must
-/// print what the first did, and do as much work: a program may keep its results in statics, or exit by itself.
-fn calls_of_main(treatments: &[Treatment]) -> Result<u64> {
-    let mut binaries = treatments.iter().flat_map(|treatment| [&treatment.base, &treatment.head]);
-    let Some(binary) = binaries.find(|binary| binary.traits().repeats_main) else { return Ok(1) };
-    let repeats_its_work = |sample: Sample| {
-        let saved = sample.first_result.unwrap_or_default().saturating_sub(sample.elapsed);
-        saved < FIRST_CALL_OVERHEAD.max(sample.elapsed / 4)
-    };
-    // A second try keeps a disturbed first call from deciding.
-    for _ in 0..2 {
-        if Failure::contain(binary.sample(REPEATED_MAIN_CALLS, Placement::default()))?.is_ok_and(repeats_its_work) {
-            return Ok(REPEATED_MAIN_CALLS);
-        }
-    }
-    Ok(1)
+fn binaries(treatments: &[Treatment]) -> impl Iterator<Item = &Verified> {
+    treatments.iter().flat_map(|treatment| [&treatment.base, &treatment.head])
 }
 
 /// The quicker of two samples. A run that was disturbed would leave every sample too short.
@@ -131,8 +137,14 @@ fn undisturbed_sample(binary: &Verified, calls: u64) -> Result<Sample> {
     Ok(Sample { elapsed: first.elapsed.min(second.elapsed), cost: first.cost.min(second.cost), ..first })
 }
 
-fn pair_count(sample: &Sample, settings: &Measurement) -> u32 {
-    settings.pairs.unwrap_or_else(|| affordable_pairs(sample.cost))
+/// A pair whose sides take turns is more precise than a pair of samples, and costs far more. So there are few of them.
+fn pair_count(treatments: &[Treatment], sample: &Sample, settings: &Measurement) -> u32 {
+    match settings.pairs {
+        Some(pairs) => pairs,
+        None if treatments[0].base.is_kept_alive() => MIN_PAIRS,
+        None if binaries(treatments).any(Verified::is_kept_alive) => FEWEST_PAIRS,
+        None => affordable_pairs(sample.cost),
+    }
 }
 
 fn affordable_pairs(sample_cost: Duration) -> u32 {

@@ -38,15 +38,10 @@ pub(crate) struct Length {
 
 /// Runs a long pair, in which the first runner takes the first turn. `warm_up` is the calls of a short sample.
 pub(super) fn pair(runners: [Runner<'_>; 2], warm_up: u64, length: Length) -> Result<PairOutcome> {
-    if runners.iter().any(|runner| runner.binary.traits().times_once) {
+    if !short_pair::can_take_turns(runners) {
         return one_after_the_other(runners, warm_up, length);
     }
-    let measure = || {
-        let mut at_fault = Side::Base;
-        let outcome = Failure::contain(by_turns(runners, warm_up, length, &mut at_fault))?;
-        Ok(outcome.map(|runs| runs.map(|(sample, _)| sample)).map_err(|failure| (at_fault, failure)))
-    };
-    without_suspension(measure, |pair: &PairOutcome| pair.iter().flatten().any(|sample| sample.was_suspended))
+    short_pair::with_both_alive(|current| Ok(by_turns(runners, warm_up, length, current)?.map(|(sample, _)| sample)))
 }
 
 /// Runs one binary for this long. If rare costs are a noticeable part of its time, gives how many calls it made.

@@ -1,11 +1,19 @@
-//! Times fresh processes of a binary that has given a benchmark's right result.
+//! Times processes of a binary that has given a benchmark's right result.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use pgolab_backend::{Executable, Placement, Process, ProgramRun, Sample, Traits, Turn};
 use pgolab_corpus::{Benchmark, Reference, Request, Timed};
+use pgolab_host::InstructionCounter;
 use pgolab_model::{Failure, Status};
+
+/// How often `Main` is called, if it can be called again. Only the last call is timed.
+pub(super) const REPEATED_MAIN_CALLS: u64 = 3;
+
+/// The first call of a small `Main` spends up to this long in the runtime, loading types and linking calls.
+const FIRST_CALL_OVERHEAD: Duration = Duration::from_millis(25);
 
 /// A binary that has given a benchmark's right result. Only [`Self::check`] makes one, and nothing else is timed.
 #[derive(Clone)]
@@ -40,6 +48,32 @@ impl Verified {
 
     pub fn traits(&self) -> &Traits {
         self.executable.traits()
+    }
+
+    /// Whether its driver is slow to start, so that each process should be timed many times.
+    pub fn is_kept_alive(&self) -> bool {
+        self.traits().compiles_as_it_runs && !self.benchmark().is_plain_program()
+    }
+
+    /// Whether a later call of `Main` prints what the first did, and does as much work. A program may keep its results in
+    /// statics, or exit by itself.
+    pub(super) fn can_repeat_main(&self) -> Result<bool> {
+        let repeats_its_work = |sample: Sample| {
+            let saved = sample.first_result.unwrap_or_default().saturating_sub(sample.elapsed);
+            saved < FIRST_CALL_OVERHEAD.max(sample.elapsed / 4)
+        };
+        let attempt = || Failure::contain(self.sample(REPEATED_MAIN_CALLS, Placement::default()));
+        // A second try keeps a disturbed first call from deciding.
+        Ok(attempt()?.is_ok_and(repeats_its_work) || attempt()?.is_ok_and(repeats_its_work))
+    }
+
+    /// Counts the instructions of one operation. Under a JIT, those of a first call of `Main` would be mostly the JIT's own.
+    pub fn count_instructions(&self, counter: &InstructionCounter) -> Result<f64> {
+        if self.benchmark().is_plain_program() && self.traits().repeats_main {
+            let reason = "its instructions cannot be counted, since a second call of Main does not repeat the first";
+            ensure!(self.can_repeat_main()?, Failure::new(Status::Unsupported, reason));
+        }
+        self.executable.count_instructions(self.benchmark(), counter)
     }
 
     /// Times one process. A driver makes `calls` calls to warm up, and as many on the clock.
