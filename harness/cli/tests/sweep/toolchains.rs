@@ -18,8 +18,7 @@ fn with_logging_pgoc(lab: Lab, before: &str) -> Lab {
 
 #[test]
 fn one_sweep_has_native_and_ryujit_cells() {
-    let source = "public class D { Func<D> make = () => new D(0); public D() { } D(int x) => make = null!;
-        [Benchmark] public void Drop() => make(); }";
+    let source = "public class D { Func<object> make = () => new object(); [Benchmark] public void Drop() => make(); }";
     let grid = "grid = { toolchain = ['native', 'ryujit'], profile = ['none', 'synthesized'] }";
     let lab = Lab::new(&format!("corpus = 'D.cs'\n{grid}"), "counts = false").with_file("D.cs", source);
     let printed = lab.sweep(&[]).exited_with(0).stdout;
