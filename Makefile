@@ -1,12 +1,14 @@
 # make build   pgoc and pgolab, into target/release
 # make sweep   the default experiment over the whole corpus
 # make test    formatting, lints, every test, and the gate on code size
+# make sweep-nativeaot the three axes on real NativeAOT
+# make test-nativeaot  the tests that need ilc, which comes from NuGet
 # make test-slurm      sweeps on a real Slurm of two nodes; needs root
 # make bench   every figure of docs/performance.md
 # make dist            a release archive, into dist
 # make size-baseline   accept the code sizes that pgoc now gives
 
-.PHONY: build sweep bench bench-criterion bench-code bench-tiers bench-compiler bench-sweep bench-tools \
+.PHONY: build sweep sweep-nativeaot test-nativeaot bench bench-criterion bench-code bench-tiers bench-compiler bench-sweep bench-tools \
 	dist test test-rust test-python test-slurm size-gate size-baseline lint sdk rust python test-tools
 # Cargo is parallel already, and the cheap checks should fail first.
 .NOTPARALLEL:
@@ -21,6 +23,9 @@ build: rust sdk
 
 sweep: build
 	$(PGOLAB) sweep corpora/default.toml
+
+sweep-nativeaot: build
+	$(PGOLAB) sweep corpora/nativeaot.toml
 
 bench: bench-criterion bench-compiler bench-code bench-tiers bench-sweep
 
@@ -49,6 +54,7 @@ dist: rust
 	scripts/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist
 
 test: rust sdk python test-tools lint test-rust test-python size-gate
+	@echo "Left out: the tests that need ilc. 'make test-nativeaot' runs them."
 
 # The build comes first because the harness's tests run pgoc.
 test-rust: build test-tools
@@ -57,6 +63,9 @@ test-rust: build test-tools
 # The notebooks and the report's page, on a small sweep.
 test-python: build python test-tools
 	PGOLAB=$(PGOLAB) PGOLAB_BROWSER="$$(scripts/ensure-test-tools.sh)" $(PYTHON_MODULE) pytest
+
+test-nativeaot: build test-tools
+	cargo test --release --locked --workspace --test sweep -- --ignored nativeaot::
 
 SLURM_TESTS = cargo test --release --locked --workspace --test sweep
 

@@ -5,40 +5,47 @@
 use crate::table::knobs;
 use crate::values::{
     Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct, Real,
-    Trust, Weight,
+    Switch, Text, Trust, Weight,
 };
 
 knobs! {
-    /// Where guesses come from. `none` guesses nothing, like NativeAOT. `measured` counts a run of an instrumented
+    /// Where guesses come from. `none` guesses nothing. `measured` counts a run of an instrumented
     /// binary, and ignores `max_candidates`, `likelihood_split` and `matching`. `wrong` guesses the lowest-ranked
     /// candidates, to price a miss. On the `ryujit` back end, `measured` is Dynamic PGO.
-    profile: Profile = "synthesized", [Native, RyuJit];
+    profile: Profile = "synthesized", [Native, RyuJit, NativeAot];
 
     /// A site with more possible targets than this gets no guess.
-    max_candidates: Bounded<1, { u32::MAX }> = "32", [Native, RyuJit];
+    max_candidates: Bounded<1, { u32::MAX }> = "32", [Native, RyuJit, NativeAot];
 
     /// How likelihood is shared among a site's candidates: evenly, halving by rank, by estimated frequency, or as
     /// given. Rank is by estimated frequency, ties by name.
-    likelihood_split: LikelihoodSplit = "weighted", [Native, RyuJit];
+    likelihood_split: LikelihoodSplit = "weighted", [Native, RyuJit, NativeAot];
 
     /// Which address-taken methods are a site's candidates: same shape with all reference types alike, legally
     /// bindable, identical signature, seen bound to that delegate type, or able to flow to that site. At a virtual
     /// call, the first four all take the constructed classes that fit.
-    matching: Matching = "flow", [Native, RyuJit];
+    matching: Matching = "flow", [Native, RyuJit, NativeAot];
 
     /// The most guards emitted at one site.
-    max_guards: Bounded<1, 5> = "3", [Native, RyuJit];
+    max_guards: Bounded<1, 5> = "3", [Native, RyuJit, NativeAot];
 
     /// The least likelihood, in percent, that earns a guard.
-    min_likelihood: Bounded<0, 100> = "30", [Native, RyuJit];
+    min_likelihood: Bounded<0, 100> = "30", [Native, RyuJit, NativeAot];
 
     /// A site in the library, with no candidate from the program, gets no synthesized guess if it is estimated to run less
     /// often than this. No site that only cold code reaches gets one.
-    min_site_frequency: Real<0, 1_000_000_000> = "32768", [Native, RyuJit];
+    min_site_frequency: Real<0, 1_000_000_000> = "32768", [Native, RyuJit, NativeAot];
 
     /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts
     /// the profile enough to inline larger targets, and to clone loops.
-    profile_entry_count: Bounded<0, { i32::MAX as u32 }> = "1000", [RyuJit];
+    profile_entry_count: Bounded<0, { i32::MAX as u32 }> = "1000", [RyuJit, NativeAot];
+
+    /// Whether a sweep has `pgoc rewrite` write the delegate guesses into the IL as guards. `auto` is true on `nativeaot`,
+    /// whose compiler ignores them in a profile, and false on `ryujit`.
+    guards_in_il: Switch = "auto", [RyuJit, NativeAot];
+
+    /// More arguments for `ilc`, split as a shell would split them, such as `--Ot --instruction-set:native`.
+    ilc_args: Text = "", [NativeAot];
 
     /// A synthesized profile gives the inliner a weight for each call in the program's own methods that is estimated
     /// to run this often. 0 is for none.

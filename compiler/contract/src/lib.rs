@@ -17,5 +17,5 @@ pub use knobs::{KNOBS, Knobs};
 pub use table::{Backend, Knob, KnobError};
 pub use values::{
     Bounded, Factor, FileName, InlinePolicy, KnobValue, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct,
-    Real, Trust, Weight,
+    Real, Switch, Text, Trust, Weight,
 };

@@ -25,6 +25,7 @@ pub enum Backend {
     #[default]
     Native,
     RyuJit,
+    NativeAot,
     Mono,
 }
 

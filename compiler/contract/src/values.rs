@@ -37,6 +37,7 @@ choice!(Profile { None, Synthesized, Measured, Wrong });
 choice!(Matching { Erased, Assignable, Exact, DelegateType, Flow });
 choice!(InlinePolicy { None, Default, Extended, Replay, Random });
 choice!(Trust { None, Outermost, All });
+choice!(Switch { Auto, True, False });
 choice!(Mode { Aot, Interp, Tiered });
 choice!(RareGcStruct { Off, AsDescribed, AsShipped });
 
@@ -73,6 +74,26 @@ impl KnobValue for FileName {
 
     fn accepts() -> String {
         "a path".into()
+    }
+}
+
+/// Any one line of text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Text(pub String);
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl KnobValue for Text {
+    fn parse(text: &str) -> Option<Self> {
+        (!text.contains(char::is_control)).then(|| Self(text.into()))
+    }
+
+    fn accepts() -> String {
+        "one line of text".into()
     }
 }
 

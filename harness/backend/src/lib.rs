@@ -4,11 +4,13 @@
 
 mod backend;
 mod baseline;
+mod build_cache;
 mod executable;
 mod launcher;
 mod listing;
 mod mono;
 mod native;
+mod nativeaot;
 mod old_driver;
 mod pgoc;
 mod revision;

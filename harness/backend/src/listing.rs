@@ -10,8 +10,8 @@ use pgolab_model::{BuildRow, BuildStore, Listings, NamePattern};
 
 use crate::pgoc::Pgoc;
 
-/// The listings of at least the methods that match, or nothing if the build has kept no code. A JIT's are stored, and a
-/// binary is disassembled by the chosen pgoc or the installed one.
+/// The listings of at least the methods that match, or nothing if the build has kept no code. A JIT's and ilc's are
+/// stored, and pgoc's binary is disassembled by the chosen pgoc or the installed one.
 pub fn listings(
     store: &BuildStore,
     build: &BuildRow,
@@ -19,8 +19,9 @@ pub fn listings(
     pgoc: Option<&Path>,
 ) -> Result<Option<Listings>> {
     let (binary, mut listings) = (store.binary(&build.binary), Listings::new());
-    if !binary.is_file() {
-        return store.read_listings(&build.build);
+    let stored = store.read_listings(build)?;
+    if stored.is_some() || !binary.is_file() {
+        return Ok(stored);
     }
     if store.read_record(&build.build)?.methods.iter().any(|it| methods.matches(&it.method)) {
         let mut command = Command::new(Pgoc::find(pgoc, &Sdk::find()?)?.path);

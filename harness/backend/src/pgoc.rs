@@ -1,14 +1,16 @@
 //! Runs `pgoc`, as a subprocess so that its crash costs one build.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use pgoc_contract::record::{SiteKind, SiteOutcome, SiteRecord};
 use pgoc_contract::refusal::Refusal;
 use pgoc_sdk::Sdk;
-use pgolab_corpus::{ONE_PROCESSOR, Program};
+use pgolab_corpus::{ONE_PROCESSOR, Program, Workload};
 use pgolab_host::{Limits, process};
 use pgolab_model::{Attempt, Failure, Settings, Status, files, short_hash};
 use serde::de::DeserializeOwned;
@@ -62,6 +64,67 @@ impl Pgoc {
         let is_unchanged = short_hash([files::read(&self.path)?]) == self.hash;
         ensure!(is_unchanged, "{} changed during the builds; sweep again", self.path.display());
         elapsed
+    }
+}
+
+/// What `pgoc profile` or `pgoc rewrite` made of a program's guesses.
+#[derive(Default)]
+pub(crate) struct Guesses {
+    pub sites: Vec<SiteRecord>,
+    pub compile_ms: u64,
+}
+
+impl Guesses {
+    pub fn mark_delegates_as_not_applied(&mut self) {
+        for site in self.sites.iter_mut().filter(|site| site.kind == SiteKind::Delegate) {
+            site.outcome = SiteOutcome::NotApplied;
+            site.guesses.iter_mut().for_each(|guess| guess.guarded = false);
+        }
+    }
+
+    /// Adds the guesses that were written as guards. They take the place of any others at delegate calls.
+    pub fn with_guards(mut self, written: Self) -> Self {
+        self.sites.retain(|site| site.kind != SiteKind::Delegate);
+        self.sites.extend(written.sites.into_iter().filter(|site| site.kind == SiteKind::Delegate));
+        Self { compile_ms: self.compile_ms + written.compile_ms, ..self }
+    }
+}
+
+impl Pgoc {
+    /// Writes a profile in a format that `pgoc profile` knows.
+    pub fn profile(
+        &self,
+        program: &Program,
+        settings: &Settings,
+        format: &str,
+        to: &Path,
+        limits: Limits,
+    ) -> Result<Guesses> {
+        self.guess(self.command("profile", program, settings).args(["--format", format, "-o"]).arg(to), limits)
+    }
+
+    /// Fills a folder with the program, with guards in its IL. `options` name the target.
+    pub fn rewrite(
+        &self,
+        workload: &Workload<'_>,
+        settings: &Settings,
+        options: &[&OsStr],
+        to: &Path,
+        limits: Limits,
+    ) -> Result<Guesses> {
+        let (mut command, scratch) = (self.command("rewrite", workload.program, settings), files::scratch()?);
+        if settings.is_measured() {
+            files::write_json(&scratch.path().join("training.json"), &workload.runs)?;
+            command.arg("--train-runs").arg(scratch.path().join("training.json"));
+        }
+        self.guess(command.args(options).arg("-o").arg(to), limits)
+    }
+
+    fn guess(&self, command: &mut Command, limits: Limits) -> Result<Guesses> {
+        let scratch = files::scratch()?;
+        let record = scratch.path().join("record.json");
+        let compile_ms = self.run(command.arg("--record").arg(&record), limits)?.as_millis() as u64;
+        Ok(Guesses { sites: read_output(&record)?, compile_ms })
     }
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use pgoc_contract::Backend as Kind;
 use pgoc_contract::record::BuildRecord;
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Benchmark, Conditions, Loader, Program, Reference, Workload};
@@ -17,6 +18,7 @@ use crate::backend::{Backend, Capabilities};
 use crate::baseline::{ASSEMBLIES, Baseline, RUNTIMES, StoredProgram};
 use crate::executable::Executable;
 use crate::launcher::Launcher;
+use crate::nativeaot::Homes;
 use crate::old_driver::{self, OldDriver};
 use crate::ryujit::{Installation, Runtime};
 
@@ -27,6 +29,8 @@ pub(crate) struct Stored {
     /// The runtime that a JIT's baseline holds.
     installation: Option<Arc<Installation>>,
     runtime: Option<Runtime>,
+    /// Where its binaries run, if they are NativeAOT's.
+    homes: Option<Homes>,
 }
 
 impl Stored {
@@ -39,7 +43,7 @@ impl Stored {
         }
         let hash = short_hash([serde_json::to_vec(&baseline)?]);
         let provenance = Provenance { version: "a stored baseline".into(), hash, profiler_hash: None };
-        Ok(Self { baseline, provenance, limits, installation, runtime: None })
+        Ok(Self { baseline, provenance, limits, installation, runtime: None, homes: None })
     }
 
     /// Copies a build into a store.
@@ -81,12 +85,17 @@ impl Backend for Stored {
     }
 
     fn capabilities(&self, _: &Settings) -> Capabilities {
-        let conditions = Conditions { is_restricted: !self.baseline.backend.is_runtime(), ..Conditions::default() };
+        let conditions = Conditions {
+            is_invariant: !self.baseline.backend.is_runtime(),
+            has_one_processor: self.baseline.backend == Kind::Native,
+            ..Conditions::default()
+        };
         Capabilities { conditions, is_reproducible: true, ..Capabilities::default() }
     }
 
     fn prepare(&mut self, loader: &Loader) -> Result<()> {
         self.runtime = self.installation.clone().map(|it| Runtime::new(it, loader)).transpose()?;
+        self.homes = (self.baseline.backend == Kind::NativeAot).then(|| Homes::new(loader)).transpose()?;
         Ok(())
     }
 
@@ -116,6 +125,8 @@ impl Backend for Stored {
         let binary = store.binary(&build.binary);
         if !self.baseline.has_binaries {
             return Ok(None);
+        } else if let Some(homes) = &self.homes {
+            return Ok(Some(Arc::new(homes.launcher(&binary, successor)?)));
         } else if let Some(runtime) = &self.runtime {
             let assembly = runtime.restore(&self.baseline.root.join(ASSEMBLIES).join(&build.binary), successor);
             let launcher = assembly.and_then(|assembly| runtime.launcher_of_binary(&assembly, &binary));

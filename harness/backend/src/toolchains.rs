@@ -15,6 +15,7 @@ use crate::backend::{Backend, Capabilities};
 use crate::baseline::Baseline;
 use crate::mono::Mono;
 use crate::native::Native;
+use crate::nativeaot::NativeAot;
 use crate::pgoc::Pgoc;
 use crate::revision;
 use crate::ryujit::RyuJit;
@@ -48,6 +49,9 @@ impl Toolchains {
             let backend: Box<dyn Backend> = match (&toolchain.baseline, toolchain.backend) {
                 (Some(root), _) => Box::new(Stored::new(Baseline::open(root)?, sdk, Limits::of_run(measurement))?),
                 (None, Kind::Native) => Box::new(Native::new(pgoc, sdk, measurement)?),
+                (None, Kind::NativeAot) => {
+                    Box::new(NativeAot::new(pgoc, sdk, toolchain.ilc.as_deref(), measurement, progress)?)
+                }
                 (None, Kind::Mono) => Box::new(Mono::find(sdk, experiment)?),
                 (None, Kind::RyuJit) => {
                     let jit = RyuJit::new(pgoc, sdk, toolchain.runtime.as_deref(), measurement)?;

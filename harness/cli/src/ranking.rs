@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use pgolab_model::Status;
 use pgolab_report::format::{interval, percent};
-use pgolab_report::{CellRow, CellStatus, Report, SummaryRow};
+use pgolab_report::{CellRow, CellStatus, Rankings, Report, SummaryRow};
 use pgolab_stats::Ratio;
 
 /// `cells.csv` has the rest of a large grid.
@@ -12,7 +12,15 @@ const MOST_CELLS_SHOWN: usize = 100;
 
 pub fn describe(report: &Report) -> String {
     let paragraphs = [Some(table(report)), legend(report), report.mixed_backends(), control(report)];
-    paragraphs.into_iter().flatten().chain(caveats(report)).map(|paragraph| paragraph + "\n").join("\n")
+    let paragraphs = paragraphs.into_iter().flatten().chain(Rankings::of(report).into_iter().map(side_by_side));
+    paragraphs.chain(caveats(report)).map(|paragraph| paragraph + "\n").join("\n")
+}
+
+fn side_by_side(Rankings { header, rows, conclusion }: Rankings) -> String {
+    let (numbers, mut table) = (header.len() - 1, Table::new());
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows.into_iter().take(MOST_CELLS_SHOWN));
+    table.column_iter_mut().take(numbers).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    format!("{}\n\n{conclusion}", table.trim_fmt())
 }
 
 /// Paragraphs on the benchmarks that were not both checked and timed, or whose times may mislead.

@@ -17,8 +17,9 @@ pub const ONE_PROCESSOR: (&str, &str) = ("DOTNET_PROCESSOR_COUNT", "1");
 /// same work.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Conditions {
-    /// Programs have one processor and only the invariant culture, and CoreCLR's results are for 128-bit vectors.
-    pub is_restricted: bool,
+    /// Programs have only the invariant culture, and CoreCLR's results are for 128-bit vectors.
+    pub is_invariant: bool,
+    pub has_one_processor: bool,
     /// Drivers can wait for a JIT.
     pub compiles_as_it_runs: bool,
     /// A build calls each benchmark until the JIT's tiers have settled.
@@ -28,7 +29,8 @@ pub struct Conditions {
 impl Conditions {
     pub fn union(self, other: Self) -> Self {
         Self {
-            is_restricted: self.is_restricted || other.is_restricted,
+            is_invariant: self.is_invariant || other.is_invariant,
+            has_one_processor: self.has_one_processor || other.has_one_processor,
             compiles_as_it_runs: self.compiles_as_it_runs || other.compiles_as_it_runs,
             awaits_tiers: self.awaits_tiers || other.awaits_tiers,
         }
@@ -75,20 +77,20 @@ impl CoreClr {
                 line = line.without_variable(name);
             }
         }
-        let is_invariant = self.conditions.is_restricted || !self.has_cultures;
-        line.with_variables(self.conditions.is_restricted.then_some(ONE_PROCESSOR))
+        let is_invariant = self.conditions.is_invariant || !self.has_cultures;
+        line.with_variables(self.conditions.has_one_processor.then_some(ONE_PROCESSOR))
             .with_variables(is_invariant.then_some((INVARIANT_CULTURE, "1")))
     }
 
     /// Runs a program for its right result.
     pub(crate) fn judge(&self, assembly: &Path) -> CommandLine {
-        self.exec(&[assembly]).with_variables(self.conditions.is_restricted.then_some((VECTOR_WIDTH, "128")))
+        self.exec(&[assembly]).with_variables(self.conditions.is_invariant.then_some((VECTOR_WIDTH, "128")))
     }
 
     /// As [`Self::judge`], with the data for cultures. `None` if that would be no different.
     pub(crate) fn judge_with_cultures(&self, assembly: &Path) -> Option<CommandLine> {
         let with_cultures = || self.judge(assembly).without_variable(INVARIANT_CULTURE).with_variable("LC_ALL", "C");
-        (self.conditions.is_restricted && self.has_cultures).then(with_cultures)
+        (self.conditions.is_invariant && self.has_cultures).then(with_cultures)
     }
 
     /// Runs a program to learn about it. It has cultures even where cells do not, so that a benchmark that needs them is

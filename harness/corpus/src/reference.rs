@@ -13,7 +13,8 @@ use crate::driver::{Request, Server};
 use crate::expected::{Expected, Observed};
 use crate::program::Program;
 
-const NEEDS_CULTURES: &str = "its result depends on the data for cultures, which pgoc does not support";
+const NEEDS_CULTURES: &str =
+    "its result depends on the data for cultures, and this back end has only the invariant one";
 
 /// Whatever says what a benchmark should give.
 pub trait Judge: Send + Sync {

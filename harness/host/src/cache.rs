@@ -55,7 +55,7 @@ impl Key {
         Ok(self.with(path.file_name().unwrap_or_default().as_encoded_bytes()).with(content))
     }
 
-    fn hex(&self) -> String {
+    pub fn hex(&self) -> String {
         self.0.finalize().to_hex()[..32].into()
     }
 }

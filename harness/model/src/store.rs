@@ -107,14 +107,14 @@ impl BuildStore {
         Ok(Inlines::Xml(String::from_utf8(self.read(build, INLINE_XML)?)?))
     }
 
-    /// Stores the code of a JIT, which is gone when its process ends.
-    pub fn add_listings(&self, build: &str, listings: &Listings) -> Result<()> {
-        self.write(build, LISTINGS, &serde_json::to_vec(listings)?)
+    /// Stores listings that cannot be made again later, under the id of their build or of its binary.
+    pub fn add_listings(&self, id: &str, listings: &Listings) -> Result<()> {
+        self.write(id, LISTINGS, &serde_json::to_vec(listings)?)
     }
 
-    pub fn read_listings(&self, build: &str) -> Result<Option<Listings>> {
-        let read = || Ok(serde_json::from_slice(&self.read(build, LISTINGS)?)?);
-        self.file(build, LISTINGS).exists().then(read).transpose()
+    pub fn read_listings(&self, row: &BuildRow) -> Result<Option<Listings>> {
+        let id = [&row.build, &row.binary].into_iter().find(|id| self.file(id, LISTINGS).exists());
+        id.map(|id| Ok(serde_json::from_slice(&self.read(id, LISTINGS)?)?)).transpose()
     }
 
     /// Stores the counts of one benchmark in one binary, and gives their id.
@@ -143,7 +143,7 @@ impl BuildStore {
     /// Every path that a build may have.
     pub fn paths(&self, build: &str, binary: &str) -> Vec<PathBuf> {
         let records = [INLINE_XML, INLINE_LISTS, LISTINGS, RECORD].map(|kind| self.file(build, kind));
-        [self.binary(binary)].into_iter().chain(records).collect()
+        [self.binary(binary), self.file(binary, LISTINGS)].into_iter().chain(records).collect()
     }
 
     /// Adds what only `other` has. Within one file system the two share the files.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use pgolab_model::{Cell, ResultsFolder, TOOLCHAIN};
+use pgolab_model::{Cell, ResultsFolder};
 use pgolab_stats::Ratio;
 use serde::Deserialize;
 
@@ -103,7 +103,7 @@ fn rows_on(report: &Report, toolchain: &str) -> Result<Vec<Row>> {
                 .map(|(own, base)| if is_same_code { Ratio::ONE } else { own.over(base) });
             rows.push(Row {
                 benchmark: row.benchmark.clone(),
-                cell: cell.name.split(',').filter(|part| *part != format!("{TOOLCHAIN}={toolchain}")).join(","),
+                cell: cell.name_without_toolchain(),
                 baseline: is_like_baseline(cell),
                 backend: toolchain.into(),
                 toolchain: None,

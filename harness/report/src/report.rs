@@ -56,7 +56,7 @@ impl Report {
     /// Sentences on what its cells do not measure alike, if they are on several back ends.
     pub fn mixed_backends(&self) -> Option<String> {
         self.experiment.cells.iter().find(|cell| !self.experiment.is_on_baseline_backend(cell))?;
-        let sizes = "A JIT's code size is that of the methods that ran, and a binary's that of all that could.";
+        let sizes = "Code sizes differ in kind: a JIT's is of the methods that ran, and a binary's of all that could.";
         let programs = "A plain program's time includes its start in a binary, and not under a JIT.";
         Some(format!("Only cells on the baseline's back end can be recommended.\n{sizes}\n{programs}"))
     }

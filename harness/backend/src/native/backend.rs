@@ -11,14 +11,14 @@ use pgolab_corpus::{Conditions, Program, Workload};
 use pgolab_host::{Cache, Key, Limits};
 use pgolab_model::{Attempt, BuildRow, BuildStore, Failure, Measurement, Progress, Provenance, Settings, files};
 
-use super::cache::{self, Importer};
 use super::counts;
+use super::importer::Importer;
 use super::jobs::{Job, Jobs, Outputs};
 use crate::backend::{Backend, Capabilities, CountJob};
 use crate::executable::Executable;
 use crate::launcher::Launcher;
 use crate::pgoc::{Pgoc, read_output};
-use crate::tiers;
+use crate::{build_cache, tiers};
 
 pub(crate) struct Native {
     pgoc: Pgoc,
@@ -64,7 +64,7 @@ impl Native {
             return Failure::contain(tiers::build(&self.pgoc, workload, settings, limits, store)).map(Some);
         }
         let Some(key) = self.key(workload.program, settings)? else { return Ok(None) };
-        Ok(cache::take(&self.cache, &key, store)?.map(Ok))
+        Ok(build_cache::take(&self.cache, &key, store)?.map(Ok))
     }
 
     fn limits_with_runs(&self, runs: usize) -> Limits {
@@ -81,7 +81,8 @@ impl Backend for Native {
         let is_compiled_ahead = settings.knobs().mode == Mode::Aot;
         Capabilities {
             conditions: Conditions {
-                is_restricted: true,
+                is_invariant: true,
+                has_one_processor: true,
                 compiles_as_it_runs: !is_compiled_ahead,
                 awaits_tiers: false,
             },
@@ -109,7 +110,7 @@ impl Backend for Native {
         for (position, outputs) in missing.into_iter().zip(runner.run(&jobs, progress)?) {
             let outcome = Failure::contain(outputs.map_err(Into::into).and_then(|it| importer.import(&it, store)))?;
             if let (Ok(row), Some(key)) = (&outcome, self.key(workload.program, settings[position])?) {
-                cache::put(&self.cache, &key, row, store)?;
+                build_cache::put(&self.cache, &key, row, store)?;
             }
             outcomes[position] = Some(outcome);
         }

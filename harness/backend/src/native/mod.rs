@@ -1,8 +1,8 @@
 //! The `native` back end: pgoc's own code.
 
 mod backend;
-mod cache;
 mod counts;
+mod importer;
 mod jobs;
 
 pub(crate) use backend::Native;

@@ -150,7 +150,7 @@ impl Backend for RyuJit {
 
     fn capabilities(&self, settings: &Settings) -> Capabilities {
         let conditions =
-            Conditions { is_restricted: false, compiles_as_it_runs: true, awaits_tiers: settings.is_measured() };
+            Conditions { compiles_as_it_runs: true, awaits_tiers: settings.is_measured(), ..Conditions::default() };
         Capabilities { conditions, is_reproducible: true, ..Capabilities::default() }
     }
 

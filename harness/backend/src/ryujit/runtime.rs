@@ -55,7 +55,7 @@ impl Runtime {
             line = line.with_variable("DOTNET_ReadPGOData", "1").with_variable("DOTNET_PGODataPath", profile);
         }
         // A JIT keeps the processor's own vectors, even where the expected results are for narrower ones.
-        let full_width = self.coreclr.conditions.is_restricted.then(|| (VECTOR_WIDTH.into(), "0".into()));
+        let full_width = self.coreclr.conditions.is_invariant.then(|| (VECTOR_WIDTH.into(), "0".into()));
         let visible = variables.clone().into_iter().filter(|(name, _)| is_visible_to_programs(name));
         let environment = Environment { is_tiered, visible_settings: full_width.into_iter().chain(visible).collect() };
         Launcher {

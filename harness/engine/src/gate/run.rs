@@ -51,7 +51,7 @@ impl Gate {
         ensure!(
             (stored.is_none() && to_save.is_none() && counter.is_none())
                 || experiment.cells.iter().all(|cell| toolchains.capabilities(cell).is_reproducible),
-            "stored baselines and instruction counts need mode=aot, or the ryujit back end"
+            "stored baselines and instruction counts need mode=aot, or the ryujit or nativeaot back end"
         );
         let gate = Self::new(Plan::compile(experiment, toolchains, &sdk, progress)?, metrics)?;
         Ok(Self { stored, to_save, counter, ..gate })

@@ -26,7 +26,7 @@ impl<'a> Timer<'a> {
     /// .NET sizes its collector and its thread pool by the cores that it may use, so it keeps them all unless the
     /// conditions allow only one.
     pub fn new(recorder: &'a Recorder<'a>, conditions: Conditions) -> Result<Self> {
-        let _pinned = conditions.is_restricted.then(Pinned::to_current_core).transpose()?;
+        let _pinned = conditions.has_one_processor.then(Pinned::to_current_core).transpose()?;
         Ok(Self { recorder, start: Instant::now(), _pinned })
     }
 

@@ -18,6 +18,9 @@ pub(super) const REPLAY_FILE: &str = "replay_file";
 /// The knobs that a measured profile ignores.
 const SYNTHESIS_AXES: [&str; 3] = ["max_candidates", "likelihood_split", "matching"];
 
+/// The knobs that pgolab acts on itself, and that an earlier pgoc does not have.
+const NOT_FOR_PGOC: [&str; 2] = ["guards_in_il", "ilc_args"];
+
 /// A value for each of some axes, in the one spelling that results use.
 pub type Assignments = IndexMap<String, String>;
 
@@ -40,6 +43,13 @@ impl Cell {
     /// Its toolchain, and the settings that have an effect. Cells that agree on these give the same build.
     pub fn effective_values(&self) -> Vec<(&str, &str)> {
         [(TOOLCHAIN, self.toolchain.as_str())].into_iter().chain(self.settings.effective()).collect()
+    }
+
+    /// Its name, without any assignment of its toolchain.
+    pub fn name_without_toolchain(&self) -> String {
+        let own = format!("{TOOLCHAIN}={}", self.toolchain);
+        let parts: Vec<_> = self.name.split(',').filter(|part| *part != own).collect();
+        if parts.is_empty() { "defaults".into() } else { parts.join(",") }
     }
 
     pub fn with(mut self, name: &str, assignments: &Assignments) -> Self {
@@ -117,7 +127,8 @@ impl Settings {
 
     /// The knobs as pgoc takes them: each as `KNOB=VALUE`.
     pub fn for_pgoc(&self) -> Vec<String> {
-        let knobs = self.effective().filter(|(name, _)| !name.starts_with(dotnet::PREFIX));
+        let knobs =
+            self.effective().filter(|(name, _)| !name.starts_with(dotnet::PREFIX) && !NOT_FOR_PGOC.contains(name));
         knobs.map(|(name, value)| format!("{name}={value}")).collect()
     }
 

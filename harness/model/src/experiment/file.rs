@@ -41,6 +41,7 @@ pub(super) struct ToolchainTable {
     pub runtime: Option<String>,
     pub pgoc: Option<String>,
     pub rev: Option<String>,
+    pub ilc: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

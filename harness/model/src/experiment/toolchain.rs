@@ -17,6 +17,8 @@ pub struct Toolchain {
     pub backend: Backend,
     /// A folder whose files replace those of the SDK's runtime.
     pub runtime: Option<PathBuf>,
+    /// A folder with a build of `ilc`, in place of the package's.
+    pub ilc: Option<PathBuf>,
     pub pgoc: Option<PathBuf>,
     /// A git revision to build pgoc from, and a folder within its repository.
     pub revision: Option<(String, PathBuf)>,
@@ -38,17 +40,25 @@ impl Toolchain {
 
     pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let repository = self.revision.as_mut().map(|(_, repository)| repository);
-        [self.runtime.as_mut(), self.pgoc.as_mut(), repository, self.baseline.as_mut()].into_iter().flatten()
+        [self.runtime.as_mut(), self.ilc.as_mut(), self.pgoc.as_mut(), repository, self.baseline.as_mut()]
+            .into_iter()
+            .flatten()
     }
 
     fn read(table: &ToolchainTable, folder: &Path) -> Result<Self> {
-        let implied = if table.runtime.is_some() { Backend::RyuJit } else { Backend::Native };
+        let implied = match table {
+            ToolchainTable { runtime: Some(_), .. } => Backend::RyuJit,
+            ToolchainTable { ilc: Some(_), .. } => Backend::NativeAot,
+            _ => Backend::Native,
+        };
         let backend = table.backend.as_deref().map_or(Ok(implied), parse_backend)?;
         ensure!(table.runtime.is_none() || backend.is_runtime(), "`runtime` needs backend = \"ryujit\"");
+        ensure!(table.ilc.is_none() || backend == Backend::NativeAot, "`ilc` needs backend = \"nativeaot\"");
         ensure!(table.pgoc.is_none() || table.rev.is_none(), "a toolchain takes `pgoc` or `rev`, not both");
         Ok(Self {
             backend,
             runtime: table.runtime.as_deref().map(|path| find_runtime(folder, path)).transpose()?,
+            ilc: table.ilc.as_deref().map(|path| find_folder(folder, path, "ilc", "compiler")).transpose()?,
             pgoc: table.pgoc.as_deref().map(|path| find_file(folder, "pgoc", path)).transpose()?,
             revision: table.rev.as_deref().map(|revision| (revision.trim().into(), folder.into())),
             baseline: None,
@@ -86,8 +96,13 @@ pub(super) fn parse_backend(name: &str) -> Result<Backend> {
 }
 
 fn find_runtime(folder: &Path, path: &str) -> Result<PathBuf> {
-    let (path, jit) = (folder.join(path.trim().replace('\\', "/")), Toolchain::JIT);
-    ensure!(path.join(jit).is_file(), "{} has no {jit}, so it is no runtime's folder", path.display());
+    find_folder(folder, path, Toolchain::JIT, "runtime")
+}
+
+/// The folder of some kind of tool, which is known by a file in it.
+fn find_folder(folder: &Path, path: &str, file: &str, kind: &str) -> Result<PathBuf> {
+    let path = folder.join(path.trim().replace('\\', "/"));
+    ensure!(path.join(file).is_file(), "{} has no {file}, so it is no {kind}'s folder", path.display());
     Ok(path)
 }
 

@@ -21,6 +21,7 @@ use self::grid::Grid;
 use self::start_up::StartUpPlot;
 use crate::cells::CellRow;
 use crate::format;
+use crate::rankings::Rankings;
 use crate::recommendation::{Confidence, Recommendation};
 use crate::report::Report;
 
@@ -82,6 +83,7 @@ pub(crate) fn html(folder: &ResultsFolder, report: &Report, search: Option<&Sear
         confidence => search.map(confirmed).or(recommendation.map(|it| it.confidence)),
         search,
         missing_time => report.missing_time(),
+        rankings => Rankings::of(report),
         mixed_backends => report.mixed_backends(),
         control => report.control(),
         failures => failures.collect_vec(),

@@ -1,7 +1,4 @@
-//! Takes what pgoc wrote into a store of builds, and into the cache.
-//!
-//! Most cells of a grid repeat the build of another, and its inline XML is large. So a cell's entry in the cache is only
-//! its row, which names a second entry that holds the build's files. Those are compressed once, as a store keeps them.
+//! Takes what pgoc wrote into a store of builds.
 
 use std::collections::HashMap;
 use std::fs;
@@ -10,7 +7,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use pgoc_contract::record::{BatchJob, BuildRecord};
-use pgolab_host::{Cache, Key};
 use pgolab_model::{BuildRow, BuildStore, Inlines, files, short_hash};
 
 use super::jobs::Outputs;
@@ -45,32 +41,4 @@ impl Importer {
         }
         Ok(&self.tree_ids[&inode])
     }
-}
-
-/// Keeps a build of the store in the cache, under the key of its program and settings.
-pub(super) fn put(cache: &Cache, key: &Key, row: &BuildRow, store: &BuildStore) -> Result<()> {
-    if !cache.has(&key_of_files(row)) {
-        let alone = BuildStore::temporary()?;
-        alone.add_copy(store, &row.build, &row.binary)?;
-        cache.put_folder(&key_of_files(row), alone.root());
-    }
-    cache.put(key, &serde_json::to_vec(row)?);
-    Ok(())
-}
-
-/// Gives a cached build's row, once the store has its files.
-pub(super) fn take(cache: &Cache, key: &Key, store: &BuildStore) -> Result<Option<BuildRow>> {
-    let Some(row) = cache.get(key).and_then(|json| serde_json::from_slice(&json).ok()) else { return Ok(None) };
-    if !store.has(&row) {
-        let scratch = files::scratch_in(store.root())?;
-        if !cache.get_folder(&key_of_files(&row), scratch.path())? {
-            return Ok(None);
-        }
-        store.add_all_of(&BuildStore::at(scratch.path()))?;
-    }
-    Ok(Some(row))
-}
-
-fn key_of_files(row: &BuildRow) -> Key {
-    Key::new("build 1").with(&row.build)
 }
