@@ -14,6 +14,9 @@ const MOST_BYTES_READ: u64 = 256 << 20;
 /// As many as Linux follows.
 const MOST_LINKS: u32 = 40;
 
+/// The file in which `pgoc rewrite` lists the rest of its folder, so that a later run can tell that it replaces nothing else.
+pub const REWRITE_FILE_LIST: &str = "pgoc-rewrite.json";
+
 /// Tells from a file's content whether it is one kind of output.
 pub type Recognizer = fn(&[u8]) -> bool;
 

@@ -82,10 +82,16 @@ impl Guesses {
         }
     }
 
-    /// Adds the guesses that were written as guards. They take the place of any others at delegate calls.
+    /// Adds what `pgoc rewrite` made of each delegate call. Where it wrote no guard, a profile's guess still stands.
     pub fn with_guards(mut self, written: Self) -> Self {
-        self.sites.retain(|site| site.kind != SiteKind::Delegate);
-        self.sites.extend(written.sites.into_iter().filter(|site| site.kind == SiteKind::Delegate));
+        let is_guarded = |site: &SiteRecord| site.outcome == SiteOutcome::Guarded;
+        for site in written.sites.into_iter().filter(|site| site.kind == SiteKind::Delegate) {
+            match self.sites.iter_mut().find(|own| own.method == site.method && own.il_offset == site.il_offset) {
+                Some(own) if is_guarded(own) && !is_guarded(&site) => {}
+                Some(own) => *own = site,
+                None => self.sites.push(site),
+            }
+        }
         Self { compile_ms: self.compile_ms + written.compile_ms, ..self }
     }
 }

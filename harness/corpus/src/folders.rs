@@ -12,7 +12,7 @@ use itertools::Itertools;
 use crate::runtime_settings;
 
 /// The files below a folder, if it exists, in order and by their paths from it.
-pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().sorted_by_key(fs::DirEntry::file_name);
     let files_of = |entry: fs::DirEntry| match entry.file_type() {
         Ok(kind) if kind.is_dir() => {
@@ -44,7 +44,7 @@ pub(crate) fn has_all(home: &Path, output: &Path, files: &[PathBuf]) -> bool {
 
 /// Makes a folder below `root` that is like `home`, with these files of `output` added. The folders above it are like
 /// those above `home`, so that `..` leads to the same files.
-pub(crate) fn overlay(root: &Path, home: &Path, output: &Path, files: &[PathBuf]) -> io::Result<PathBuf> {
+pub fn overlay(root: &Path, home: &Path, output: &Path, files: &[PathBuf]) -> io::Result<PathBuf> {
     let home = home.canonicalize()?;
     let folder = root.join(home.strip_prefix("/").expect("it is absolute"));
     for file in files {

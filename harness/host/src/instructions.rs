@@ -56,8 +56,8 @@ impl InstructionCounter {
         let file = NamedTempFile::new()?;
         command.env("PGOLAB_COUNTER", self.name()).env("PGOLAB_COUNTS", file.path());
         let (finished, counts) = if let Self::Valgrind(valgrind) = self {
-            // Valgrind misses code that is written through a second mapping, and has little address space.
-            command.env("DOTNET_EnableWriteXorExecute", "0").env("DOTNET_GCRegionRange", "0x400000000");
+            // Valgrind misses code that is written through a second mapping.
+            command.env("DOTNET_EnableWriteXorExecute", "0");
             let options = ["--tool=callgrind", "--instr-atstart=no", "--combine-dumps=yes"];
             under_valgrind(valgrind, &options, "--callgrind-out-file=", &command, limits)?
         } else {
@@ -79,6 +79,8 @@ fn under_valgrind(
     destination.push(counts.path());
     let mut under = Command::new(valgrind);
     under.arg("--quiet").args(options).arg(destination);
+    // .NET's collector would reserve more address space than Valgrind has.
+    under.env("DOTNET_GCRegionRange", "0x400000000");
     Ok((process::run(&mut wrap(under, command), limits.times(VALGRIND_SLOWDOWN))?, files::read(counts.path())?))
 }
 

@@ -108,9 +108,9 @@ impl NativeAot {
         let profile = (![Profile::None, Profile::Measured].contains(&knobs.profile)).then(|| folder.join("App.mibc"));
         let export = |path: &PathBuf| self.pgoc.profile(program, settings, "mibc", path, self.limits);
         let mut guesses = profile.as_ref().map(export).transpose()?.unwrap_or_default();
+        // ilc ignores a profile's guesses at delegate calls.
+        guesses.mark_delegates_as_not_applied();
         if knobs.profile == Profile::None || knobs.guards_in_il == Switch::False {
-            // ilc ignores a profile's guesses at delegate calls.
-            guesses.mark_delegates_as_not_applied();
             return Ok((ResponseFile::new(&program.assembly, profile, &knobs.ilc_args.0)?, guesses));
         }
 

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use pgoc_contract::Profile;
-use pgoc_contract::record::{SiteOutcome, SiteRecord};
+use pgoc_contract::outputs::REWRITE_FILE_LIST;
+use pgoc_contract::record::SiteOutcome;
+use pgoc_contract::{Profile, Switch};
 use pgoc_sdk::Sdk;
-use pgolab_corpus::{Conditions, Loader, Program, Workload};
+use pgolab_corpus::{Conditions, Loader, Program, Workload, folders};
 use pgolab_host::Limits;
 use pgolab_model::dotnet::spelt_for_runtime;
 use pgolab_model::{
@@ -18,14 +19,14 @@ use pgolab_model::{
 };
 
 use super::installation::Installation;
-use super::runtime::{PROFILE, Runtime, VARIABLES, Variables};
+use super::runtime::{PROFILE, REWRITTEN, Runtime, VARIABLES, Variables};
 use super::trace::Trace;
 use super::{record, setting_names};
 use crate::backend::{Backend, Capabilities};
 use crate::baseline::{ASSEMBLIES, RUNTIMES};
 use crate::executable::Executable;
 use crate::launcher::Launcher;
-use crate::pgoc::{Pgoc, read_output, usable};
+use crate::pgoc::{Guesses, Pgoc, usable};
 
 /// Every method is compiled once and optimized, the framework's too: precompiled code would never see a profile.
 const OPTIMIZED: &[(&str, &str)] = &[("TieredCompilation", "0"), ("ReadyToRun", "0")];
@@ -41,14 +42,6 @@ pub(crate) struct RyuJit {
     build_limits: Limits,
     /// Present once it has been prepared.
     runtime: Option<Runtime>,
-}
-
-/// What `pgoc profile` gave.
-#[derive(Default)]
-struct TextProfile {
-    text: Vec<u8>,
-    sites: Vec<SiteRecord>,
-    compile_ms: u64,
 }
 
 /// The builds of one program, which share what they can.
@@ -102,17 +95,32 @@ impl RyuJit {
         Ok(())
     }
 
-    fn profile(&self, program: &Program, settings: &Settings) -> Result<TextProfile> {
+    /// Writes a cell's profile into the draft of its binary, and any of the program's files that its guards change.
+    fn guess(&self, workload: &Workload<'_>, settings: &Settings, draft: &Path) -> Result<Guesses> {
+        let profile = draft.join(PROFILE);
+        let guesses = self.pgoc.profile(workload.program, settings, "text", &profile, self.build_limits)?;
+        usable(&profile, fs::metadata(&profile))?;
+        if settings.knobs().guards_in_il != Switch::True {
+            return Ok(guesses);
+        }
+        // A guard changes the hash of its method's IL, by which the runtime finds the method's other guesses.
+        let options = ["--target".as_ref(), "coreclr".as_ref(), "--text-profile".as_ref(), profile.as_os_str()];
         let scratch = files::scratch()?;
-        let [profile, record] = [PROFILE, "record.json"].map(|name| scratch.path().join(name));
-        let mut command = self.pgoc.command("profile", program, settings);
-        command.args(["--format", "text", "-o"]).arg(&profile).arg("--record").arg(&record);
-        let compile_ms = self.pgoc.run(&mut command, self.build_limits)?.as_millis() as u64;
-        Ok(TextProfile { text: usable(&profile, fs::read(&profile))?, sites: read_output(&record)?, compile_ms })
+        let rewritten = scratch.path().join(REWRITTEN);
+        let written = self.pgoc.rewrite(workload, settings, &options, &rewritten, self.build_limits)?;
+        for file in folders::files_below(&rewritten) {
+            let (content, copy) = (files::read(&rewritten.join(&file))?, draft.join(REWRITTEN).join(&file));
+            let original = workload.program.assembly.with_file_name(&file);
+            if file != Path::new(REWRITE_FILE_LIST) && fs::read(original).ok().as_ref() != Some(&content) {
+                files::create_folder(&copy.with_file_name(""))?;
+                files::write_whole(&copy, &content)?;
+            }
+        }
+        Ok(guesses.with_guards(written))
     }
 
     fn trace(&self, launcher: Launcher, workload: &Workload<'_>) -> Result<Trace> {
-        Trace::record(&self.runtime().without_event_sources(launcher, &workload.program.assembly)?, workload)
+        Trace::record(&self.runtime().without_event_sources(launcher)?, workload)
     }
 }
 
@@ -125,24 +133,36 @@ impl<'a> Builds<'a> {
 
     fn add(&mut self, settings: &Settings) -> Result<BuildRow> {
         let (jit, program) = (self.jit, self.workload.program);
-        let profile = is_guessed(settings).then(|| jit.profile(program, settings)).transpose()?.unwrap_or_default();
-        let chosen = variables_of(settings);
+        let (draft, chosen) = (files::scratch()?, variables_of(settings));
         let listed = chosen.iter().map(|(name, value)| format!("{name}={value}\n")).join("");
-        let binary =
-            short_hash([program.inputs.as_bytes(), jit.provenance.hash.as_bytes(), listed.as_bytes(), &profile.text]);
-        let key = short_hash([binary.as_bytes(), &serde_json::to_vec(&profile.sites)?]);
+        files::write_whole(&draft.path().join(VARIABLES), listed.as_bytes())?;
+        let guesses = is_guessed(settings).then(|| jit.guess(self.workload, settings, draft.path()));
+        let guesses = guesses.transpose()?.unwrap_or_default();
+
+        let mut parts = vec![program.inputs.clone().into_bytes(), jit.provenance.hash.clone().into_bytes()];
+        for file in folders::files_below(draft.path()) {
+            let content = files::read(&draft.path().join(&file))?;
+            if content.is_empty() {
+                // A profile with no guesses is the same as none.
+                fs::remove_file(draft.path().join(file))?;
+            } else {
+                parts.extend([file.into_os_string().into_encoded_bytes(), content]);
+            }
+        }
+        let binary = short_hash(parts);
+        let key = short_hash([binary.as_bytes(), &serde_json::to_vec(&guesses.sites)?]);
 
         if !self.rows.contains_key(&key) {
-            self.store.add_binary_files(&binary, &[(VARIABLES, listed.as_bytes()), (PROFILE, &profile.text)])?;
+            self.store.add_binary(&binary, |to| files::copy_tree(draft.path(), to, files::copy))?;
             let launcher = jit.runtime().launcher_of_binary(&program.assembly, &self.store.binary(&binary))?;
             let own = (chosen != variables(OPTIMIZED)).then(|| jit.trace(launcher, self.workload)).transpose()?;
             let (record, inlines, listings) =
-                record::describe(own.as_ref().unwrap_or(&self.plain), &self.plain, profile.sites);
+                record::describe(own.as_ref().unwrap_or(&self.plain), &self.plain, guesses.sites);
             let row = self.store.add_build(&binary, &record, &inlines)?;
             self.store.add_listings(&row.build, &listings)?;
             self.rows.insert(key.clone(), row);
         }
-        Ok(BuildRow { compile_ms: profile.compile_ms, ..self.rows[&key].clone() })
+        Ok(BuildRow { compile_ms: guesses.compile_ms, ..self.rows[&key].clone() })
     }
 }
 

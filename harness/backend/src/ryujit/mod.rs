@@ -1,7 +1,7 @@
 //! The `ryujit` back end: the real JIT, fed a synthesized profile as text.
 //!
-//! Its *binary* is a profile and the runtime's settings. Its build is a traced run of each benchmark, which shows
-//! what the JIT made of them.
+//! Its *binary* is a profile, the runtime's settings and any assemblies with guards in their IL. Its build is a traced
+//! run of each benchmark, which shows what the JIT made of them.
 
 mod disassembly;
 mod installation;

@@ -19,6 +19,8 @@ use crate::launcher::{Kind, Launcher};
 /// The files of a binary.
 pub(super) const PROFILE: &str = "profile.txt";
 pub(super) const VARIABLES: &str = "settings.env";
+/// The folder, within a binary, of the program's files that `pgoc rewrite` changed or added.
+pub(super) const REWRITTEN: &str = "rewritten";
 
 /// The file that names the assembly to run, among those that a baseline keeps.
 const ENTRY: &str = "entry.txt";
@@ -40,11 +42,22 @@ impl Runtime {
         Ok(Self { installation, coreclr, tools: loader.jit_tools()? })
     }
 
-    /// Runs a program with the settings and the profile in the folder of a binary.
+    /// Runs a program with the settings, the profile and the guards in the folder of a binary.
     pub fn launcher_of_binary(&self, assembly: &Path, binary: &Path) -> Result<Launcher> {
         let text = files::read_text(&binary.join(VARIABLES))?;
         let variables = text.lines().filter_map(|line| line.split_once('=')).map(|it| (it.0.into(), it.1.into()));
-        Ok(self.launcher(assembly, &variables.collect(), Some(&*binary.join(PROFILE)).filter(|it| it.exists())))
+        let assembly = self.with_guards(assembly, &binary.join(REWRITTEN))?;
+        Ok(self.launcher(&assembly, &variables.collect(), Some(&*binary.join(PROFILE)).filter(|it| it.exists())))
+    }
+
+    /// Puts any rewritten files among the program's others, in a scratch folder, and gives the assembly to run.
+    fn with_guards(&self, assembly: &Path, rewritten: &Path) -> Result<PathBuf> {
+        let changed = folders::files_below(rewritten);
+        if changed.is_empty() {
+            return Ok(assembly.into());
+        }
+        let folder = folders::overlay(&self.new_folder()?, &assembly.with_file_name(""), rewritten, &changed)?;
+        Ok(folder.join(assembly.file_name().expect("an assembly has a name")))
     }
 
     /// Runs a program as `dotnet run` does, with its own configuration.
@@ -68,7 +81,8 @@ impl Runtime {
 
     /// Turns managed event sources off for one of its launchers, as under NativeAOT. Tracing would wake them, and their
     /// code would outweigh the program's.
-    pub(super) fn without_event_sources(&self, mut launcher: Launcher, assembly: &Path) -> Result<Launcher> {
+    pub(super) fn without_event_sources(&self, mut launcher: Launcher) -> Result<Launcher> {
+        let assembly = &PathBuf::from(launcher.line.arguments.last().expect("the last argument is the assembly"));
         let own = files::read_text(&assembly.with_extension("runtimeconfig.json")).ok();
         // The host is the judge of a file that is not plain JSON.
         let Some(mut configuration) = own.and_then(|text| text.parse::<Value>().ok()) else { return Ok(launcher) };

@@ -64,6 +64,18 @@ fn gate_figures(lab: &Lab, metric: &str, arguments: &str, code: i32) -> [f64; 2]
 }
 
 #[test]
+fn guards_in_il_are_kept_with_a_baseline_and_shown_in_a_diff() {
+    // A profile gives the JIT no static target, so only a guard in the IL can drop this allocation.
+    let source = "public class D { Func<object> make = Make; static object Make() => new object();
+        [Benchmark] public void Drop() => make(); }";
+    let lab = Lab::new("corpus = 'D.cs'\nbackend = 'ryujit'", "long_run_ms = 0").with_file("D.cs", source);
+    gate(&lab, &["--metrics", "allocation", "--head-set", "guards_in_il=true", "--save-baseline", "kept"], 0);
+    assert_eq!(gate_figures(&lab, "allocation", "--baseline kept --out gated", 1), [0.0, 24.0]);
+    let diff = lab.run(&["diff", "gated", "--method", "Case0:Call("]).exited_with(0).stdout;
+    assert!(diff.lines().any(|line| line.starts_with('-') && line.contains("cmp ")), "{diff}");
+}
+
+#[test]
 fn two_jits_are_gated_and_diffed_and_a_baseline_keeps_its_own() {
     let source = "public class B { int x = 3; [Benchmark] public int Run() => new Box(x).Value;
         class Box { public int Value; public Box(int x) => Value = x * x + x / 7; } }";
