@@ -86,7 +86,11 @@ impl<'a> Profile<'a> {
             let Called::Indirect(dispatch) = call.called else { return None };
             let context = Context { path: &[CallPoint { method, il_offset: call.il_offset }], root: method };
             let site = IndirectSite { dispatch, context, is_cold: call.weight == 0.0, has_spilled_receiver: false };
-            let (frequency, profile) = (self.frequency(context), self.guessed(site, self.by_signature(dispatch)));
+            let profile = self.guessed(site, self.by_signature(dispatch));
+            let frequency = match self.knobs.profile {
+                Source::Measured => profile.candidates.iter().map(|it| it.frequency).sum(),
+                _ => self.frequency(context),
+            };
             Some(GuessedSite { method, il_offset: call.il_offset, callee: dispatch.callee(), frequency, profile })
         };
         calls.collect_vec().into_par_iter().filter_map(describe).collect()

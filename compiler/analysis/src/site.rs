@@ -77,7 +77,7 @@ pub struct GuessedSite {
     pub il_offset: u32,
     /// A slot, or an `Invoke`.
     pub callee: Method,
-    /// How often it is estimated to run in one run of the program.
+    /// How often it is estimated, or was measured, to run in one run of the program.
     pub frequency: f64,
     pub profile: SiteProfile,
 }

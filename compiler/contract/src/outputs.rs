@@ -52,6 +52,11 @@ pub fn ensure_safe<'a>(
     Ok(())
 }
 
+/// Where a write to `path` goes, as an absolute path with no links. Nothing needs to exist.
+pub fn destination(path: &Path) -> PathBuf {
+    resolve(path, MOST_LINKS)
+}
+
 /// For a recognizer whose output has no fixed start.
 pub fn contains(content: &[u8], wanted: &str) -> bool {
     content.windows(wanted.len()).any(|window| window == wanted.as_bytes())

@@ -92,6 +92,34 @@ pub struct GuessRecord {
     pub likelihood: f64,
     /// Whether the guess was applied.
     pub guarded: bool,
+    /// Why `pgoc rewrite` did not write it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<SkipReason>,
+}
+
+/// Why `pgoc rewrite` wrote no guard for a guess.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum SkipReason {
+    /// It guesses a receiver's class, which .NET takes from a profile.
+    ClassGuess,
+    /// The call is in System.Private.CoreLib, which a program on CoreCLR cannot replace.
+    CoreLibrary,
+    /// The class library that will be used lacks the method that holds the call, or has another instruction there.
+    CallDiffers,
+    /// The call has a `tail.` or `constrained.` prefix.
+    PrefixedCall,
+    /// The class library that will be used lacks the target, or one of the types that its guard names.
+    TargetMissing,
+    /// The target is an instance method of a struct. Its delegates hold a stub that IL cannot name.
+    StructTarget,
+    /// A direct call might not do what the delegate does.
+    NotCallable,
+    /// The guard would have to name a function pointer type.
+    FunctionPointer,
+    /// Compiling the guard could run another assembly's module initializer early.
+    ModuleInitializer,
 }
 
 /// Library code that is reachable but unsupported. If it runs, the program names it and exits with 2.

@@ -16,6 +16,7 @@ use pgoc_contract::{Knobs, Mode, Profile};
 use pgoc_opt::{Counters, EarlierCode, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
+use pgoc_types::{Assembly, Method, Origin};
 
 use crate::counts::{CountedRun, Instrumented, has_crashed};
 use crate::{BaseDirectory, Input, load_framework};
@@ -76,15 +77,23 @@ impl Analysis {
         self.scan.reach().methods().len()
     }
 
-    /// The indirect calls in real IL. Those in stubs and in pgoc's replacement bodies mean nothing to anyone else.
     pub fn sites(&self, knobs: &Knobs) -> Vec<GuessedSite> {
-        let is_real = |method: pgoc_types::Method| {
-            method.definition().is_some_and(|it| {
-                method.implementation() == Some(it) && it.assembly().origin() != pgoc_types::Origin::Support
-            })
-        };
-        self.scan.guessed_sites(knobs).into_iter().filter(|site| is_real(site.method)).collect()
+        in_real_il(self.scan.guessed_sites(knobs, None))
     }
+
+    pub fn program(&self) -> Assembly {
+        self.scan.main().assembly()
+    }
+}
+
+/// The calls in stubs and in pgoc's replacement bodies mean nothing to another runtime.
+fn in_real_il(sites: Vec<GuessedSite>) -> Vec<GuessedSite> {
+    let is_real = |method: Method| {
+        method
+            .definition()
+            .is_some_and(|it| method.implementation() == Some(it) && it.assembly().origin() != Origin::Support)
+    };
+    sites.into_iter().filter(|site| is_real(site.method)).collect()
 }
 
 impl Compiler {
@@ -120,6 +129,16 @@ impl Compiler {
     /// How much longer the builds since the last call would have taken, had they reused nothing.
     pub fn take_saved_time(&self) -> Duration {
         self.plain.take_saved_time() + self.counting.1.take_saved_time() + self.machine_code.take_saved_time()
+    }
+
+    pub fn program(&self) -> Assembly {
+        self.scan.main().assembly()
+    }
+
+    /// As [`Analysis::sites`], from a training run.
+    pub fn measured_sites(&self, knobs: &Knobs) -> Result<Vec<GuessedSite>> {
+        let (instrumented, run) = self.train()?;
+        Ok(in_real_il(self.scan.guessed_sites(knobs, Some(&instrumented.counts(&run)))))
     }
 
     /// Makes every decision, and generates no code.

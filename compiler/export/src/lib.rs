@@ -12,6 +12,7 @@ mod text;
 
 pub use mibc::{mibc, without_exact_expansions};
 use pgoc_contract::record::SiteRecord;
+pub use sharing::{ExactGuess, SharedGuess, SharedMethod, SharedSite, merge};
 pub use text::text;
 
 pub struct Exported {

@@ -5,37 +5,46 @@ use itertools::Itertools;
 use pgoc_analysis::{GuessedSite, Target};
 use pgoc_contract::Knobs;
 use pgoc_contract::names::InlinePath;
-use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
+use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord, SkipReason};
 use pgoc_types::{Method, Origin, Type, TypeKind};
 
-pub(crate) struct SharedMethod {
+pub struct SharedMethod {
     /// In its canonical form.
     pub method: Method,
     /// By IL offset. Each has a guess.
     pub sites: Vec<SharedSite>,
 }
 
-pub(crate) struct SharedSite {
+pub struct SharedSite {
     pub il_offset: u32,
-    callee: Method,
+    pub callee: Method,
     candidates: usize,
     frequency: f64,
     /// Likeliest first.
     pub guesses: Vec<SharedGuess>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct SharedGuess {
+pub struct SharedGuess {
     pub target: Method,
     /// `None` at a delegate's call.
     pub class: Option<Type>,
     pub percent: u32,
     /// Whether the file is to hold it.
     pub is_kept: bool,
+    pub skipped: Option<SkipReason>,
+    /// The exact targets that it stands for, likeliest first.
+    pub exact: Vec<ExactGuess>,
+}
+
+pub struct ExactGuess {
+    pub target: Method,
+    /// An instantiation of the method that holds the call, in which this target was guessed.
+    pub caller: Method,
+    pub percent: f64,
 }
 
 /// The methods that have guesses, hottest first.
-pub(crate) fn merge(sites: &[GuessedSite], knobs: &Knobs) -> Vec<SharedMethod> {
+pub fn merge(sites: &[GuessedSite], knobs: &Knobs) -> Vec<SharedMethod> {
     let mut copies: IndexMap<Method, IndexMap<u32, Vec<&GuessedSite>>> = IndexMap::new();
     let ordered = sites.iter().sorted_by_key(|site| (site.method.full_name(), site.il_offset));
     for site in ordered.filter(|site| exists_in_dotnet(site.method)) {
@@ -53,15 +62,20 @@ pub(crate) fn merge(sites: &[GuessedSite], knobs: &Knobs) -> Vec<SharedMethod> {
 fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
     let frequency: f64 = copies.iter().map(|copy| copy.frequency).sum();
     let shared = |target: Target| (canonical_method(target.entry.behind_stub()), target.class);
-    let mut likelihoods: IndexMap<_, f64> = IndexMap::new();
+    let mut merged: IndexMap<_, (f64, IndexMap<Method, ExactGuess>)> = IndexMap::new();
     for copy in copies {
         for guess in &copy.profile.guesses {
-            *likelihoods.entry(shared(guess.target())).or_default() += guess.likelihood * (copy.frequency / frequency);
+            let (target, percent) = (guess.entry.behind_stub(), guess.likelihood * (copy.frequency / frequency));
+            let (total, exact) = merged.entry(shared(guess.target())).or_default();
+            *total += percent;
+            exact.entry(target).or_insert(ExactGuess { target, caller: copy.method, percent: 0.0 }).percent += percent;
         }
     }
-    let guesses = likelihoods.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|((target, class), likelihood)| {
+    let guesses = merged.into_iter().sorted_by(|(_, a), (_, b)| b.0.total_cmp(&a.0));
+    let guesses = guesses.map(|((target, class), (total, exact))| {
         let is_kept = class.map_or_else(|| exists_in_dotnet(target), is_dotnets);
-        SharedGuess { target, class, percent: likelihood.round() as u32, is_kept }
+        let exact = exact.into_values().sorted_by(|a, b| b.percent.total_cmp(&a.percent)).collect();
+        SharedGuess { target, class, percent: total.round() as u32, is_kept, skipped: None, exact }
     });
     let guesses = guesses.filter(|guess| guess.percent >= knobs.min_likelihood.get().max(1));
     let candidates = copies.iter().flat_map(|copy| copy.profile.candidates.iter()).map(|it| shared(it.target));
@@ -85,6 +99,7 @@ impl SharedMethod {
             class: guess.class.map(|class| class.to_string()),
             likelihood: guess.percent.into(),
             guarded: guess.is_kept,
+            skipped: guess.skipped,
         };
         self.sites.iter().map(move |site| SiteRecord {
             method: self.method.to_string(),

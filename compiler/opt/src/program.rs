@@ -80,13 +80,17 @@ impl Scan {
         Ok(Self { prepared, survey: Survey::new(reach, summaries) })
     }
 
+    pub fn main(&self) -> Method {
+        self.prepared.bodies.entry_point
+    }
+
     pub fn reach(&self) -> &Reach {
         &self.survey.reach
     }
 
     /// The guesses at every indirect call, for another compiler.
-    pub fn guessed_sites(&self, knobs: &Knobs) -> Vec<GuessedSite> {
-        Profile::new(&self.survey, knobs, None).open_world_sites()
+    pub fn guessed_sites(&self, knobs: &Knobs, measurements: Option<&dyn Measurements>) -> Vec<GuessedSite> {
+        Profile::new(&self.survey, knobs, measurements).open_world_sites()
     }
 
     /// The methods that the runtime calls: to run `Main`, and to throw for a null reference.

@@ -31,6 +31,7 @@ pub(crate) struct AssemblyData {
     pub image: Image,
     name: &'static str,
     path: PathBuf,
+    bytes: &'static [u8],
     origin: Origin,
     /// Keyed by enclosing type (or 0), namespace and name.
     types_by_name: FxHashMap<(Row, &'static str, &'static str), Row>,
@@ -47,7 +48,8 @@ impl Assembly {
         if bytes.is_empty() {
             return Err(malformed("the file is empty".into()));
         }
-        let image = Image::parse(bytes.leak()).map_err(malformed)?;
+        let bytes = &*bytes.leak();
+        let image = Image::parse(bytes).map_err(malformed)?;
         let manifest = image.tables.assembly.first().ok_or_else(|| malformed("it has no assembly manifest".into()))?;
         let key = |(row, ty): (Row, &dotnetdll::binary::metadata::table::TypeDef)| {
             let outer = image.enclosing.get(&row).copied().unwrap_or(0);
@@ -57,6 +59,7 @@ impl Assembly {
             universe,
             name: image.string(manifest.name),
             path: path.into(),
+            bytes,
             origin,
             types_by_name: (1..).zip(&image.tables.type_def).map(key).collect(),
             image,
@@ -78,27 +81,50 @@ impl Assembly {
         self.0.origin
     }
 
+    pub fn path(self) -> &'static Path {
+        &self.0.path
+    }
+
+    /// Its path from the program's folder, unless it is one of the class library's own files.
+    pub fn path_in_program(self) -> Option<&'static Path> {
+        let deployment = self.universe().deployment();
+        let is_shared = self.origin() == Origin::Framework && deployment.is_in_framework(self.path());
+        self.path().strip_prefix(deployment.program_folder()?).ok().filter(|_| !is_shared)
+    }
+
+    /// The whole file.
+    pub fn bytes(self) -> &'static [u8] {
+        self.0.bytes
+    }
+
+    pub fn version(self) -> [u16; 4] {
+        let manifest = &self.image().tables.assembly[0];
+        [manifest.major_version, manifest.minor_version, manifest.build_number, manifest.revision_number]
+    }
+
+    /// Empty unless it has a strong name.
+    pub fn public_key(self) -> &'static [u8] {
+        self.image().blob(self.image().tables.assembly[0].public_key)
+    }
+
     pub(crate) fn image(self) -> &'static Image {
         &self.0.image
     }
 
     /// The name with version, culture and public key token, as assembly-qualified type names give it.
     pub fn display_name(self) -> String {
-        let manifest = &self.image().tables.assembly[0];
-        let version = [manifest.major_version, manifest.minor_version, manifest.build_number, manifest.revision_number];
-        let token = match self.image().blob(manifest.public_key) {
+        let token = match self.public_key() {
             [] => "null".into(),
             key => {
                 sha1_smol::Sha1::from(key).digest().bytes().iter().rev().take(8).map(|b| format!("{b:02x}")).join("")
             }
         };
-        format!("{self}, Version={}, Culture=neutral, PublicKeyToken={token}", version.iter().join("."))
+        format!("{self}, Version={}, Culture=neutral, PublicKeyToken={token}", self.version().iter().join("."))
     }
 
     /// Whether it is the program, or one of its own libraries. Published libraries are told by their strong names.
     pub fn is_application(self) -> bool {
-        let is_signed = || !self.image().blob(self.image().tables.assembly[0].public_key).is_empty();
-        self.origin() == Origin::Program || (self.origin() == Origin::Dependency && !is_signed())
+        self.origin() == Origin::Program || (self.origin() == Origin::Dependency && self.public_key().is_empty())
     }
 
     /// Itself, and the assemblies outside the framework that it refers to, however indirectly.

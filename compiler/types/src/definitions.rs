@@ -7,7 +7,7 @@ use dotnetdll::binary::metadata::table;
 
 use crate::image::{Row, row};
 use crate::signature::BlobReader;
-use crate::{Assembly, Method, Token, Type, TypeKind};
+use crate::{Assembly, Method, Result, Token, Type, TypeKind};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct TypeDef {
@@ -32,6 +32,26 @@ pub enum Variance {
     Invariant,
     Covariant,
     Contravariant,
+}
+
+/// A type parameter of a type or of a method.
+pub struct GenericParameter {
+    /// As `System.Reflection.GenericParameterAttributes`.
+    pub attributes: u16,
+    /// The types that an argument must derive from or implement.
+    pub constraints: Vec<Token>,
+}
+
+fn generic_parameters(assembly: Assembly, owner: Token) -> Vec<GenericParameter> {
+    let image = assembly.image();
+    let describe = |&position: &usize| {
+        let constraints = image.tables.generic_param_constraint.iter().filter(|it| it.owner.0 == position + 1);
+        GenericParameter {
+            attributes: image.tables.generic_param[position].flags,
+            constraints: constraints.map(|it| it.constraint.into()).collect(),
+        }
+    };
+    image.generic_parameters.positions(owner).iter().map(describe).collect()
 }
 
 /// Declares a predicate for each flag of a metadata row.
@@ -113,6 +133,13 @@ impl TypeDef {
         std::iter::successors(Some(self), |inner| inner.enclosing()).take(MAX_NESTING)
     }
 
+    /// The type of the same name in another assembly, following type forwarders.
+    pub fn namesake_in(self, assembly: Assembly) -> Result<TypeDef> {
+        let mut nested: Vec<_> = self.with_enclosers().collect();
+        let outermost = assembly.top_level_type(self.namespace(), nested.pop().unwrap_or(self).name())?;
+        nested.iter().rev().try_fold(outermost, |outer, inner| outer.assembly.nested_type(outer, "", inner.name()))
+    }
+
     /// Whether this is the top-level type of that namespace and name in the core library.
     pub fn is_core(self, namespace: &str, name: &str) -> bool {
         self.name() == name
@@ -127,6 +154,10 @@ impl TypeDef {
 
     pub fn arity(self) -> usize {
         self.parameters().len()
+    }
+
+    pub fn generic_parameters(self) -> Vec<GenericParameter> {
+        generic_parameters(self.assembly, self.token())
     }
 
     pub fn parameter_names(self) -> impl Iterator<Item = &'static str> {
@@ -228,6 +259,8 @@ impl MethodDef {
         is_virtual: flags & 0x40 == 0x40;
         is_new_slot: flags & 0x100 == 0x100;
         is_abstract: flags & 0x400 == 0x400;
+        /// It looks on the stack for its caller, as `Type.GetType` does.
+        inspects_caller: flags & 0x8000 == 0x8000;
         is_no_inlining: impl_flags & 0x8 == 0x8;
         is_synchronized: impl_flags & 0x20 == 0x20;
         is_aggressive_inlining: impl_flags & 0x100 == 0x100;
@@ -258,6 +291,15 @@ impl MethodDef {
     pub fn arity(self) -> usize {
         let image = self.assembly.image();
         image.generic_parameters.of(self.token(), &image.tables.generic_param).len()
+    }
+
+    pub fn generic_parameters(self) -> Vec<GenericParameter> {
+        generic_parameters(self.assembly, self.token())
+    }
+
+    /// Its signature as the file has it, with custom modifiers.
+    pub fn signature_blob(self) -> &'static [u8] {
+        self.assembly.image().blob(self.metadata().signature)
     }
 
     /// The method of `owner`, an instantiation of its declaring type, over its own generic parameters if it has any.
@@ -299,6 +341,11 @@ impl FieldDef {
 
     pub fn name(self) -> &'static str {
         self.assembly.image().string(self.metadata().name)
+    }
+
+    /// Its signature as the file has it, with custom modifiers.
+    pub fn signature_blob(self) -> &'static [u8] {
+        self.assembly.image().blob(self.metadata().signature)
     }
 
     pub(crate) fn declared_owner(self) -> TypeDef {

@@ -77,13 +77,13 @@ struct Asset {
 
 impl Deployment {
     /// The class library alone.
-    pub(crate) fn of_framework(folder: &Path) -> Self {
-        Self { framework_folders: vec![folder.into()], ..Self::default() }
+    pub(crate) fn of_framework(folders: &[PathBuf]) -> Self {
+        Self { framework_folders: folders.into(), ..Self::default() }
     }
 
     /// A program may lack either file.
-    pub(crate) fn read(framework_folder: &Path, program: &Path) -> Result<Self> {
-        let mut deployment = Self::of_framework(framework_folder);
+    pub(crate) fn read(class_library: &[PathBuf], program: &Path) -> Result<Self> {
+        let mut deployment = Self::of_framework(class_library);
         deployment.program_folder = Some(program.with_file_name(""));
 
         let options = read_json::<RuntimeConfig>(&program.with_extension("runtimeconfig.json"))?.runtime_options;
@@ -92,7 +92,9 @@ impl Deployment {
         }
         let frameworks = options.framework.into_iter().chain(options.frameworks).chain(options.included_frameworks);
         for name in frameworks.map(|it| it.name).filter(|name| name != CORE_FRAMEWORK) {
-            deployment.framework_folders.extend(installed_beside(framework_folder, &name));
+            deployment
+                .framework_folders
+                .extend(class_library.iter().find_map(|folder| installed_beside(folder, &name)));
             deployment.other_frameworks.push(name);
         }
 
@@ -105,6 +107,14 @@ impl Deployment {
             }
         }
         Ok(deployment)
+    }
+
+    pub(crate) fn program_folder(&self) -> Option<&Path> {
+        self.program_folder.as_deref()
+    }
+
+    pub(crate) fn is_in_framework(&self, file: &Path) -> bool {
+        self.framework_folders.iter().any(|folder| file.parent() == Some(folder))
     }
 
     /// A property that is `true` or `false`, in any letter case.

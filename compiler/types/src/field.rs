@@ -29,7 +29,7 @@ impl Field {
     }
 
     pub fn ty(self) -> Type {
-        let blob = self.definition.assembly.image().blob(self.definition.metadata().signature);
+        let blob = self.definition.signature_blob();
         self.owner.universe().type_or_broken(SignatureReader::read(self.owner.scope(), blob, SignatureReader::field))
     }
 

@@ -29,7 +29,11 @@ impl Groups {
     }
 
     pub fn of<'a, T>(&'a self, owner: Token, table: &'a [T]) -> impl ExactSizeIterator<Item = &'a T> + use<'a, T> {
-        self.0.get(&owner).map_or(&[][..], Vec::as_slice).iter().map(|&position| &table[position])
+        self.positions(owner).iter().map(|&position| &table[position])
+    }
+
+    pub fn positions(&self, owner: Token) -> &[usize] {
+        self.0.get(&owner).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -31,7 +31,7 @@ mod universe;
 use std::path::PathBuf;
 
 pub use assembly::{Assembly, Origin};
-pub use definitions::{FieldDef, MethodDef, TypeDef, Variance};
+pub use definitions::{FieldDef, GenericParameter, MethodDef, TypeDef, Variance};
 pub use deployment::Deployment;
 pub use field::Field;
 pub use layout::{Layout, Leaf, Repr, Scalar};

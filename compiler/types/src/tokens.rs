@@ -4,7 +4,7 @@ use dotnetdll::binary::metadata::index::{MemberRefParent, MethodDefOrRef, Resolu
 use dotnetdll::binary::metadata::table::MemberRef;
 
 use crate::handle::memo_in;
-use crate::image::{Row, row};
+use crate::image::row;
 use crate::signature::SignatureReader;
 use crate::{
     ArrayAccessor, Assembly, Error, Field, FieldDef, Generics, Method, MethodDef, Result, Signature, Type, TypeDef,
@@ -24,7 +24,7 @@ impl Token {
     const TYPE_SPEC: u8 = 0x1b;
     const METHOD_SPEC: u8 = 0x2b;
 
-    pub(crate) fn new(table: u8, row: usize) -> Self {
+    pub fn new(table: u8, row: usize) -> Self {
         Self(u32::from(table) << 24 | row.min(0xff_ffff) as u32)
     }
 
@@ -32,7 +32,7 @@ impl Token {
         (self.0 >> 24) as u8
     }
 
-    fn row(self) -> Row {
+    pub fn row(self) -> u32 {
         self.0 & 0xff_ffff
     }
 }
@@ -262,8 +262,7 @@ impl TypeDef {
 
 impl MethodDef {
     pub(crate) fn signature(self, generics: Generics) -> Result<Signature> {
-        let blob = self.assembly.image().blob(self.metadata().signature);
-        SignatureReader::read(self.assembly.scope(generics), blob, SignatureReader::method)
+        SignatureReader::read(self.assembly.scope(generics), self.signature_blob(), SignatureReader::method)
             .map(|(signature, _)| signature)
     }
 }

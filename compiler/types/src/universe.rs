@@ -14,7 +14,8 @@ use crate::{Assembly, Deployment, Error, Method, MethodKind, Origin, Primitive, 
 handle!(Universe(UniverseData));
 
 pub(crate) struct UniverseData {
-    framework_folder: PathBuf,
+    /// Never empty. The first that has an assembly supplies it.
+    class_library: Vec<PathBuf>,
     /// Before a program is loaded, and after.
     deployments: (Deployment, OnceLock<Deployment>),
     /// Keyed by lower-case name.
@@ -58,9 +59,18 @@ pub enum Core {
 impl Universe {
     /// Loads the core library from `framework_folder`, and the compiler's replacement bodies from `support`.
     pub fn new(framework_folder: &Path, support: &Path) -> Result<Self> {
+        Self::load(vec![framework_folder.into()], support)
+    }
+
+    /// A new universe with no program, whose class library is in these folders. There must be at least one.
+    pub fn with_class_library(self, folders: &[PathBuf]) -> Result<Self> {
+        Self::load(folders.into(), self.overlays().assembly.path())
+    }
+
+    fn load(class_library: Vec<PathBuf>, support: &Path) -> Result<Self> {
         let universe = Self(leak(UniverseData {
-            framework_folder: framework_folder.into(),
-            deployments: (Deployment::of_framework(framework_folder), OnceLock::new()),
+            deployments: (Deployment::of_framework(&class_library), OnceLock::new()),
+            class_library,
             assemblies: Mutex::default(),
             core_library: OnceLock::new(),
             core_types: Default::default(),
@@ -80,9 +90,9 @@ impl Universe {
     /// Loads the program. Its dependencies are looked for where `dotnet` would look.
     pub fn load_program(self, path: &Path) -> Result<Assembly> {
         let program = Assembly::read(self, path, Origin::Program)?;
-        let deployment = Deployment::read(&self.0.framework_folder, path)?;
+        let deployment = Deployment::read(&self.0.class_library, path)?;
         self.0.deployments.1.get_or_init(|| deployment);
-        if !self.0.framework_folder.join(format!("{program}.dll")).is_file() {
+        if !self.0.class_library.iter().any(|folder| folder.join(format!("{program}.dll")).is_file()) {
             self.assemblies().insert(program.name().to_lowercase(), Ok(program));
         }
         Ok(program)
@@ -156,6 +166,6 @@ impl Universe {
 
 impl fmt::Display for Universe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.framework_folder.display().fmt(f)
+        self.0.class_library[0].display().fmt(f)
     }
 }

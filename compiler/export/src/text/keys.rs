@@ -1,8 +1,10 @@
 //! The two hashes by which the runtime finds a method's entry. Both are *version resilient*: they depend on names and
 //! on IL, and on no token.
 
+use std::collections::HashSet;
+
 use pgoc_types::il::{Clause, ClauseKind, Instruction, MethodIl, Op};
-use pgoc_types::{Method, Type, TypeDef};
+use pgoc_types::{Method, MethodDef, Type, TypeDef};
 use twox_hash::XxHash32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -13,9 +15,11 @@ pub(super) struct Key {
 
 impl Key {
     /// The method must be in its canonical form.
-    pub fn of(method: Method) -> Option<Self> {
+    pub fn of(method: Method, rewritten: &HashSet<(MethodDef, u32)>) -> Option<Self> {
         let method_hash = type_hash(method.owner()) ^ instantiated(name_hash(method.name()), method.arguments());
-        Some(Self { code_hash: code_hash(method.il().ok()??), method_hash })
+        let definition = method.definition()?;
+        let is_rewritten = |offset| rewritten.contains(&(definition, offset));
+        Some(Self { code_hash: code_hash(method.il().ok()??, is_rewritten), method_hash })
     }
 }
 
@@ -45,12 +49,14 @@ fn instantiated(hash: u32, arguments: &[Type]) -> u32 {
     if arguments.is_empty() { hash } else { mix(with_arguments, 15) }
 }
 
-fn code_hash(il: &MethodIl) -> u32 {
+fn code_hash(il: &MethodIl, is_rewritten: impl Fn(u32) -> bool) -> u32 {
+    const CALL: u16 = 0x28;
     let mut words: Vec<_> = il.clauses.iter().flat_map(clause_words).collect();
     words.extend([il.max_stack.into(), il.clauses.len() as u32]);
     let ends = il.instructions.iter().skip(1).map(|next| next.offset).chain([il.size]);
     for (instruction, end) in il.instructions.iter().zip(ends) {
-        words.push(if instruction.opcode > 0xff { instruction.opcode } else { 0xff00 | instruction.opcode }.into());
+        let opcode = if is_rewritten(instruction.offset) { CALL } else { instruction.opcode };
+        words.push(if opcode > 0xff { opcode } else { 0xff00 | opcode }.into());
         words.extend(operand_words(instruction, end));
     }
     XxHash32::oneshot(0, &words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>())

@@ -80,6 +80,7 @@ impl Optimized {
             class: guess.class.map(|class| class.to_string()),
             likelihood: guess.likelihood,
             guarded: guess.is_applied(),
+            skipped: None,
         };
         self.sites.iter().map(move |site| SiteRecord {
             method: self.method.to_string(),

@@ -6,12 +6,14 @@ mod completions;
 mod count;
 mod disasm;
 mod explain;
+mod folder;
 mod knobs;
 mod options;
 mod output;
 mod pattern;
 mod profile;
 mod relink;
+mod rewrite;
 mod run;
 
 use std::process::ExitCode;
@@ -46,6 +48,8 @@ enum Command {
     Count(count::Arguments),
     /// Write a synthesized profile for .NET's own JIT, or for NativeAOT
     Profile(profile::Arguments),
+    /// Write a program's delegate guesses into its IL as guards, for .NET's own JIT or for NativeAOT
+    Rewrite(rewrite::Arguments),
     /// List every knob, with its values and default
     Knobs(knobs::Arguments),
     /// Print a script that completes pgoc's commands and options in a shell
@@ -62,6 +66,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Rewrite(arguments) => rewrite::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Knobs(arguments) => knobs::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Completions(arguments) => completions::execute(&arguments).map(|()| ExitCode::SUCCESS),
     };

@@ -1,5 +1,6 @@
 //! `pgoc profile`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -40,7 +41,7 @@ pub fn execute(Arguments { options, format, output, record }: &Arguments) -> Res
         let analysis = std::mem::ManuallyDrop::new(Analysis::new(sdk, input)?);
         let sites = analysis.sites(knobs);
         Ok(match format {
-            Format::Text => pgoc_export::text(&sites, knobs),
+            Format::Text => pgoc_export::text(&sites, knobs, &HashSet::new()),
             Format::Mibc => {
                 let unguided = analysis.sites(&Knobs { profile: Profile::None, ..Knobs::default() });
                 let sites = pgoc_export::without_exact_expansions(sites, &unguided, knobs);
