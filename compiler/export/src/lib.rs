@@ -12,7 +12,7 @@ mod text;
 
 pub use mibc::{mibc, without_exact_expansions};
 use pgoc_contract::record::SiteRecord;
-pub use sharing::{ExactGuess, SharedGuess, SharedMethod, SharedSite, merge};
+pub use sharing::{ExactGuess, SharedGuess, SharedMethod, SharedSite, canonical_type, merge};
 pub use text::text;
 
 pub struct Exported {

@@ -131,7 +131,7 @@ fn canonical_method(method: Method) -> Method {
 }
 
 /// With `System.__Canon` for each reference type among its arguments, and among those of any struct there.
-pub(crate) fn canonical_type(ty: Type) -> Type {
+pub fn canonical_type(ty: Type) -> Type {
     ty.definition().map_or(ty, |definition| definition.instantiate(&canonical_arguments(ty.arguments())))
 }
 

@@ -99,6 +99,7 @@ impl Assembly {
         fs::create_dir_all(self.file("only"))?;
         let path = self.file("only/Programs.dll");
         fs::write(&path, image)?;
+        fs::copy(self.file("Programs.runtimeconfig.json"), path.with_extension("runtimeconfig.json"))?;
         Ok(path)
     }
 }

@@ -66,6 +66,24 @@ pub struct Tools {
     pub pgoc: PathBuf,
 }
 
+#[derive(Clone, Copy)]
+enum Jit {
+    MinOpts,
+    Optimizing,
+}
+
+impl Tools {
+    fn coreclr(&self, program: &Path, jit: Jit) -> Command {
+        let mut command = self.sdk.coreclr(program);
+        let min_opts = match jit {
+            Jit::MinOpts => "1",
+            Jit::Optimizing => "0",
+        };
+        command.env("DOTNET_TieredCompilation", "0").env("DOTNET_JITMinOpts", min_opts);
+        command
+    }
+}
+
 /// Compiled programs, and what they should print.
 pub struct Batch<'a> {
     tools: &'a Tools,
@@ -78,12 +96,9 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     pub fn new(tools: &'a Tools, programs: &[Program]) -> Result<Self> {
         let assembly = Assembly::compile(&tools.sdk, programs)?;
-        let on_coreclr = |name: Option<&String>| {
-            let mut command = tools.sdk.coreclr(&assembly.path());
-            // An optimizing JIT has miscompiles of its own, and is slower on code that runs once.
-            command.env("DOTNET_TieredCompilation", "0").env("DOTNET_JITMinOpts", "1");
-            process::run(command.args(name), RUN_TIMEOUT)
-        };
+        // An optimizing JIT has miscompiles of its own, and is slower on code that runs once.
+        let on_coreclr =
+            |name: Option<&String>| process::run(tools.coreclr(&assembly.path(), Jit::MinOpts).args(name), RUN_TIMEOUT);
         let together = on_coreclr(None)?;
         let expected = assembly.names.iter().map(|name| {
             let ending = match &together {
@@ -106,8 +121,11 @@ impl<'a> Batch<'a> {
 
     /// Gives each program's symptom, if it has one.
     pub fn compare(&self, settings: &Settings) -> Result<Vec<Option<Symptom>>> {
+        if settings.rewrite {
+            return self.compare_rewritten(&self.assembly.path(), &self.names, settings);
+        }
         if !settings.make_binary() {
-            return self.compare_interpreted(settings);
+            return self.compare_together(|| self.interpreting(&self.assembly.path(), settings), &self.names, settings);
         }
         let binary = self.assembly.file("together");
         let Err(failure) = self.build(&self.assembly.path(), &binary, settings)? else {
@@ -128,6 +146,9 @@ impl<'a> Batch<'a> {
             return Ok(Some(symptom));
         }
         let (input, binary) = (self.assembly.only(self.position(name))?, self.assembly.file("alone"));
+        if settings.rewrite {
+            return Ok(self.compare_rewritten(&input, &[name.into()], settings)?.remove(0));
+        }
         if !settings.make_binary() {
             return self.run(self.interpreting(&input, settings), name, settings);
         }
@@ -137,9 +158,34 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Each `pgoc run` scans the whole batch, so the programs run together, and one by one only if that shows a fault.
-    fn compare_interpreted(&self, settings: &Settings) -> Result<Vec<Option<Symptom>>> {
-        let command = || self.interpreting(&self.assembly.path(), settings);
+    /// Without optimization the JIT compiles every guard as it stands. With it, the JIT folds and inlines them.
+    fn compare_rewritten(&self, input: &Path, names: &[String], settings: &Settings) -> Result<Vec<Option<Symptom>>> {
+        let folder = self.assembly.file("rewritten");
+        let mut command = Command::new(&self.tools.pgoc);
+        command.arg("rewrite").arg(input).args(["--target", "coreclr", "--jobs", "1", "-o"]).arg(&folder);
+        if let Err(failure) = process::run(command.args(settings.build_arguments()), BUILD_TIMEOUT)? {
+            return Ok(vec![Some(Symptom::of(failure, Kind::FailedBuild, Kind::FailedBuild)); names.len()]);
+        }
+        let rewritten = folder.join(input.file_name().unwrap_or_default());
+        let under = |jit| self.compare_together(|| self.tools.coreclr(&rewritten, jit), names, settings);
+        let mut symptoms = under(Jit::MinOpts)?;
+        for ((name, symptom), optimized) in names.iter().zip(&mut symptoms).zip(under(Jit::Optimizing)?) {
+            // The rewrite is not to blame if the optimizer gets the original wrong too.
+            let original = || self.run(self.tools.coreclr(input, Jit::Optimizing), name, settings);
+            if symptom.is_none() && optimized.is_some() && original()?.is_none() {
+                *symptom = optimized;
+            }
+        }
+        Ok(symptoms)
+    }
+
+    /// For a command that is slow to start. The programs run together, and one by one only if that shows a fault.
+    fn compare_together(
+        &self,
+        command: impl Fn() -> Command,
+        names: &[String],
+        settings: &Settings,
+    ) -> Result<Vec<Option<Symptom>>> {
         let together = process::run(stressed(&mut command(), settings), BUILD_TIMEOUT)?;
         let symptom = |name: &String| match (&together, self.expected(name)) {
             (Ok(output), Ok(expected)) if printed_by(name, output) == expected => Ok(None),
@@ -149,7 +195,7 @@ impl<'a> Batch<'a> {
             })),
             _ => self.run(command(), name, settings),
         };
-        let mut symptoms: Vec<_> = self.names.iter().map(symptom).collect::<Result<_>>()?;
+        let mut symptoms: Vec<_> = names.iter().map(symptom).collect::<Result<_>>()?;
         if let (Err(failure), true) = (together, symptoms.iter().all(Option::is_none)) {
             // No program is to blame alone, so the first stands for the batch.
             symptoms[0] = Some(Symptom::of(failure, Kind::Crash, Kind::Hang));

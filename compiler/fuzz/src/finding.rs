@@ -48,7 +48,7 @@ impl Finding {
             let symptom = batch.compare_alone(&program.name, &settings)?.filter(|it| self.is_like(it));
             Ok(symptom.map(|symptom| Self { seed: self.seed, program: program.clone(), settings, symptom }))
         };
-        if let Some(plain) = under(Settings::default())? {
+        if let Some(plain) = under(Settings { rewrite: self.settings.rewrite, ..Settings::default() })? {
             return Ok(Some(plain));
         }
         let Some(mut found) = under(self.settings.clone())? else { return Ok(None) };

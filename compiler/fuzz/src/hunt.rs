@@ -22,6 +22,8 @@ pub struct Hunt {
     pub batch_size: usize,
     /// Knobs that keep these values, whatever is drawn.
     pub fixed_knobs: Vec<(&'static str, String)>,
+    /// Whether to test `pgoc rewrite`, and not `pgoc build`.
+    pub rewrite: bool,
     /// How many findings to shrink.
     pub shrink_limit: usize,
     pub folder: PathBuf,
@@ -48,7 +50,9 @@ impl Hunt {
 
     /// Writes each finding at once, so that a hunt which is cut short loses none.
     fn search(&self, seeds: &[u64]) -> Result<Vec<Finding>> {
-        let (settings, programs) = (Settings::draw(seeds[0]).with(&self.fixed_knobs), self.batch_of(seeds[0]));
+        let drawn = Settings::draw(seeds[0]);
+        let drawn = if self.rewrite { drawn.for_rewrite() } else { drawn };
+        let (settings, programs) = (drawn.with(&self.fixed_knobs), self.batch_of(seeds[0]));
         let symptoms = Batch::new(&self.tools, &programs)?.compare(&settings)?;
         let mut findings = Vec::new();
         for ((&seed, program), symptom) in seeds.iter().zip(programs).zip(symptoms) {

@@ -41,6 +41,10 @@ struct Arguments {
     #[arg(long = "set", value_name = "KNOB=VALUE", value_parser = parse_setting)]
     fixed_knobs: Vec<(&'static str, String)>,
 
+    /// Test `pgoc rewrite`: run each program on CoreCLR, with its guards in IL.
+    #[arg(long)]
+    rewrite: bool,
+
     /// How many findings to shrink.
     #[arg(long, default_value_t = 5)]
     shrink: usize,
@@ -72,7 +76,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { seed, count, topic, batch, jobs, fixed_knobs, shrink, out, pgoc, print } = arguments;
+    let Arguments { seed, count, topic, batch, jobs, fixed_knobs, rewrite, shrink, out, pgoc, print } = arguments;
     let (count, is_wanted) = (count as usize, |&seed: &u64| topic.is_none_or(|topic| topic == Topic::of(seed)));
     let seeds = (seed..=u64::MAX).filter(is_wanted).take(count).collect_vec();
     ensure!(seeds.len() == count, "the last seed does not fit in 64 bits");
@@ -88,7 +92,8 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
 
     let start = Instant::now();
     let findings =
-        Hunt { tools, seeds, batch_size: batch.get(), fixed_knobs, shrink_limit: shrink, folder: out }.run()?;
+        Hunt { tools, seeds, batch_size: batch.get(), fixed_knobs, rewrite, shrink_limit: shrink, folder: out }
+            .run()?;
     let (agreeing, seconds) = (count - findings.len(), start.elapsed().as_secs());
     println!("{agreeing} of {count} programs agree with CoreCLR ({seconds} s)");
     let groups = findings.iter().map(|finding| (finding.symptom.kind, Topic::of(finding.seed)));

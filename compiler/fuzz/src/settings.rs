@@ -18,6 +18,8 @@ pub struct Settings {
     pub verify: bool,
     /// The number of allocations between collections.
     pub gc_stress: Option<u32>,
+    /// Whether the program goes through `pgoc rewrite` and runs on CoreCLR, instead of being built.
+    pub rewrite: bool,
 }
 
 impl Settings {
@@ -26,7 +28,14 @@ impl Settings {
         let dice = Dice::new(!seed);
         let native = KNOBS.iter().filter(|knob| knob.backends.contains(&Backend::Native));
         let knobs = native.filter_map(|knob| Some((knob.name, draw_value(knob, &dice)?))).collect();
-        Self { knobs, verify: dice.percent(30), gc_stress: dice.percent(35).then(|| dice.pick(&[1, 2, 7, 50])) }
+        let (verify, gc_stress) = (dice.percent(30), dice.percent(35).then(|| dice.pick(&[1, 2, 7, 50])));
+        Self { knobs, verify, gc_stress, rewrite: false }
+    }
+
+    /// Keeps only the knobs that choose guesses.
+    pub fn for_rewrite(mut self) -> Self {
+        self.knobs.retain(|(name, _)| Knob::find(name).is_ok_and(|knob| knob.backends.contains(&Backend::RyuJit)));
+        Self { knobs: self.knobs, rewrite: true, ..Self::default() }
     }
 
     /// These settings, with some knobs fixed.
@@ -63,7 +72,8 @@ impl Settings {
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let stress = self.gc_stress.map(|period| format!("(run with PGOC_GC_STRESS={period})"));
-        let words = self.build_arguments().into_iter().chain(stress).join(" ");
+        let command = self.rewrite.then(|| "pgoc rewrite --target coreclr".into());
+        let words = command.into_iter().chain(self.build_arguments()).chain(stress).join(" ");
         f.write_str(if words.is_empty() { "the defaults" } else { &words })
     }
 }

@@ -108,6 +108,13 @@ fn pgoc_agrees_with_coreclr() {
 }
 
 #[test]
+fn rewritten_programs_agree_with_coreclr() {
+    let arguments = "--rewrite --topic mixed --count 6 --shrink 0 --set profile=wrong --set min_likelihood=0";
+    let (code, output) = fuzz(arguments, &TempDir::new().unwrap());
+    assert!(code == 0 && output.contains("6 of 6 programs agree"), "{output}");
+}
+
+#[test]
 fn wrong_output_and_crashes_are_findings() {
     let folder = TempDir::new().unwrap();
     let binary = r#"case $1 in P1) echo P1 0;; P2) kill -SEGV $$;; *) exec "$0.real" "$@";; esac"#;

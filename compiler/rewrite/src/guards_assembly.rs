@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use dotnetdll::binary::metadata::index::{CustomAttributeType, HasCustomAttribute, TypeDefOrRef, TypeOrMethodDef};
 use dotnetdll::binary::metadata::table;
-use dotnetdll::prelude as dll;
 use pgoc_types::{Core, Universe};
 
 use crate::body::{constructor_body, helper_body};
@@ -23,10 +22,7 @@ pub(crate) fn refer_to_class(references: &mut References) -> TypeDefOrRef {
 
 pub(crate) fn write(helpers: &[Helper<'_>], layout: &DelegateLayout, universe: Universe) -> Result<Vec<u8>> {
     const PUBLIC_STATIC_CLASS: u32 = 0x181;
-    let mut empty = dll::Resolution::new(dll::Module::new(format!("{NAME}.dll")));
-    empty.assembly = Some(dll::Assembly::new(NAME));
-    let mut module = Module::read(&empty.write(dll::WriteOptions { is_32_bit: false, is_executable: false })?, None)?;
-
+    let mut module = Module::empty(NAME)?;
     let object = module.references.ty(universe.core(Core::Object))?;
     add_class(&mut module, PUBLIC_STATIC_CLASS, NAMESPACE, CLASS, object);
     for helper in helpers {

@@ -5,6 +5,7 @@
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use pgoc_export::canonical_type;
 use pgoc_types::{GenericParameter, Generics, Method, Scope, Type, TypeKind};
 
 use crate::edit::References;
@@ -91,7 +92,7 @@ fn needed_parameters(
 
     // Instantiations that call the same type of delegate can have different guesses.
     for (a, b) in guards.iter().tuple_combinations() {
-        let differs = |&position: &usize| condition(a, position) != condition(b, position);
+        let differs = |&position: &usize| shared_as(a, position) != shared_as(b, position);
         if !needed.iter().any(differs) {
             needed.extend(all().find(differs));
         }
@@ -117,6 +118,14 @@ fn constraints(parameter: &GenericParameter, scope: Scope) -> Result<Vec<Type>> 
 fn condition(guard: &Guard, position: usize) -> Condition {
     let argument = type_arguments(guard.caller)[position];
     if argument.is_reference() { Condition::IsReference } else { Condition::Is(argument) }
+}
+
+/// Equal for two guards if their callers' arguments in this position let them share code.
+fn shared_as(guard: &Guard, position: usize) -> Condition {
+    match condition(guard, position) {
+        Condition::Is(argument) => Condition::Is(canonical_type(argument)),
+        Condition::IsReference => Condition::IsReference,
+    }
 }
 
 /// Those of its class, and then its own.

@@ -98,7 +98,7 @@ pub fn rewrite(program: Assembly, sites: &[GuessedSite], knobs: &Knobs, target: 
 
 /// The assembly's file, with a call to each of these helpers in place of its `Invoke`.
 fn call_helpers<'a>(assembly: Assembly, helpers: impl Iterator<Item = &'a Helper<'a>>) -> Result<Vec<u8>> {
-    let mut module = Module::read(assembly.bytes(), Some(assembly))?;
+    let mut module = Module::of(assembly)?;
     let references = &mut module.references;
     let class = guards_assembly::refer_to_class(references);
     let mut calls: IndexMap<MethodDef, Vec<_>> = IndexMap::new();

@@ -75,7 +75,10 @@ impl Planner<'_> {
         if invoke.full_name() != expected.full_name() {
             return Err(SkipReason::CallDiffers);
         }
-        if !invoke.argument_types().chain([invoke.signature().result]).all(can_name) {
+        if types_of(invoke).any(|ty| ty.checked().is_err()) {
+            return Err(SkipReason::TargetMissing);
+        }
+        if !types_of(invoke).all(can_name) {
             return Err(SkipReason::FunctionPointer);
         }
         Ok(Call { method, il_offset, invoke: token })
@@ -103,6 +106,9 @@ impl Planner<'_> {
     fn guard(&self, call: Call, guess: &ExactGuess) -> Result<Guard, SkipReason> {
         let counterpart = |method| self.counterparts.method(method).ok_or(SkipReason::TargetMissing);
         let (caller, target) = (counterpart(guess.caller)?, counterpart(guess.target)?);
+        if types_of(target).any(|ty| ty.checked().is_err()) {
+            return Err(SkipReason::TargetMissing);
+        }
         let owner = target.owner();
         if !target.is_static() && owner.is_value_type() {
             return Err(SkipReason::StructTarget);
@@ -144,6 +150,11 @@ fn invoke_at(method: MethodDef, il_offset: u32) -> Result<(Token, Method), SkipR
         }
         _ => Ok((token, invoke)),
     }
+}
+
+/// Those of its arguments and its result.
+fn types_of(method: Method) -> impl Iterator<Item = Type> {
+    method.argument_types().chain([method.signature().result])
 }
 
 fn can_be_called(target: Method) -> bool {

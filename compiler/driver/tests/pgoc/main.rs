@@ -17,6 +17,7 @@ mod process;
 mod program;
 mod quality;
 mod refusals;
+mod rewrite;
 mod support;
 mod synthesis;
 mod tiering;

@@ -175,5 +175,6 @@ static class Program
 
         Print(() => string.Join(" ", Enumerable.Range(0, 9).Where(x => x % 3 > 0).Select(x => $"#{x}").OrderBy(x => -x[1])));
         Print(() => Array.Find([1, 2, 3], x => x > 1));
+        Print(() => new List<int> { 1, 2, 3 }.Find(x => x > 2));
     }
 }

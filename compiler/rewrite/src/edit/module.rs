@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use dotnetdll::dll::DLL;
+use dotnetdll::prelude as dll;
 use pgoc_types::{Assembly, MethodDef, Token};
 use scroll::{LE, Pread, Pwrite};
 
@@ -15,8 +16,20 @@ pub(crate) struct Module {
 }
 
 impl Module {
-    /// `own` is the assembly that was loaded from these bytes, if any was.
-    pub fn read(bytes: &[u8], own: Option<Assembly>) -> Result<Self> {
+    pub fn of(assembly: Assembly) -> Result<Self> {
+        Self::read(assembly.bytes(), Some(assembly))
+    }
+
+    /// A new library with no types. Its bytes depend only on its name.
+    pub fn empty(name: &str) -> Result<Self> {
+        let mut empty = dll::Resolution::new(dll::Module::new(format!("{name}.dll")));
+        empty.assembly = Some(dll::Assembly::new(name));
+        let mut module = Self::read(&empty.write(dll::WriteOptions { is_32_bit: false, is_executable: false })?, None)?;
+        module.pe.clear_time_stamp();
+        Ok(module)
+    }
+
+    fn read(bytes: &[u8], own: Option<Assembly>) -> Result<Self> {
         Ok(Self { pe: Pe::read(bytes)?, references: References::new(Metadata::read(&DLL::parse(bytes)?)?, own) })
     }
 

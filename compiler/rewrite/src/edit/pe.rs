@@ -69,6 +69,11 @@ impl Pe {
         })
     }
 
+    pub fn clear_time_stamp(&mut self) {
+        let position = self.file_header + std::mem::offset_of!(pe::ImageFileHeader, time_date_stamp);
+        self.bytes[position..][..size_of::<u32>()].fill(0);
+    }
+
     /// The file from an address on.
     pub fn at(&self, rva: u32) -> Result<&[u8]> {
         self.bytes.get(self.offset_of(rva)?..).context("an address lies outside the file")
