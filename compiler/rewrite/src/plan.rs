@@ -75,7 +75,10 @@ impl Planner<'_> {
         if invoke.full_name() != expected.full_name() {
             return Err(SkipReason::CallDiffers);
         }
-        if types_of(invoke).any(|ty| ty.checked().is_err()) {
+        let parameters = method.owner().generic_parameters().into_iter().chain(method.generic_parameters());
+        let lacks_constraint =
+            parameters.flat_map(|it| it.constraints).any(|it| method.assembly().scope(Generics::NONE).ty(it).is_err());
+        if lacks_constraint || types_of(invoke).any(|ty| ty.checked().is_err()) {
             return Err(SkipReason::TargetMissing);
         }
         if !types_of(invoke).all(can_name) {

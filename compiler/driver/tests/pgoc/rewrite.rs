@@ -193,11 +193,12 @@ fn an_output_is_repeatable_and_replaces_only_its_own_kind() {
     assert!(contents(DROPPING.assembly.parent().unwrap()) == original);
 }
 
-/// The fields that the guards of a method's first call read, in order.
+/// The fields that the guards of a method's first rewritten call read, in order.
 fn fields_read_for(method: Method) -> String {
     let operations = |method: Method| method.il().unwrap().unwrap().instructions.iter().map(|it| &it.op);
-    let call = operations(method).find_map(|op| if let Op::Call(token) = op { Some(*token) } else { None });
-    let helper = method.scope().method(call.unwrap()).unwrap();
+    let calls = operations(method).filter_map(|op| if let Op::Call(token) = op { Some(*token) } else { None });
+    let mut callees = calls.map(|token| method.scope().method(token).unwrap());
+    let helper = callees.find(|callee| callee.assembly().name() == "Pgoc.Guards").unwrap();
     let fields = operations(helper).filter_map(|op| if let Op::LoadField(token) = op { Some(*token) } else { None });
     fields.map(|token| helper.scope().field(token).unwrap().name()).dedup().join(" ")
 }
@@ -207,7 +208,7 @@ fn nativeaot_gets_guards_for_its_own_core_library() {
     let core = scratch();
     let mut output = OsString::from("-out:");
     output.push(core.path().join("System.Private.CoreLib.dll"));
-    let options = ["-nologo", "-noconfig", "-nostdlib", "-target:library", "-runtimemetadataversion:v4.0.30319"];
+    let options = ["-optimize", "-noconfig", "-nostdlib", "-target:library", "-runtimemetadataversion:v4.0.30319"];
     let files = [output, test_program("stand_in_corelib.cs").into()];
     SDK.run_csc(&options.map(OsString::from).into_iter().chain(files).collect_vec()).unwrap().unwrap();
     let class_library = [core.path().into(), SDK.framework_folder()];

@@ -57,9 +57,13 @@ namespace System.Collections.Generic
         T[] _items;
         int _size;
 
+        static void Fail(int argument) { }
+
         // Its call is where CoreCLR's is.
         public T Find(Predicate<T> match)
         {
+            if (match is null)
+                Fail(20);
             for (int i = 0; i < _size; i++)
                 if (match(_items[i]))
                     return _items[i];
