@@ -89,9 +89,9 @@ impl Analysis {
 /// The calls in stubs and in pgoc's replacement bodies mean nothing to another runtime.
 fn in_real_il(sites: Vec<GuessedSite>) -> Vec<GuessedSite> {
     let is_real = |method: Method| {
-        method
-            .definition()
-            .is_some_and(|it| method.implementation() == Some(it) && it.assembly().origin() != Origin::Support)
+        method.definition().is_some_and(|it| {
+            it.has_il() && method.implementation() == Some(it) && it.assembly().origin() != Origin::Support
+        })
     };
     sites.into_iter().filter(|site| is_real(site.method)).collect()
 }
