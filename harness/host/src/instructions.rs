@@ -58,7 +58,9 @@ impl InstructionCounter {
         let (finished, counts) = if let Self::Valgrind(valgrind) = self {
             // Valgrind misses code that is written through a second mapping, and has little address space.
             command.env("DOTNET_EnableWriteXorExecute", "0").env("DOTNET_GCRegionRange", "0x400000000");
-            let options = ["--tool=callgrind", "--instr-atstart=no", "--combine-dumps=yes"];
+            // At Valgrind's usual low addresses the JIT fails on most calls, and falls back to unoptimized code.
+            let options =
+                ["--tool=callgrind", "--instr-atstart=no", "--combine-dumps=yes", "--aspace-minaddr=0x200000000"];
             under_valgrind(valgrind, &options, "--callgrind-out-file=", &command, limits)?
         } else {
             (process::run(&mut command, limits)?, files::read(file.path())?)

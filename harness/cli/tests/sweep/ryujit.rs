@@ -94,13 +94,13 @@ fn two_jits_are_gated_and_diffed_and_a_baseline_keeps_its_own() {
 
 #[test]
 fn only_the_instructions_of_the_final_code_are_counted() {
-    // The loop is `add`, `dec` and `jne`. Precompiled code only makes the start quicker.
+    // The loop is `add`, `dec` and `jne`, and a call adds 17 if it is optimized. Precompiled code only makes the start quicker.
     let source = "public class L { long n = 10000;
         [Benchmark] public long Run() { long sum = 0, i = n; do sum += i; while (--i != 0); return sum; } }";
     let lab = Lab::new("corpus = 'L.cs'\nbackend = 'ryujit'", "").with_file("L.cs", source);
     let sides = "--base-set DOTNET_ReadyToRun=1 --head-set DOTNET_ReadyToRun=1 --head-set profile=none";
     let counts = gate_figures(&lab, "instructions", sides, 0);
-    assert!(counts.iter().all(|count| (30_000.0..30_030.0).contains(count)), "{counts:?}");
+    assert!(counts.iter().all(|count| (30_000.0..30_020.0).contains(count)), "{counts:?}");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 using System.Reflection;
 using System.Runtime;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
 static unsafe class Counting
@@ -18,6 +19,8 @@ static unsafe class Counting
     /// <summary>Takes the arguments of a driver's `run`, which a plain program lacks.</summary>
     public static void Run(string[] arguments)
     {
+        // Random seeds would give a hash table other collisions in each process.
+        (StringSeed(null), HashCodeSeed(default)) = (0x9E3779B97F4A7C15, 0);
         OpenCounter();
         Action setUp = () => { }, cleanUp = () => { }, end = () => { };
         Action<long> repeat;
@@ -105,6 +108,12 @@ static unsafe class Counting
         if (valgrind != null)
             valgrind(arguments);
     }
+
+    [UnsafeAccessor(UnsafeAccessorKind.StaticField, Name = "<DefaultSeed>k__BackingField")]
+    static extern ref ulong StringSeed([UnsafeAccessorType("System.Marvin, System.Private.CoreLib")] object? owner);
+
+    [UnsafeAccessor(UnsafeAccessorKind.StaticField, Name = "s_seed")]
+    static extern ref uint HashCodeSeed(HashCode owner);
 
     [DllImport("libc")]
     static extern nint mmap(nint address, nint length, int protection, int flags, int file, nint offset);
