@@ -150,19 +150,23 @@ impl Sides<'_> {
         let [base, head] = [0, 1].map(|side| Decisions::read(name, &self.records[side], &evidence[side].inlines));
         let (base, head) = (base?, head?);
         let (guards, inlines) = (base.changed_guards(&head), base.changed_inlines(&head));
-        let listings = evidence[0].listings.as_ref().zip(evidence[1].listings.as_ref());
-        let listing = listings.map(|(base, head)| {
-            let [base, head] = [base, head].map(|listings| listings.get(name).map_or("", String::as_str));
-            listing_diff(base, head)
+        let sizes = self.sizes(name);
+        // A side with no code has an empty listing, which is not the same as a missing one.
+        let [base, head] = [0, 1].map(|side| match sizes[side] {
+            Some(_) => evidence[side].listings.as_ref()?.get(name).map(String::as_str),
+            None => Some(""),
         });
+        let listing = base.zip(head).map(|(base, head)| listing_diff(base, head));
+        let has_lost_a_listing = listing.is_none() && evidence.iter().all(|side| side.listings.is_some());
         if guards.is_empty()
             && inlines.as_ref().is_none_or(Vec::is_empty)
             && listing.as_ref().is_none_or(String::is_empty)
+            && !has_lost_a_listing
             && self.growth(name) == 0
         {
             return Ok(None);
         }
-        let [base, head] = self.sizes(name).map(|size| size.map_or("no code".into(), |size| count(size) + " bytes"));
+        let [base, head] = sizes.map(|size| size.map_or("no code".into(), |size| count(size) + " bytes"));
         Ok(Some(format!(
             "{}  {name}\n{base} in the base, {head} in the head.\n\n{}\n{}\n{}",
             self.program,

@@ -64,8 +64,8 @@ fn the_jit_inlines_each_guess_of_a_text_profile() {
 
 #[test]
 fn a_mibc_file_reads_back() {
-    let export =
-        Export::new("mibc", "max_candidates=4 likelihood_split=50/25 min_likelihood=25 profile_entry_count=1234");
+    let settings = "max_candidates=4 likelihood_split=50/25 min_likelihood=25 profile_entry_count=1234";
+    let export = Export::new("mibc", settings);
     let reader = Program::named("read_mibc.cs");
     let printed =
         stdout(reader.on_coreclr().arg(export.file("profile")).arg(&PROGRAM.assembly)).replace("Größe.Shop.", "");
@@ -82,6 +82,9 @@ fn a_mibc_file_reads_back() {
         assert!(printed.lines().any(|it| it == line), "{line}:\n{printed}");
     }
     assert!(!printed.contains("Sites:Shapes"), "ilc expands a call with two classes by itself");
+
+    let [first, later] = [export, Export::new("mibc", settings)].map(|it| fs::read(it.file("profile")).unwrap());
+    assert!(first == later, "the file depends on when it was written");
 }
 
 #[test]

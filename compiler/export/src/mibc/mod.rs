@@ -60,8 +60,17 @@ pub fn mibc(sites: &[GuessedSite], knobs: &Knobs, name: &str) -> Result<Exported
         CONFIGURATION.into_iter().flat_map(setting).chain([Instruction::Return]).collect(),
     );
 
-    let bytes = file.write(dll::WriteOptions { is_32_bit: true, is_executable: false })?;
+    let mut bytes = file.write(dll::WriteOptions { is_32_bit: true, is_executable: false })?;
+    clear_time_stamp(&mut bytes);
     Ok(Exported { bytes, sites: methods.iter().flat_map(SharedMethod::records).collect() })
+}
+
+/// The writer puts the time in the PE header, but equal profiles must be equal files for their cells to share a build.
+fn clear_time_stamp(file: &mut [u8]) {
+    const HEADER_POINTER: usize = 0x3c;
+    const STAMP_IN_HEADER: usize = 8;
+    let header = usize::from(u16::from_le_bytes([file[HEADER_POINTER], file[HEADER_POINTER + 1]]));
+    file[header + STAMP_IN_HEADER..][..size_of::<u32>()].fill(0);
 }
 
 /// Leaves out the calls that `ilc` expands over all their classes with no fallback, because a histogram would replace

@@ -6,8 +6,8 @@ use crate::gate::gate;
 use crate::lab::{Lab, PLAIN, column, number};
 
 /// With its lambda inlined, it allocates nothing.
-pub const LONE_LAMBDA: &str = "public class D { Func<D> make = () => new D(0); public D() { } D(int x) => make = null!;
-    [Benchmark] public void Drop() => make(); }";
+pub const LONE_LAMBDA: &str =
+    "public class D { Func<object> make = () => new object(); [Benchmark] public void Drop() => make(); }";
 
 const QUERIES: &str = "public class Q {
     int[] numbers = [.. Enumerable.Range(0, 500)];
@@ -55,7 +55,9 @@ fn a_gate_counts_instructions_against_a_stored_baseline() {
     let lab = lab("").with_file("D.cs", LONE_LAMBDA);
     gate(&lab, &["--save-baseline", "kept"], 0);
     let worse = ["--baseline", "kept", "--head-set", "profile=none", "--metrics", "result,allocation,instructions"];
-    assert_eq!(gate(&lab, &worse, 1).0, ["D:D.Drop instructions regressed", "D:D.Drop allocation regressed"]);
+    let mut findings = gate(&lab, &worse, 1).0;
+    findings.sort();
+    assert_eq!(findings, ["D:D.Drop allocation regressed", "D:D.Drop instructions regressed"]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn take_ilc_runs(lab: &Lab) -> Vec<String> {
 fn a_sweep_a_gate_and_a_stored_baseline_follow_the_recipe() {
     let lab = scripted(
         "toolchains.mine.ilc = 'mine'
-        grid.max_guards = [1, 2]
+        grid.max_candidates = [31, 32]
         cells.speed = { profile = 'none', ilc_args = '--Ot \"--feature:System.Linq.Enumerable.IsSizeOptimized=false\"' }
         cells.broken = { profile = 'none', ilc_args = '--broken' }
         cells.unknown = { profile = 'none', ilc_args = '--unknown' }",

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::lab::{Lab, PLAIN, column};
+use crate::nativeaot::LONE_LAMBDA;
 
 /// Puts a script in place of pgoc, which logs each verb and then runs `before` and the real one.
 fn with_logging_pgoc(lab: Lab, before: &str) -> Lab {
@@ -18,9 +19,8 @@ fn with_logging_pgoc(lab: Lab, before: &str) -> Lab {
 
 #[test]
 fn one_sweep_has_native_and_ryujit_cells() {
-    let source = "public class D { Func<object> make = () => new object(); [Benchmark] public void Drop() => make(); }";
     let grid = "grid = { toolchain = ['native', 'ryujit'], profile = ['none', 'synthesized'] }";
-    let lab = Lab::new(&format!("corpus = 'D.cs'\n{grid}"), "counts = false").with_file("D.cs", source);
+    let lab = Lab::new(&format!("corpus = 'D.cs'\n{grid}"), "counts = false").with_file("D.cs", LONE_LAMBDA);
     let printed = lab.sweep(&[]).exited_with(0).stdout;
     assert!(printed.contains("Only cells on the baseline's back end can be recommended"), "{printed}");
 
