@@ -42,7 +42,9 @@ def imports(sources):
                 return definer(target[:-1] + name)
         return module
 
-    used = {module: [absolute(module, path) for path in paths_in(export.sub("", text))] for module, text in code.items()}
+    used = {
+        module: [absolute(module, path) for path in paths_in(export.sub("", text))] for module, text in code.items()
+    }
     return {module: {definer(path) for path in paths if path} - {module} for module, paths in used.items()}
 
 

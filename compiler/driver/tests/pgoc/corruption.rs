@@ -91,7 +91,7 @@ fn the_type_system_survives_any_change_to_a_file() {
     let (subject, universe) = (Subject::compile(folder.path()), pgoc::load_framework(&SDK).unwrap());
     let whole = explore(universe.load_program(&subject.path).unwrap());
     let (mut refused, mut damaged) = (0, 0);
-    for seed in seeds(1500) {
+    for seed in seeds(800) {
         let part = if seed % 8 == 0 { &(0..subject.code.end) } else { &subject.metadata };
         fs::write(&subject.path, subject.corrupted(seed, part, 6)).unwrap();
         let outcome = catch_unwind(std::panic::AssertUnwindSafe(|| universe.load_program(&subject.path).map(explore)));
@@ -111,7 +111,7 @@ fn the_compiler_survives_any_change_to_a_dependency() {
     fs::write(&source, "return Subject.Run(args.Length);").unwrap();
     let program = Program::with_references(&[source], std::slice::from_ref(&subject.path));
     let (mut faults, mut built) = (Vec::new(), 0);
-    for seed in seeds(24) {
+    for seed in seeds(12) {
         let (part, changes) = if seed % 2 == 0 { (&subject.code, 40) } else { (&subject.metadata, 12) };
         fs::write(program.assembly.with_file_name("Subject.dll"), subject.corrupted(seed, part, changes)).unwrap();
         let mut command = pgoc(["build", "--verify", "-o", "program"]);

@@ -1,6 +1,7 @@
 //! Takes what pgoc wrote into a store of builds.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -34,11 +35,12 @@ impl Importer {
     }
 
     fn tree_ids(&mut self, xml: &Path) -> Result<&[String]> {
-        let inode = xml.metadata()?.ino();
-        if !self.tree_ids.contains_key(&inode) {
-            let inlines = Inlines::Xml(fs::read_to_string(xml)?);
-            self.tree_ids.insert(inode, inlines.trees()?.into_iter().map(|tree| tree.id).collect());
-        }
-        Ok(&self.tree_ids[&inode])
+        Ok(match self.tree_ids.entry(xml.metadata()?.ino()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let inlines = Inlines::Xml(fs::read_to_string(xml)?);
+                new.insert(inlines.trees()?.into_iter().map(|tree| tree.id).collect())
+            }
+        })
     }
 }

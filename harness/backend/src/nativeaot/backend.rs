@@ -1,6 +1,7 @@
 //! `ilc` as a [`Backend`].
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -80,11 +81,11 @@ impl NativeAot {
         let scratch = files::scratch()?;
         let (input, guesses) = self.prepare_input(workload, settings, scratch.path())?;
         let key = input.add_to(Key::new("ilc 1").with(&self.provenance.hash))?;
-        if !compiled.contains_key(&key.hex()) {
+        if let Entry::Vacant(new) = compiled.entry(key.hex()) {
             let cached = build_cache::take(&self.cache, &key, store)?;
             let outcome =
                 Failure::contain(cached.map_or_else(|| self.compile(&input, &key, scratch.path(), store), Ok))?;
-            compiled.insert(key.hex(), outcome.map_err(Failure::in_build));
+            new.insert(outcome.map_err(Failure::in_build));
         }
         let row = compiled[&key.hex()].clone()?;
 
