@@ -52,14 +52,14 @@ impl fmt::Display for EventName {
 }
 
 impl MethodKey {
-    /// From pgoc's `Ns.Type[int]:Method[long](int):int:this`, or that name as inline XML spells it.
+    /// From pgoc's `Ns.Type[int]:Method[long](int):int:this`, that name as inline XML spells it, or an event's as text.
     pub fn of(full_name: &str) -> Self {
         let (owner, rest) = full_name.split_once(':').unwrap_or(("", full_name));
         let (name, rest) = rest.split_once('(').unwrap_or((rest, ""));
         Self::new(owner, name, rest.split(')').next().unwrap_or_default())
     }
 
-    /// As [`Self::of`], where the name may be an event's as text, which does not say whether the method is generic.
+    /// As [`Self::of`], but never generic. An event's name as text shows that only if a parameter has a type such as `!!0`.
     pub fn loose(name: &str) -> Self {
         Self { is_generic: false, ..Self::of(name) }
     }
@@ -76,7 +76,7 @@ impl MethodKey {
             owner: owner.into(),
             primitives: split_list(arguments).map(primitive).collect(),
             name: name.into(),
-            is_generic: !own_arguments.is_empty(),
+            is_generic: !own_arguments.is_empty() || parameters.contains("!!"),
             parameters: split_list(&plain(parameters)).count(),
         }
     }
@@ -133,5 +133,6 @@ mod tests {
         let keys =
             ["L`1[int]:M()", "L`1[long]:M()", "L`1[P]:M()", "L`1[P]:M(int)", "L`1[P]:M[int](int)"].map(MethodKey::of);
         assert!(keys.iter().all_unique());
+        assert_eq!(MethodKey::of("L`1[P]:M(!!0)"), keys[4]);
     }
 }

@@ -58,12 +58,14 @@ pub fn decisions(store: &BuildStore, builds: [&BuildRow; 2], assembly: &str) -> 
 }
 
 fn pair_calls(program: &str, tree: &InlineTree<'_>, ryujit: &[InlineAttempt]) -> Result<Vec<Decision>> {
-    let mut theirs = ryujit.iter().rev().into_group_map_by(|it| MethodKey::loose(&it.callee));
+    let mut theirs = ryujit.iter().rev().into_group_map_by(|it| MethodKey::of(&it.callee));
     let mut inlined_by_both = HashSet::from([InlinePath::default()]);
     let (mut decisions, stock) = (Vec::new(), Knobs::default());
     for attempt in tree.attempts()?.into_iter().sorted_by_cached_key(place) {
         let is_seen_by_both = inlined_by_both.contains(&attempt.inline_path);
-        let partner = theirs.get_mut(&MethodKey::loose(&attempt.callee)).filter(|_| is_seen_by_both).and_then(Vec::pop);
+        let exact = Some(MethodKey::of(&attempt.callee)).filter(|key| theirs.contains_key(key));
+        let key = exact.unwrap_or_else(|| MethodKey::loose(&attempt.callee));
+        let partner = theirs.get_mut(&key).filter(|_| is_seen_by_both).and_then(Vec::pop);
         if partner.is_some_and(|it| it.inlined) {
             inlined_by_both.insert(attempt.path_within());
         }
