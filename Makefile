@@ -17,6 +17,8 @@ PGOLAB = "$${CARGO_TARGET_DIR:-target}/release/pgolab"
 PGOC = "$${CARGO_TARGET_DIR:-target}/release/pgoc"
 VENV_PYTHON = "$$(scripts/ensure-python.sh)/bin/python"
 PYTHON_MODULE = $(VENV_PYTHON) -m
+# There are no doc tests, and looking for them takes a while.
+RUST_TESTS = cargo test --release --locked --workspace --lib --bins --tests
 
 build: rust sdk
 	cargo build --release --locked --workspace
@@ -53,12 +55,16 @@ dist: rust
 	cargo build --release --locked --workspace
 	scripts/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist
 
-test: rust sdk python test-tools lint test-rust test-python size-gate
+# The Python tests keep only one core busy, so they run beside the Rust ones.
+test: rust sdk python test-tools lint build
+	$(RUST_TESTS) --no-run
+	$(MAKE) test-python & python=$$!; $(MAKE) test-rust; status=$$?; wait $$python && exit $$status
+	$(MAKE) size-gate
 	@echo "Left out: the tests that need ilc. 'make test-nativeaot' runs them."
 
 # The build comes first because the harness's tests run pgoc.
 test-rust: build test-tools
-	cargo test --release --locked --workspace
+	$(RUST_TESTS)
 
 # The notebooks and the report's page, on a small sweep.
 test-python: build python test-tools
