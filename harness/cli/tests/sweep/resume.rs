@@ -40,8 +40,8 @@ fn with_own_cache(lab: &Lab, arguments: &[&str]) -> Command {
 /// Each kill comes a random moment after the journal has grown by a random amount. So the kills spread over all the
 /// phases, however fast the machine is.
 #[test]
-fn a_sweep_that_is_killed_again_and_again_keeps_every_pair_and_ends_as_if_left_alone() {
-    let experiment = "corpus = '*.cs'\ngrid = { inline_policy = ['default', 'extended'] }\n[measurement]\npairs = 40\nsample_ms = 0.2";
+fn a_sweep_killed_twenty_times_keeps_every_pair_and_ends_as_if_left_alone() {
+    let experiment = "corpus = '*.cs'\ngrid = { inline_policy = ['default', 'extended'] }\n[measurement]\npairs = 100\nsample_ms = 0.2";
     let lab = Lab::new("", "")
         .with_file("experiment.toml", experiment)
         .with_file("D.cs", include_str!("../programs/Delegates.cs"));
@@ -50,7 +50,7 @@ fn a_sweep_that_is_killed_again_and_again_keeps_every_pair_and_ends_as_if_left_a
         || ["benchmarks", "builds", "checks", "counts", "efforts", "samples"].map(journal).concat().lines().count();
 
     let (mut rng, mut kept) = (ChaCha8Rng::seed_from_u64(1), String::new());
-    for _ in 0..8 {
+    for _ in 0..20 {
         let goal = rows() + rng.random_range(0..=if kept.is_empty() { 4 } else { 30 });
         let mut sweep = lab.command(&[]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         wait_until(|| rows() >= goal || sweep.try_wait().unwrap().is_some());
@@ -69,11 +69,11 @@ fn a_sweep_that_is_killed_again_and_again_keeps_every_pair_and_ends_as_if_left_a
 
     let (resumed, samples) = (exact_columns(&lab), lab.csv("journal/samples"));
     let treatments = samples.iter().counts_by(|row| (&row["benchmark"], &row["head_binary"], &row["operations"]));
-    assert_eq!(treatments.values().collect_vec(), [&80; 6]);
+    assert_eq!(treatments.values().collect_vec(), [&200; 6]);
     assert!(samples.iter().map(|row| ["benchmark", "head_binary", "pair", "side"].map(|key| &row[key])).all_unique());
 
     fs::remove_dir_all(lab.path("results")).unwrap();
-    let lab = lab.with_file("experiment.toml", &experiment.replace("40", "6"));
+    let lab = lab.with_file("experiment.toml", &experiment.replace("100", "6"));
     lab.sweep(&[]).exited_with(0);
     assert_eq!(resumed, exact_columns(&lab));
 }
