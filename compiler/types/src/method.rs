@@ -53,6 +53,8 @@ pub enum Stub {
     Filter(Method, u32),
     /// The same code, compiled on the guess that the argument in this position is a delegate with this entry point.
     Clone(Method, u32, Method),
+    /// A virtual method of one `System.Type` parameter, or its slot, for the calls that pass this type.
+    Specialized(Method, Type),
     /// Throws, in place of an interface's method for which this type has no one body.
     Unresolved(Method, Type, Unresolved),
 }
@@ -73,6 +75,7 @@ impl Stub {
         | Self::Multicast(it)
         | Self::Filter(it, _)
         | Self::Clone(it, ..)
+        | Self::Specialized(it, _)
         | Self::Unresolved(it, ..)) = self;
         it
     }
@@ -207,9 +210,9 @@ impl Method {
                 let parameters = vec![universe.primitive(Primitive::IntPtr), universe.core(Core::Object)];
                 Signature { has_this: false, parameters, result: universe.primitive(Primitive::Boolean) }
             }
-            MethodKind::Stub(Stub::Clone(original, ..) | Stub::Unresolved(original, ..)) => {
-                original.signature().clone()
-            }
+            MethodKind::Stub(
+                Stub::Clone(original, ..) | Stub::Specialized(original, _) | Stub::Unresolved(original, ..),
+            ) => original.signature().clone(),
             MethodKind::Stub(stub) => Signature { has_this: true, ..stub.subject().signature().clone() },
         })
     }
@@ -230,6 +233,9 @@ impl Method {
     /// The definition that supplies its IL and its inlining attributes: its own, or a replacement.
     pub fn implementation(self) -> Option<MethodDef> {
         *memo(&self.0.implementation, || {
+            if let MethodKind::Stub(Stub::Specialized(original, _)) = self.kind() {
+                return original.implementation();
+            }
             self.definition().map(|own| own.overlay().filter(|overlay| overlay.has_il()).unwrap_or(own))
         })
     }

@@ -61,6 +61,7 @@ impl Method {
             MethodKind::Stub(Stub::Clone(original, position, entry)) => {
                 format!("{original} (clone for argument {position} = {})", entry.behind_stub())
             }
+            MethodKind::Stub(Stub::Specialized(original, ty)) => format!("{original} (for typeof({ty}))"),
             MethodKind::Stub(Stub::Unresolved(declaration, class, _)) => {
                 format!("{declaration} (unresolved on {class})")
             }

@@ -1,5 +1,6 @@
 //! Inline policies in whole programs, what follows from inlining, and how it is explained.
 
+use std::collections::HashSet;
 use std::fs;
 
 use itertools::Itertools;
@@ -116,4 +117,29 @@ fn explain_gives_each_candidates_fate_and_each_inlines_reason() {
         );
     }
     assert!(explain(&program, "Program:Apply", "max_candidates=2").contains("more than max_candidates"));
+}
+
+/// Formatting a number asks a culture for its number format, through a method that can also give its date format.
+#[test]
+fn no_policy_changes_what_is_reachable_by_more_than_it_inlines() {
+    let program = Program::from_text("System.Console.WriteLine($\"{args.Length - 7} of {args.Length + 9L:D3}\");");
+    let whole = program.build("profile=none inline_policy=none").record().methods;
+    assert!(!whole.iter().any(|it| it.method.contains("Calendar") || it.method.starts_with("System.Enum:")));
+
+    for settings in ["inline_policy=default", "inline_policy=random", "profile=none", "profile=measured", ""] {
+        let explanation = explain(&program, "*", settings);
+        let compiled: HashSet<_> = explanation.lines().filter(|line| !line.starts_with(' ')).collect();
+        let inlined = explanation.lines().filter_map(|line| line.trim_start().strip_prefix("+ IL "));
+        let inlined: HashSet<_> =
+            inlined.filter_map(|line| Some(line.split_once(' ')?.1.rsplit_once(" [")?.0)).collect();
+        let bytes = |is_counted: &dyn Fn(&str) -> bool| -> u32 {
+            whole.iter().filter(|it| is_counted(&it.method)).map(|it| it.code_bytes).sum()
+        };
+        let dropped = bytes(&|method| !compiled.contains(method) && !inlined.contains(method));
+        let inlined = bytes(&|method| inlined.contains(method));
+        assert!(
+            dropped < inlined,
+            "{settings}: it inlines {inlined} bytes, and {dropped} others are no longer reached"
+        );
+    }
 }

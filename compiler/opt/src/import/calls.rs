@@ -119,10 +119,23 @@ impl Importer<'_> {
         let Some(target) = final_target(method, receiver.ty) else {
             self.site.receiver = receiver.ty.filter(|ty| ty.is_reference());
             self.site.has_spilled_receiver = self.flow.spilled.contains(&receiver.scalar()?);
-            return self.call_as(Callee::Virtual(method.slot()), method, &arguments);
+            return self.call_as(Callee::Virtual(self.selector(method, &arguments)), method, &arguments);
         };
         self.site.devirtualized_from = Some(method);
         self.call(target, &arguments)
+    }
+
+    /// A call that passes only a known type gets a slot of its own, whose methods are compiled for that type. What they
+    /// do for other types is then never reachable, whether or not they are inlined.
+    fn selector(&self, method: Method, arguments: &[Operand]) -> Method {
+        let known = match (arguments, &method.signature().parameters[..]) {
+            ([_, argument], [ty]) if ty.is(Core::Type) => argument.parts.first().and_then(|&it| self.known_type(it)),
+            _ => None,
+        };
+        match known.filter(|_| self.bodies.purpose == Purpose::Compilation && !method.owner().is(Core::Type)) {
+            Some(ty) => Method::stub(Stub::Specialized(method.slot(), ty)),
+            None => method.slot(),
+        }
     }
 
     /// `arguments` start with the address of a `ty`, unless the method is static.

@@ -105,10 +105,13 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
     let (parameters, results) = signature.clone().unwrap_or_default();
     let has_object = match method.kind() {
         MethodKind::Defined { owner, .. } => !method.is_static() && !owner.is_value_type(),
-        kind => matches!(kind, MethodKind::Stub(Stub::Unboxing(_))),
+        kind => matches!(kind, MethodKind::Stub(Stub::Unboxing(_) | Stub::Specialized(..))),
     };
     let empty = || Body::new(&parameters, &results, has_object);
-    let subject = if let MethodKind::Stub(Stub::Filter(parent, _)) = method.kind() { parent } else { method };
+    let subject = match method.kind() {
+        MethodKind::Stub(Stub::Filter(subject, _) | Stub::Specialized(subject, _)) => subject,
+        _ => method,
+    };
     let mut importer = Importer {
         bodies,
         evaluation_depth,
@@ -153,10 +156,13 @@ impl Importer<'_> {
             self.il = self.method.il()?;
             return self.filter(clause as usize);
         }
-        let arguments = self.incoming_arguments()?;
-        if let MethodKind::Stub(stub) = method.kind() {
-            return self.stub(stub, arguments);
+        let mut arguments = self.incoming_arguments()?;
+        match method.kind() {
+            MethodKind::Stub(Stub::Specialized(_, ty)) => arguments[1] = self.type_object(ty),
+            MethodKind::Stub(stub) => return self.stub(stub, arguments),
+            _ => {}
         }
+        let method = self.method;
         if let Some(result) = self.built_in(method, &arguments)? {
             return self.finish(result);
         }

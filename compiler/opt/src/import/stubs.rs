@@ -19,7 +19,7 @@ impl Importer<'_> {
             Stub::OpenStatic(target) => self.call(target, &arguments[1..])?,
             Stub::Multicast(invoke) => self.invoke_each(invoke, &arguments)?,
             Stub::Unresolved(declaration, class, cause) => return self.throw_unresolved(declaration, class, cause),
-            Stub::Filter(..) | Stub::Clone(..) => unreachable!("it has IL"),
+            Stub::Filter(..) | Stub::Clone(..) | Stub::Specialized(..) => unreachable!("it has IL"),
         };
         self.finish(result)
     }

@@ -34,11 +34,11 @@ impl Importer<'_> {
         }))
     }
 
-    fn known_type(&self, value: Value) -> Option<Type> {
+    pub(crate) fn known_type(&self, value: Value) -> Option<Type> {
         if let Symbol::TypeObject(ty) = *self.body.symbol(value)? { Some(ty).filter(|ty| !ty.is_open()) } else { None }
     }
 
-    fn type_object(&mut self, ty: Type) -> Operand {
+    pub(crate) fn type_object(&mut self, ty: Type) -> Operand {
         Operand::typed(self.address(Symbol::TypeObject(ty)), self.universe.core(Core::RuntimeType))
     }
 
