@@ -2,14 +2,49 @@
 
 use itertools::Itertools;
 use pgoc_contract::Matching;
+use pgoc_ir::{Call, Callee};
 use pgoc_types::{Method, Type};
 
 use crate::matching::matches;
-use crate::{BoundTarget, Dispatch, Reach, Target, multicast_selector};
+use crate::{BoundTarget, Reach, multicast_selector};
+
+/// How an indirect call finds its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dispatch {
+    /// Names the `Invoke` method.
+    Delegate(Method),
+    /// Names the slot, and a type that the receiver is known to have.
+    Virtual(Method, Type),
+}
+
+impl Dispatch {
+    /// `None` for a direct call, or one through a pointer.
+    pub fn of(call: &Call) -> Option<Self> {
+        match call.callee {
+            Callee::Virtual(selector) => Some(Self::Virtual(selector, call.site.receiver.unwrap_or(selector.owner()))),
+            Callee::Delegate(invoke) => Some(Self::Delegate(invoke)),
+            _ => None,
+        }
+    }
+
+    pub fn callee(self) -> Method {
+        let (Self::Delegate(callee) | Self::Virtual(callee, _)) = self;
+        callee
+    }
+}
+
+/// What an indirect call can turn out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// The entry point, which takes the receiver or the delegate's target first.
+    pub entry: Method,
+    /// The receiver's class. `None` for a delegate, whose guard compares entry points.
+    pub class: Option<Type>,
+}
 
 impl Reach {
     /// The entry points that a delegate made there can have.
-    pub(crate) fn entries_of(&self, bound: BoundTarget) -> Vec<Method> {
+    pub fn entries_of(&self, bound: BoundTarget) -> Vec<Method> {
         match bound {
             BoundTarget::Entry(entry) => vec![entry],
             BoundTarget::Selector(selector) => self.targets(selector).iter().map(|&(_, it)| it).unique().collect(),
@@ -23,7 +58,7 @@ impl Reach {
     }
 
     /// Signatures say nothing more about classes, so the level matters only for delegates.
-    pub(crate) fn matching_targets(&self, dispatch: Dispatch, level: Matching) -> Vec<Target> {
+    pub fn matching_targets(&self, dispatch: Dispatch, level: Matching) -> Vec<Target> {
         match dispatch {
             Dispatch::Virtual(selector, bound) => {
                 let narrower = if selector.owner().casts_to(bound) { selector.owner() } else { bound };
@@ -50,7 +85,7 @@ impl Reach {
     }
 
     /// The one entry point that every delegate which can reach the call has. Null is checked for as in any call.
-    pub(crate) fn proved_entry(&self, invoke: Method) -> Option<Method> {
+    pub fn proved_entry(&self, invoke: Method) -> Option<Method> {
         // Any delegate could have been combined, if the program can combine delegates at all.
         if !self.targets(multicast_selector(invoke.universe()).ok()?).is_empty() {
             return None;

@@ -1,35 +1,21 @@
-//! Whole-program analysis: substitutions, reachability with reasons, and the profiles that guess indirect calls.
+//! Whole-program analysis: substitutions, reachability with reasons, and the targets that the closed world allows.
 //!
-//! It knows nothing of IR or code generation. Whoever reads a method's code reports it as a list of [`Need`]s, and then
-//! as a [`Summary`].
+//! It knows nothing of profiles or code generation. Whoever reads a method's code reports it as a list of [`Need`]s.
 
 mod candidates;
-mod cloning;
 mod dispatch;
 mod expansion;
-mod flow;
-mod frequency;
-mod guesses;
 mod matching;
-mod measured;
-mod profile;
 mod reach;
-mod site;
 mod subtypes;
-mod survey;
 mod switches;
 mod unsupported;
 
+pub use candidates::{Dispatch, Target};
 pub use dispatch::{multicast_selector, struct_default, virtual_target};
 pub use expansion::endless_expansion;
-pub use frequency::loop_weight;
-pub use measured::Measurements;
-pub use profile::Profile;
+pub use matching::matches;
 pub use reach::{Binding, BoundTarget, Need, Reach};
-pub use site::{
-    CallPoint, Candidate, Context, Dispatch, Guess, GuessedSite, IndirectSite, SiteProfile, Target, Verdict,
-};
-pub use survey::{CallSummary, Called, Summary, Survey};
 pub use switches::{constant_field, is_folded_switch, switch_value, unsupported_setting};
 pub use unsupported::{
     Feature, compares_by_culture, loads_culture, needs_reflection_to_print, only_for_the_library, refused_to_users,

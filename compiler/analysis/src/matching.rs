@@ -5,7 +5,7 @@ use pgoc_contract::Matching;
 use pgoc_types::{Method, Type, TypeKind};
 
 /// `entry` is what a delegate calls, with the delegate's target as first argument.
-pub(crate) fn matches(level: Matching, invoke: Method, entry: Method) -> bool {
+pub fn matches(level: Matching, invoke: Method, entry: Method) -> bool {
     let site = invoke.signature();
     let all = |fits: fn(Type, Type) -> bool| {
         let mut parameters = site.parameters.iter().zip_longest(entry.argument_types().skip(1));

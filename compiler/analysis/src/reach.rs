@@ -34,7 +34,6 @@ pub enum Need {
 pub struct Binding {
     pub delegate: Type,
     pub target: BoundTarget,
-    pub loop_depth: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,8 +53,6 @@ pub struct Reach {
     pub instances: FxIndexSet<Type>,
     selectors: FxIndexMap<Method, Selector>,
     pub type_tests: FxIndexSet<Type>,
-    /// With the method that holds each.
-    pub(crate) bindings: Vec<(Method, Binding)>,
     pub(crate) bound_by_delegate: FxIndexMap<Type, FxIndexSet<BoundTarget>>,
     pub traps: Vec<(Method, Arc<str>)>,
     subtypes: Subtypes,
@@ -115,8 +112,13 @@ impl Reach {
     }
 
     /// What a call of `selector` reaches on an object of that class.
-    pub(crate) fn target(&self, class: Type, selector: Method) -> Option<Method> {
+    pub fn target(&self, class: Type, selector: Method) -> Option<Method> {
         self.resolved.get(&(class, selector)).copied().or_else(|| virtual_target(class, selector))
+    }
+
+    /// The entry points of all the delegates that are made.
+    pub fn bound_entries(&self) -> impl Iterator<Item = Method> {
+        self.bound_by_delegate.values().flatten().flat_map(|&bound| self.entries_of(bound))
     }
 
     /// The calls that lead to `method`, from a root down to itself.
@@ -135,7 +137,6 @@ impl Reach {
             Need::TypeObject(_) => {}
             Need::TypeTest(ty) => _ = self.type_tests.insert(ty),
             Need::Binding(binding) => {
-                self.bindings.extend(by.map(|method| (method, binding)));
                 self.bound_by_delegate.entry(binding.delegate).or_default().insert(binding.target);
             }
             Need::Unsupported(reason) => self.traps.extend(by.map(|method| (method, reason))),

@@ -4,37 +4,128 @@
 
 use crate::table::knobs;
 use crate::values::{
-    Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct, Real,
-    Switch, Text, Trust, Weight,
+    Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct, Real, Runs,
+    Switch, Text, Trips, Trust, Weight,
 };
 
 knobs! {
     /// Where guesses come from. `none` guesses nothing. `measured` counts a run of an instrumented
     /// binary, and ignores `max_candidates`, `likelihood_split` and `matching`. `wrong` guesses the lowest-ranked
-    /// candidates, to price a miss. On the `ryujit` back end, `measured` is Dynamic PGO.
+    /// candidates, to price a miss. `external` takes its likelihoods from `profile_file` or `profile_command`. On the
+    /// `ryujit` back end, `measured` is Dynamic PGO.
     profile: Profile = "synthesized", [Native, RyuJit, NativeAot];
 
-    /// A site with more possible targets than this gets no guess.
-    max_candidates: Bounded<1, { u32::MAX }> = "32", [Native, RyuJit, NativeAot];
+    /// With `profile=external`, a table of likelihoods in the form that `pgoc candidates` writes.
+    profile_file: FileName = "", [Native, RyuJit, NativeAot], Guessing;
+
+    /// With `profile=external`, a program that reads the table of `pgoc candidates` on stdin, and prints it with
+    /// likelihoods of its own.
+    profile_command: FileName = "", [Native, RyuJit, NativeAot], Guessing;
+
+    /// A site with more possible targets than this gets no synthesized guess.
+    max_candidates: Bounded<1, { u32::MAX }> = "32", [Native, RyuJit, NativeAot], Guessing;
 
     /// How likelihood is shared among a site's candidates: evenly, halving by rank, by estimated frequency, or as
     /// given. Rank is by estimated frequency, ties by name.
-    likelihood_split: LikelihoodSplit = "weighted", [Native, RyuJit, NativeAot];
+    likelihood_split: LikelihoodSplit = "weighted", [Native, RyuJit, NativeAot], Guessing;
 
     /// Which address-taken methods are a site's candidates: same shape with all reference types alike, legally
     /// bindable, identical signature, seen bound to that delegate type, or able to flow to that site. At a virtual
     /// call, the first four all take the constructed classes that fit.
-    matching: Matching = "flow", [Native, RyuJit, NativeAot];
+    matching: Matching = "flow", [Native, RyuJit, NativeAot], Guessing;
 
     /// The most guards emitted at one site.
-    max_guards: Bounded<1, 5> = "3", [Native, RyuJit, NativeAot];
+    max_guards: Bounded<1, 5> = "3", [Native, RyuJit, NativeAot], Guessing;
 
     /// The least likelihood, in percent, that earns a guard.
-    min_likelihood: Bounded<0, 100> = "30", [Native, RyuJit, NativeAot];
+    min_likelihood: Bounded<0, 100> = "30", [Native, RyuJit, NativeAot], Guessing;
 
-    /// A site in the library, with no candidate from the program, gets no synthesized guess if it is estimated to run less
-    /// often than this. No site that only cold code reaches gets one.
-    min_site_frequency: Real<0, 1_000_000_000> = "32768", [Native, RyuJit, NativeAot];
+    /// A site gets its synthesized guards only if their likelihoods add up to this percentage.
+    min_confidence: Bounded<0, 100> = "70", [Native, RyuJit, NativeAot], Guessing;
+
+    /// A site gets its synthesized guards only if they are estimated to pass this often.
+    min_guard_hits: Runs = "100", [Native, RyuJit, NativeAot], Guessing;
+
+    /// A site in the library, with no candidate from the application, gets no synthesized guess if it is estimated to
+    /// run less often than this.
+    min_site_frequency: Runs = "100", [Native, RyuJit, NativeAot], Guessing;
+
+    /// A site that lies within this many inlines of guessed calls gets no synthesized guess.
+    max_guard_depth: Bounded<1, 255> = "3", [Native], Guessing;
+
+    /// Whether LINQ uses the fewer and slower iterators that NativeAOT gives it, which is the runtime setting
+    /// `System.Linq.Enumerable.IsSizeOptimized`. `auto` follows the program's own settings. Without one it is true in
+    /// what is made for NativeAOT, and false elsewhere.
+    linq_size_optimized: Switch = "auto", [Native, NativeAot], Scan;
+
+    // Synthesis: flow.
+
+    /// A set of more classes or delegate targets than this saturates, and says no more than its declared type.
+    flow_max_targets: Bounded<1, 1024> = "32", [Native, RyuJit, NativeAot], Flow;
+
+    /// The most origins for which a set keeps the carriers of one class apart. 0 merges them all.
+    flow_max_origins: Bounded<0, 1024> = "4", [Native, RyuJit, NativeAot], Flow;
+
+    /// The most times that methods are analysed again for one caller or one carrier, over the whole program.
+    flow_max_contexts: Limit = "20000", [Native, RyuJit, NativeAot], Flow;
+
+    /// The most fields in a carrier that is not an iterator.
+    flow_max_carrier_fields: Limit = "8", [Native, RyuJit, NativeAot], Flow;
+
+    // Synthesis: frequencies.
+
+    /// How many times a loop in the application is taken to run.
+    application_loop_trips: Trips = "32", [Native, RyuJit, NativeAot], Frequency;
+
+    /// How many times a loop in the library is taken to run, where the prior does not say.
+    library_loop_trips: Trips = "4", [Native, RyuJit, NativeAot], Frequency;
+
+    /// Takes the place of `library_loop_trips` in the core library's methods that have only primitive type arguments,
+    /// or none. Their loops mostly go over digits and formats, and nest deeply.
+    core_loop_trips: Trips = "1.5", [Native, RyuJit, NativeAot], Frequency;
+
+    /// The most times that a loop is taken to run, whatever its constant bound or the prior says.
+    max_loop_trips: Trips = "1024", [Native, RyuJit, NativeAot], Frequency;
+
+    /// Whether the library's branches go as they went in the programs that the prior was trained on.
+    library_prior: bool = "true", [Native, RyuJit, NativeAot], Frequency;
+
+    /// The most times that a recursive method of the application is taken to run for each call from outside.
+    application_recursion: Trips = "32", [Native, RyuJit, NativeAot], Frequency;
+
+    /// The most times that a recursive method of the library is taken to run for each call from outside.
+    library_recursion: Trips = "2", [Native, RyuJit, NativeAot], Frequency;
+
+    /// The most times that a method is taken to be called.
+    max_frequency: Runs = "100000", [Native, RyuJit, NativeAot], Frequency;
+
+    /// An indirect call is shared among its targets by this power of how often each is made.
+    target_exponent: Real<0, 4> = "0.25", [Native, RyuJit, NativeAot], Frequency;
+
+    /// The likelihood, in percent, that a delegate is a multicast one, if it can be a combination of several targets.
+    multicast_likelihood: Bounded<0, 100> = "80", [Native, RyuJit, NativeAot], Frequency;
+
+    // Synthesis: what the estimates earn.
+
+    /// A method of the application is warm, and gets weights, if one of its blocks is estimated to run this often.
+    warm_application_frequency: Runs = "1.5", [Native, RyuJit, NativeAot];
+
+    /// A method of the library is warm, and gets weights, if one of its blocks is estimated to run this often.
+    warm_library_frequency: Runs = "10", [Native, RyuJit, NativeAot];
+
+    /// A warm method of the application counts as called at least this often.
+    warm_application_entries: Runs = "100", [Native, RyuJit, NativeAot];
+
+    /// The inliner is given the weight of a call in a warm method if the call is estimated to run this often, and
+    /// `hot_frequency_per_byte` more. 0 gives no call a weight.
+    hot_frequency: Runs = "10", [Native];
+
+    /// What each IL byte of the callee adds to `hot_frequency`.
+    hot_frequency_per_byte: Runs = "0.1", [Native];
+
+    /// Code that is estimated to run less often than this is compiled for size. So is code that never ran under
+    /// `profile=measured`. 0 is for none.
+    cold_frequency: Runs = "0.001", [Native];
 
     /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts
     /// the profile enough to inline larger targets, and to clone loops.
@@ -47,10 +138,6 @@ knobs! {
     /// More arguments for `ilc`, split as a shell would split them, such as `--Ot --instruction-set:native`.
     ilc_args: Text = "", [NativeAot];
 
-    /// A synthesized profile gives the inliner a weight for each call in the program's own methods that is estimated
-    /// to run this often. 0 is for none.
-    hot_frequency: Real<0, 1_000_000_000> = "32768", [Native];
-
     /// Which guessed calls the inliner judges as if it had a trusted profile, even where they are not hot. `outermost` is
     /// the application's own targets, unless the call lies within another guessed inline.
     trust_guesses: Trust = "outermost", [Native];
@@ -60,14 +147,14 @@ knobs! {
     min_measured_runs: Limit = "30", [Native];
 
     /// A virtual call with at most this many possible classes is expanded with no fallback, whatever the profile.
-    max_exact_classes: Bounded<0, 5> = "3", [Native];
+    max_exact_classes: Bounded<0, 5> = "3", [Native], Guessing;
 
     /// Whether to guess a class when the receiver crossed a block boundary on the IL stack. RyuJIT loses its static
     /// class there, and before .NET 6 gave up.
-    gdv_unknown_class: bool = "true", [Native];
+    gdv_unknown_class: bool = "true", [Native], Guessing;
 
     /// Whether a delegate call that is proved to have one target is made direct, with no guard. Not with `profile=none`.
-    prove_targets: bool = "false", [Native];
+    prove_targets: bool = "false", [Native], Guessing;
 
     /// Whether a likely guard's hit runs straight on into the next indirect call, and its miss into that call's fallback.
     chain_guards: bool = "true", [Native];
@@ -82,9 +169,12 @@ knobs! {
     /// The most IR operations in a loop that is cloned.
     clone_loop_size: Limit = "400", [Native];
 
-    /// The IL bytes, over the whole program, of helpers that may be copied for one caller's delegate. Needs
+    /// The IL bytes, over the whole program, of methods that may be copied for one caller or one carrier. Needs
     /// `matching=flow`.
-    clone_budget: Limit = "2000", [Native];
+    clone_budget: Limit = "2000", [Native], Guessing;
+
+    /// The fewest estimated guard hits that a copy must gain for each of its IL bytes.
+    clone_hits_per_byte: Runs = "1", [Native], Guessing;
 
     /// Whether a loop's test is copied before it, and otherwise made at its bottom.
     rotate_loops: bool = "true", [Native];

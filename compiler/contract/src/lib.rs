@@ -14,7 +14,7 @@ pub mod terminal;
 mod values;
 
 pub use knobs::{KNOBS, Knobs};
-pub use table::{Backend, Knob, KnobError};
+pub use table::{Backend, Knob, KnobError, Stage};
 pub use values::{
     Bounded, Factor, FileName, InlinePolicy, KnobValue, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct,
     Real, Switch, Text, Trust, Weight,

@@ -73,9 +73,11 @@ pub enum SiteOutcome {
     NoProfile,
     NoCandidates,
     TooManyCandidates,
-    /// No guess reaches `min_likelihood`.
+    /// No guess reaches `min_likelihood`, or together they do not reach `min_confidence`.
     Unlikely,
     RarelyRun,
+    /// It lies within `max_guard_depth` inlines of guessed calls.
+    TooDeep,
     /// `gdv_unknown_class` is off, and the receiver has no static class.
     UnknownClass,
     /// RyuJIT was asked for guesses here, and cannot take any of them, or did not.

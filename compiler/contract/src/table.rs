@@ -36,12 +36,28 @@ impl Backend {
     }
 }
 
+/// The part of a build that reads a knob. What an earlier stage works out serves every value of a later one's knobs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Finding what the program can reach.
+    Scan,
+    /// Finding the objects that can reach each call.
+    Flow,
+    /// Estimating how often each block runs.
+    Frequency,
+    /// Inlining, and all that follows.
+    Inlining,
+    /// Choosing guesses and clones. The inliner sees these knobs only in the answers to its questions.
+    Guessing,
+}
+
 /// One row of the knob table.
 pub struct Knob {
     pub name: &'static str,
     pub default: &'static str,
     /// The back ends that honour it.
     pub backends: &'static [Backend],
+    pub stage: Stage,
     pub(crate) help: &'static str,
     pub(crate) accepts: fn() -> String,
     pub(crate) read: fn(&Knobs) -> String,
@@ -94,6 +110,11 @@ impl Knobs {
         Knob::find(name)?.set(self, value)
     }
 
+    /// The values of the knobs that this stage and the earlier ones read.
+    pub fn through(&self, last: Stage) -> Vec<String> {
+        KNOBS.iter().filter(|knob| knob.stage <= last).map(|knob| knob.get(self)).collect()
+    }
+
     /// The defaults, changed by each `KNOB=VALUE` in turn.
     pub fn from_assignments(assignments: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, KnobError> {
         let mut knobs = Self::default();
@@ -106,9 +127,10 @@ impl Knobs {
     }
 }
 
-/// Declares the typed `Knobs` struct and the `KNOBS` table from one list. A knob's doc comment is its help.
+/// Declares the typed `Knobs` struct and the `KNOBS` table from one list. A knob's doc comment is its help, and
+/// its stage is `Inlining` unless it names another.
 macro_rules! knobs {
-    ($($(#[doc = $help:literal])+ $name:ident: $type:ty = $default:literal, [$($backend:ident),+];)+) => {
+    ($($(#[doc = $help:literal])+ $name:ident: $type:ty = $default:literal, [$($backend:ident),+] $(, $stage:ident)?;)+) => {
         /// A value for every knob.
         #[derive(Clone, Debug, PartialEq)]
         pub struct Knobs {
@@ -125,6 +147,7 @@ macro_rules! knobs {
             name: stringify!($name),
             default: $default,
             backends: &[$($crate::Backend::$backend),+],
+            stage: [$($crate::Stage::$stage,)? $crate::Stage::Inlining][0],
             help: concat!($($help),+),
             accepts: <$type as $crate::KnobValue>::accepts,
             read: |knobs| knobs.$name.to_string(),

@@ -33,7 +33,7 @@ macro_rules! choice {
     };
 }
 
-choice!(Profile { None, Synthesized, Measured, Wrong });
+choice!(Profile { None, Synthesized, Measured, Wrong, External });
 choice!(Matching { Erased, Assignable, Exact, DelegateType, Flow });
 choice!(InlinePolicy { None, Default, Extended, Replay, Random });
 choice!(Trust { None, Outermost, All });
@@ -153,6 +153,12 @@ impl<const MIN: i32, const MAX: i32> KnobValue for Real<MIN, MAX> {
 
 /// A limit on some count.
 pub type Limit = Bounded<0, { u32::MAX }>;
+
+/// How often something runs.
+pub type Runs = Real<0, 1_000_000_000>;
+
+/// How often something repeats.
+pub type Trips = Real<1, 1_000_000>;
 
 /// What an observation adds to an inline candidate's benefit multiplier. A negative one is a penalty.
 pub type Weight = Real<-1000, 1000>;

@@ -13,7 +13,8 @@ use itertools::Itertools;
 use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile};
-use pgoc_opt::{Counters, EarlierCode, GuessedSite, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
+use pgoc_estimate::{BranchRow, Evidence, GuessedSite};
+use pgoc_opt::{Counters, EarlierCode, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
 use pgoc_types::{Assembly, Method, Origin};
@@ -78,12 +79,16 @@ impl Analysis {
     }
 
     pub fn sites(&self, knobs: &Knobs) -> Vec<GuessedSite> {
-        in_real_il(self.scan.guessed_sites(knobs, None))
+        in_real_il(guessed_sites(&self.scan, knobs, Evidence::default()))
     }
 
     pub fn program(&self) -> Assembly {
         self.scan.main().assembly()
     }
+}
+
+fn guessed_sites(scan: &Scan, knobs: &Knobs, evidence: Evidence<'_>) -> Vec<GuessedSite> {
+    pgoc_estimate::Profile::new(&scan.survey, knobs, evidence, &scan.estimates, false).open_world_sites()
 }
 
 /// The calls in stubs and in pgoc's replacement bodies mean nothing to another runtime.
@@ -138,7 +143,14 @@ impl Compiler {
     /// As [`Analysis::sites`], from a training run.
     pub fn measured_sites(&self, knobs: &Knobs) -> Result<Vec<GuessedSite>> {
         let (instrumented, run) = self.train()?;
-        Ok(in_real_il(self.scan.guessed_sites(knobs, Some(&instrumented.counts(&run)))))
+        let evidence = Evidence { measurements: Some(&instrumented.counts(&run)), ..Evidence::default() };
+        Ok(in_real_il(guessed_sites(&self.scan, knobs, evidence)))
+    }
+
+    /// How the library's branches go in a training run.
+    pub fn measured_branches(&self) -> Result<Vec<BranchRow>> {
+        let (instrumented, run) = self.train()?;
+        Ok(self.scan.survey.branch_rows(&instrumented.counts(&run)))
     }
 
     /// Makes every decision, and generates no code.
@@ -169,7 +181,8 @@ impl Compiler {
         let policy = Policy::new(knobs)?;
         let training = (knobs.profile == Profile::Measured).then(|| self.train()).transpose()?;
         let counts = training.as_ref().map(|(instrumented, run)| instrumented.counts(run));
-        Ok(self.scan.optimize(self.scan.inliner(knobs, policy, counts.as_ref().map(|it| it as _)), counters, earlier))
+        let evidence = Evidence { measurements: counts.as_ref().map(|it| it as _), ..Evidence::default() };
+        Ok(self.scan.optimize(self.scan.inliner(knobs, policy, evidence), counters, earlier))
     }
 
     /// What is counted does not depend on the knobs, so these are just quick to build with.

@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use pgoc_analysis::{GuessedSite, Target};
+use pgoc_analysis::Target;
 use pgoc_contract::Knobs;
 use pgoc_contract::names::InlinePath;
 use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord, SkipReason};
+use pgoc_estimate::GuessedSite;
 use pgoc_types::{Method, Origin, Type, TypeKind};
 
 pub struct SharedMethod {

@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use pgoc_types::{Method, Type};
 use smallvec::SmallVec;
 
-use crate::{Binary, Call, Callee, Cfg, Kind, Op, Place, Symbol};
+use crate::{Binary, Call, Callee, Cfg, Kind, Op, Place, Symbol, Weight};
 
 /// An operation, and the result that it gives, if any.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,15 +39,37 @@ impl SlotData {
     }
 }
 
+/// One way out of a conditional branch or a switch in the IL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Arm {
+    /// The IL offset of the instruction.
+    pub branch: u32,
+    /// The IL offset that it goes to.
+    pub target: u32,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
     pub to: Block,
     pub arguments: SmallVec<[Value; 2]>,
+    /// What it was imported from.
+    pub arm: Option<Arm>,
+    /// How often it is taken for each run of its block.
+    pub probability: Option<Weight>,
 }
 
 impl Edge {
     pub fn new(to: Block, arguments: impl IntoIterator<Item = Value>) -> Self {
-        Self { to, arguments: arguments.into_iter().collect() }
+        Self { to, arguments: arguments.into_iter().collect(), arm: None, probability: None }
+    }
+
+    pub fn leads_like(&self, other: &Self) -> bool {
+        self.to == other.to && self.arguments == other.arguments
+    }
+
+    /// Leads it where `other` leads. It keeps its own arm and probability.
+    pub fn redirect(&mut self, other: Self) {
+        (self.to, self.arguments) = (other.to, other.arguments);
     }
 }
 

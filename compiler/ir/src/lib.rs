@@ -10,14 +10,16 @@
 mod body;
 mod cfg;
 mod helper;
+mod imported;
 mod loops;
 mod op;
 mod text;
 mod verify;
 
-pub use body::{Block, BlockData, Body, Catcher, Edge, Handler, Slot, SlotData, Terminator, Value};
+pub use body::{Arm, Block, BlockData, Body, Catcher, Edge, Handler, Slot, SlotData, Terminator, Value};
 pub use cfg::Cfg;
 pub use helper::Helper;
+pub use imported::Imported;
 pub use loops::Loop;
 pub use op::{Access, Binary, Call, Callee, Fault, Kind, Op, Place, Site, Symbol, Unary, Weight};
 pub use pgoc_types::il::{Comparison, Relation};

@@ -252,6 +252,8 @@ pub struct Site {
     pub is_guarded: bool,
     /// What a profile says about it.
     pub weight: Option<Weight>,
+    /// The weight that it has for the inliner even if it is not hot, because a guess vouches for it.
+    pub trusted_weight: Option<Weight>,
     /// The declared type of a virtual call's receiver, if that is known.
     pub receiver: Option<Type>,
     /// That receiver crossed a block boundary on the IL stack.
@@ -339,12 +341,10 @@ pub enum Op {
     New(Type),
     /// Takes the array's type and an I64 length.
     NewArray(Type, Value),
-    /// `loop_depth` counts the IL loops around it.
     NewDelegate {
         ty: Type,
         target: Value,
         code: Value,
-        loop_depth: u8,
     },
 
     /// Throws if the address lies in the first page: it is null, or a field or element of null.

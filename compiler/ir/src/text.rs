@@ -119,7 +119,8 @@ impl Display for Catcher {
 
 impl Display for Edge {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}({})", self.to, self.arguments.iter().join(", "))
+        write!(f, "{}({})", self.to, self.arguments.iter().join(", "))?;
+        self.probability.map_or(Ok(()), |it| write!(f, " {:.0}%", 100.0 * it.get()))
     }
 }
 

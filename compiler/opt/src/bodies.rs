@@ -8,8 +8,9 @@ use pgoc_ir::{Body, Terminator};
 use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
-use crate::import::{Imported, import};
+use crate::import::import;
 use crate::passes::{Verify, simplify};
+use pgoc_ir::Imported;
 
 /// How many levels of parameterless calls are followed to find a constant.
 const EVALUATION_DEPTH: u32 = 4;

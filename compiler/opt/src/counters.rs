@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use dashmap::DashMap;
 use itertools::Itertools;
 use pgoc_abi::{COUNTS_ADDRESS, Histogram};
-use pgoc_analysis::{CallPoint, Dispatch, Measurements, Target, virtual_target};
-use pgoc_ir::{Block, Body, Cfg, Kind, Op, Symbol, Value, Weight};
-use pgoc_types::Method;
+use pgoc_analysis::{Dispatch, Target, virtual_target};
+use pgoc_estimate::Measurements;
+use pgoc_ir::{Block, Body, Cfg, Kind, Op, Symbol, Value};
+use pgoc_types::{CallPoint, Method};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-
-use crate::summary::dispatch;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Instrumentation {
@@ -119,7 +118,8 @@ impl Counters {
                 body.blocks[block].operations.insert(0, count);
             }
             for value in body.blocks[block].operations.clone() {
-                let Some((call, dispatch)) = body.op(value).as_call().and_then(|call| Some((call, dispatch(call)?)))
+                let Some((call, dispatch)) =
+                    body.op(value).as_call().and_then(|call| Some((call, Dispatch::of(call)?)))
                 else {
                     continue;
                 };
@@ -154,26 +154,4 @@ pub fn insert_before(body: &mut Body, (block, call): (Block, Value), home: Block
     let operations = &mut body.blocks[home].operations;
     let position = if home == block { 0 } else { operations.len() };
     operations.splice(position..position, before);
-}
-
-/// Gives the calls of a prepared body their measured weights, and makes cold what never ran. While the program is
-/// running, that takes `min_entries` entries to the method.
-pub fn apply_block_counts(body: &mut Body, method: Method, measurements: &dyn Measurements, min_entries: u64) {
-    let entries = measurements.block_runs(method, Body::ENTRY.as_u32());
-    if entries == 0 {
-        return;
-    }
-    let cfg = Cfg::new(body);
-    for &block in &cfg.order {
-        let runs = measurements.block_runs(method, unprotected(body, &cfg, block).as_u32());
-        if runs == 0 && !measurements.is_complete() && entries < min_entries {
-            continue;
-        }
-        body.blocks[block].is_cold |= runs == 0;
-        for value in body.blocks[block].operations.clone() {
-            if let Op::Call(call) = body.op_mut(value) {
-                call.site.weight = Some(Weight::new(runs as f64 / entries as f64));
-            }
-        }
-    }
 }

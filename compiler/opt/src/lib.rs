@@ -16,14 +16,11 @@ mod program;
 mod read_only;
 mod refusal;
 mod startup;
-mod summary;
 
 pub use bodies::Purpose;
 pub use counters::{Counter, Counters, Counts, Instrumentation, SiteEvent};
-pub use import::Imported;
 pub use inline::{EarlierCode, IndirectCall, Inliner, Optimized, Variant};
 pub use loop_entry::LoopEntry;
 pub use passes::Verify;
-pub use pgoc_analysis::GuessedSite;
 pub use program::{CodeIdentity, Program, Scan};
 pub use refusal::Refusal;

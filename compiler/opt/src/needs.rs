@@ -23,9 +23,7 @@ pub fn needs(body: &Body, universe: Universe) -> Vec<Need> {
         }
     }
     needs.extend(helpers.into_iter().map(|helper| Need::Method(helper.method(universe))));
-    // A binding counts each time, towards its target's frequency.
-    let (bindings, others): (Vec<_>, Vec<_>) = needs.into_iter().partition(|need| matches!(need, Need::Binding(_)));
-    others.into_iter().unique().chain(bindings).collect()
+    needs.into_iter().unique().collect()
 }
 
 fn need_of(op: &Op) -> Option<Need> {
@@ -47,11 +45,11 @@ fn need_of(op: &Op) -> Option<Need> {
 }
 
 fn binding(body: &Body, op: &Op) -> Option<Binding> {
-    let Op::NewDelegate { ty, code, loop_depth, .. } = *op else { return None };
+    let Op::NewDelegate { ty, code, .. } = *op else { return None };
     let target = match *body.op(code) {
         Op::Address(Symbol::Code(entry)) => BoundTarget::Entry(entry),
         Op::VirtualCode(_, selector) => BoundTarget::Selector(selector),
         _ => BoundTarget::Unknown,
     };
-    Some(Binding { delegate: ty, target, loop_depth })
+    Some(Binding { delegate: ty, target })
 }

@@ -9,10 +9,10 @@ use pgoc_types::{Method, Type};
 use rustc_hash::FxBuildHasher;
 
 use crate::bodies::{Bodies, Purpose};
-use crate::import::Imported;
 use crate::passes::simplify;
 use crate::read_only::ReadOnlyStatics;
 use crate::startup::StartupStatics;
+use pgoc_ir::Imported;
 
 pub struct Prepared {
     pub bodies: Bodies,

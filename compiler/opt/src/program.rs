@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use itertools::Itertools;
-use pgoc_analysis::{GuessedSite, Measurements, Need, Profile, Reach, Survey};
-use pgoc_contract::Knobs;
+use pgoc_analysis::{Need, Reach};
+use pgoc_contract::{Knobs, Mode};
+use pgoc_estimate::{EarlierEstimates, Evidence, Profile, Summary, Survey};
 use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
 use pgoc_policy::{InlineLog, Policy};
 use pgoc_types::Method;
@@ -14,17 +15,17 @@ use rayon::prelude::*;
 
 use crate::bodies::{Bodies, Purpose};
 use crate::counters::Counters;
-use crate::import::Imported;
 use crate::inline::{EarlierCode, Inliner, Optimized, Variant};
 use crate::needs::needs;
 use crate::passes::Verify;
 use crate::prepared::Prepared;
 use crate::refusal::Refusal;
-use crate::summary::summarize;
+use pgoc_ir::Imported;
 
 pub struct Scan {
     prepared: Prepared,
-    survey: Survey,
+    pub survey: Survey,
+    pub estimates: EarlierEstimates,
 }
 
 /// Everything that goes into a binary.
@@ -75,9 +76,9 @@ impl Scan {
             .methods()
             .collect_vec()
             .into_par_iter()
-            .map(|method| summarize(method, &prepared.get(method)))
+            .map(|method| Summary::new(method, prepared.get(method)))
             .collect();
-        Ok(Self { prepared, survey: Survey::new(reach, summaries) })
+        Ok(Self { prepared, survey: Survey::new(reach, summaries), estimates: EarlierEstimates::default() })
     }
 
     pub fn main(&self) -> Method {
@@ -86,11 +87,6 @@ impl Scan {
 
     pub fn reach(&self) -> &Reach {
         &self.survey.reach
-    }
-
-    /// The guesses at every indirect call, for another compiler.
-    pub fn guessed_sites(&self, knobs: &Knobs, measurements: Option<&dyn Measurements>) -> Vec<GuessedSite> {
-        Profile::new(&self.survey, knobs, measurements).open_world_sites()
     }
 
     /// The methods that the runtime calls: to run `Main`, and to throw for a null reference.
@@ -112,20 +108,10 @@ impl Scan {
         self.prepared.get(method)
     }
 
-    /// `profile=measured` takes its guesses from `measurements`.
-    pub fn inliner<'a>(
-        &'a self,
-        knobs: &'a Knobs,
-        policy: Policy,
-        measurements: Option<&'a dyn Measurements>,
-    ) -> Inliner<'a> {
-        Inliner {
-            prepared: &self.prepared,
-            knobs,
-            profile: Profile::new(&self.survey, knobs, measurements),
-            policy,
-            measurements,
-        }
+    pub fn inliner<'a>(&'a self, knobs: &'a Knobs, policy: Policy, evidence: Evidence<'a>) -> Inliner<'a> {
+        // Code that is compiled while the program runs has no entries for clones.
+        let profile = Profile::new(&self.survey, knobs, evidence, &self.estimates, knobs.mode == Mode::Aot);
+        Inliner { prepared: &self.prepared, knobs, profile, policy }
     }
 
     pub fn optimize(&self, inliner: Inliner<'_>, counters: Option<&Counters>, earlier: &EarlierCode) -> Program {

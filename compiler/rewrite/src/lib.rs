@@ -19,9 +19,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use pgoc_analysis::GuessedSite;
 use pgoc_contract::Knobs;
 use pgoc_contract::record::SiteRecord;
+use pgoc_estimate::GuessedSite;
 use pgoc_export::SharedMethod;
 use pgoc_types::{Assembly, MethodDef};
 

@@ -16,10 +16,10 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use pgoc_abi::Program;
-use pgoc_analysis::Measurements;
 use pgoc_codegen::resident::{Compiled, Form, Target};
 use pgoc_contract::record::{MethodRecord, TieringRecord};
 use pgoc_contract::{Knobs, Mode};
+use pgoc_estimate::Measurements;
 use pgoc_ir::{Op, Symbol};
 use pgoc_opt::{Counts, LoopEntry};
 use pgoc_types::{Method, Type};

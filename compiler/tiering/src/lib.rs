@@ -24,7 +24,8 @@ use std::{io, thread};
 
 use pgoc_codegen::resident::Dispatch;
 use pgoc_contract::record::TieringRecord;
-use pgoc_contract::{KnobValue, Knobs, Mode, Profile};
+use pgoc_contract::{Knobs, Mode, Profile};
+use pgoc_estimate::Evidence;
 use pgoc_opt::{Counters, Counts, Instrumentation, Scan};
 use pgoc_policy::Policy;
 use pgoc_types::Method;
@@ -85,11 +86,9 @@ pub fn run(scan: &Scan, knobs: &Knobs, policy: Policy, options: Options<'_>) -> 
 
     let counts =
         Counts { counters: &counters, words: image.memory.counts(), symbols: &image.symbols(), is_complete: false };
-    // A clone would need an entry of its own.
-    let clone_budget = KnobValue::parse("0").expect("a budget can be nothing");
-    let knobs =
-        &Knobs { profile: if is_counting { Profile::Measured } else { knobs.profile }, clone_budget, ..knobs.clone() };
-    let inliner = scan.inliner(knobs, policy, is_counting.then_some(&counts));
+    let knobs = &Knobs { profile: if is_counting { Profile::Measured } else { knobs.profile }, ..knobs.clone() };
+    let evidence = Evidence { measurements: is_counting.then_some(&counts), ..Evidence::default() };
+    let inliner = scan.inliner(knobs, policy, evidence);
     thread::scope(|scope| {
         let compiler = Compiler::spawn(scope, &shared, &inliner, options.verify)?;
         Engine::new(&shared, knobs, &counts, image, compiler, &options)?.start(options.command_line, options.variables)

@@ -122,9 +122,9 @@ impl Assembly {
         format!("{self}, Version={}, Culture=neutral, PublicKeyToken={token}", self.version().iter().join("."))
     }
 
-    /// Whether it is the program, or one of its own libraries. Published libraries are told by their strong names.
+    /// Whether it is the program or one of its dependencies, and so no part of the framework.
     pub fn is_application(self) -> bool {
-        self.origin() == Origin::Program || (self.origin() == Origin::Dependency && self.public_key().is_empty())
+        matches!(self.origin(), Origin::Program | Origin::Dependency)
     }
 
     /// Itself, and the assemblies outside the framework that it refers to, however indirectly.

@@ -35,7 +35,7 @@ pub use definitions::{FieldDef, GenericParameter, MethodDef, TypeDef, Variance};
 pub use deployment::Deployment;
 pub use field::Field;
 pub use layout::{Layout, Leaf, Repr, Scalar};
-pub use method::{ArrayAccessor, Method, MethodKind, Stub, Unresolved};
+pub use method::{ArrayAccessor, CallPoint, CallString, Method, MethodKind, Stub, Unresolved};
 pub use signature::{Generics, Signature};
 pub use tokens::{Member, Scope, Token};
 pub use ty::{Primitive, Type, TypeKind};

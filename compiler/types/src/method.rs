@@ -51,12 +51,26 @@ pub enum Stub {
     Multicast(Method),
     /// The filter of one of a method's exception clauses. Takes that method's shared locals and the exception.
     Filter(Method, u32),
-    /// The same code, compiled on the guess that the argument in this position is a delegate with this entry point.
-    Clone(Method, u32, Method),
+    /// The same code, compiled with the guesses that hold when it is reached through these calls.
+    Clone(Method, CallString),
     /// A virtual method of one `System.Type` parameter, or its slot, for the calls that pass this type.
     Specialized(Method, Type),
     /// Throws, in place of an interface's method for which this type has no one body.
     Unresolved(Method, Type, Unresolved),
+}
+
+/// A call instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallPoint {
+    pub method: Method,
+    pub il_offset: u32,
+}
+
+/// The two ends of a chain of calls. They are the same if it has one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallString {
+    pub first: CallPoint,
+    pub last: CallPoint,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]

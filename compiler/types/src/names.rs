@@ -58,8 +58,10 @@ impl Method {
             MethodKind::Stub(Stub::OpenStatic(target)) => format!("{target} (delegate stub)"),
             MethodKind::Stub(Stub::Multicast(invoke)) => format!("{invoke} (multicast stub)"),
             MethodKind::Stub(Stub::Filter(parent, clause)) => format!("{parent} (filter {clause})"),
-            MethodKind::Stub(Stub::Clone(original, position, entry)) => {
-                format!("{original} (clone for argument {position} = {})", entry.behind_stub())
+            MethodKind::Stub(Stub::Clone(original, calls)) => {
+                let mut points = [calls.last, calls.first].into_iter().dedup();
+                let point = |it: crate::CallPoint| format!("IL {} of {}", it.il_offset, it.method);
+                format!("{original} (clone for {})", points.by_ref().map(point).join(", from "))
             }
             MethodKind::Stub(Stub::Specialized(original, ty)) => format!("{original} (for typeof({ty}))"),
             MethodKind::Stub(Stub::Unresolved(declaration, class, _)) => {

@@ -6,7 +6,6 @@ mod counts;
 mod frame;
 mod memory;
 mod objects;
-mod order;
 mod output;
 
 use cranelift_codegen::control::ControlPlane;
@@ -23,7 +22,6 @@ use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
 pub use self::objects::delegate_offsets;
-use self::order::Order;
 pub use self::output::{Compiled, CompiledCall, CompiledCatcher};
 use crate::Error;
 use crate::atom::Target;
@@ -169,7 +167,7 @@ impl<'a> Lowering<'a, '_> {
                     Some(self.builder.append_block_param(lowered_block, lowered(body.kind(parameter))));
             }
         }
-        let (tested_by_branch, order) = (branch_only_type_tests(body, &cfg), Order::new(&cfg));
+        let tested_by_branch = branch_only_type_tests(body, &cfg);
         for &block in &cfg.order {
             (self.handler, self.is_cold) = (cfg.handler(body, block), cold.contains(block));
             self.builder.switch_to_block(self.block(block));
@@ -181,7 +179,7 @@ impl<'a> Lowering<'a, '_> {
             }
             match tail_call {
                 Some(call) => self.tail_call(call)?,
-                None => self.terminator(&body.blocks[block].end, order.expects_yes(body, block)),
+                None => self.terminator(&body.blocks[block].end),
             }
         }
         self.handler = None;
@@ -252,10 +250,12 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    fn terminator(&mut self, end: &Terminator, expects_yes: bool) {
+    fn terminator(&mut self, end: &Terminator) {
         match end {
             Terminator::Jump(edge) | Terminator::Try { protected: edge, .. } => self.jump(edge),
             Terminator::Branch { condition, yes, no } => {
+                // Cranelift takes no probabilities, but lays out a branch's `else` block next.
+                let expects_yes = yes.probability.is_some_and(|it| it.get() > 0.5);
                 let (yes, no) = (self.edge(yes), self.edge(no));
                 match (self.values[*condition], self.body.op(*condition)) {
                     (Some(_), &Op::Compare(Comparison { relation, unsigned }, left, right)) if expects_yes => {

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use dotnetdll::prelude as dll;
 use dotnetdll::prelude::Instruction;
 use itertools::Itertools;
-use pgoc_analysis::GuessedSite;
 use pgoc_contract::Knobs;
+use pgoc_estimate::GuessedSite;
 use pgoc_types::{Method, Type, Variance};
 use references::References;
 

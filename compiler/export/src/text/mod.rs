@@ -6,8 +6,8 @@ mod names;
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use pgoc_analysis::GuessedSite;
 use pgoc_contract::Knobs;
+use pgoc_estimate::GuessedSite;
 use pgoc_types::{Method, MethodDef};
 
 use crate::Exported;

@@ -263,7 +263,7 @@ impl Importer<'_> {
                 false => method.object_entry(),
             }));
         }
-        Ok(Operand::typed(self.value(Op::NewDelegate { ty, target, code, loop_depth: self.loop_depth }, Kind::I64), ty))
+        Ok(Operand::typed(self.value(Op::NewDelegate { ty, target, code }, Kind::I64), ty))
     }
 
     pub fn load_function(&mut self, token: Token) -> Result<Value> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use pgoc_ir::{Block, Edge, Kind, Site, Slot, Terminator, Value};
+use pgoc_ir::{Arm, Block, Edge, Kind, Site, Slot, Terminator, Value};
 use pgoc_types::il::{ClauseKind, MethodIl, Op};
 use rustc_hash::FxHashMap;
 
@@ -103,12 +103,10 @@ impl Importer<'_> {
     fn move_to(&mut self, il_offset: u32) -> Result<()> {
         let clauses = &self.il().clauses;
         let catches = |kind| matches!(kind, ClauseKind::Catch(_) | ClauseKind::Filter(_));
-        self.loop_depth =
-            self.flow.loops.iter().filter(|span| span.contains(&il_offset)).count().min(u8::MAX.into()) as u8;
         self.handler = self.handler_at(il_offset)?;
         self.site = Site {
             il_offset,
-            is_in_loop: self.loop_depth > 0,
+            is_in_loop: self.flow.loops.iter().any(|span| span.contains(&il_offset)),
             is_in_try: self.handler.is_some(),
             is_in_catch: clauses.iter().any(|clause| catches(clause.kind) && clause.handler.contains(&il_offset)),
             ..Site::default()
@@ -137,8 +135,8 @@ impl Importer<'_> {
                 if let Some(known) = self.body.integer(index) {
                     return self.jump(targets.get(known as usize).copied().unwrap_or(next));
                 }
-                let cases = targets.iter().map(|&target| self.edge_to(target)).collect::<Result<_>>()?;
-                let default = self.edge_to(next)?;
+                let cases = targets.iter().map(|&target| self.arm_to(target)).collect::<Result<_>>()?;
+                let default = self.arm_to(next)?;
                 self.end(Terminator::Switch { index, cases, default });
                 Ok(())
             }
@@ -169,9 +167,13 @@ impl Importer<'_> {
         if let Some(known) = self.body.integer(condition) {
             return self.jump(if known != 0 { yes } else { no });
         }
-        let (yes, no) = (self.edge_to(yes)?, self.edge_to(no)?);
+        let (yes, no) = (self.arm_to(yes)?, self.arm_to(no)?);
         self.end(Terminator::Branch { condition, yes, no });
         Ok(())
+    }
+
+    fn arm_to(&mut self, target: u32) -> Result<Edge> {
+        Ok(Edge { arm: Some(Arm { branch: self.site.il_offset, target }), ..self.edge_to(target)? })
     }
 
     /// The edge that carries the stack to the IL at `offset`. A join takes the stack as parameters, and forgets the

@@ -47,7 +47,7 @@ impl Importer<'_> {
         let size = self.pop_scalar().map(|size| self.convert(size, Primitive::UIntPtr))?;
         // Each turn of a loop gets memory of its own.
         let Some(size) =
-            self.body.integer(size).filter(|size| (1..=MAX_STACK_ALLOCATION).contains(size) && self.loop_depth == 0)
+            self.body.integer(size).filter(|size| (1..=MAX_STACK_ALLOCATION).contains(size) && !self.site.is_in_loop)
         else {
             let blocks = self.anchors.blocks.ok_or(ImportError::Invalid("a filter uses `localloc`"))?;
             let list = self.value(Op::SlotAddress(blocks), Kind::I64);

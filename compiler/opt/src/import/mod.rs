@@ -21,10 +21,8 @@ mod synchronized;
 mod typed_references;
 mod variables;
 
-use std::sync::Arc;
-
 use pgoc_analysis::Feature;
-use pgoc_ir::{Block, Body, Handler, Op, Place, Site};
+use pgoc_ir::{Block, Body, Handler, Imported, Op, Place, Site};
 use pgoc_types::il::MethodIl;
 use pgoc_types::{Method, MethodKind, Scope, Stub, Type, Universe};
 
@@ -66,7 +64,6 @@ struct Importer<'a> {
     handler: Option<Handler>,
     /// What calls made now should say about themselves.
     site: Site,
-    loop_depth: u8,
 
     stack: Vec<Operand>,
     arguments: Vec<Variable>,
@@ -79,25 +76,6 @@ struct Importer<'a> {
     /// The instruction has a `readonly.` prefix.
     is_read_only: bool,
     flow: Flow,
-}
-
-#[derive(Clone)]
-pub struct Imported {
-    pub body: Body,
-    /// How much of the IL was reached.
-    pub il_bytes: u32,
-    /// Whether each instruction was.
-    pub is_reached: Arc<[bool]>,
-}
-
-impl Imported {
-    pub fn has_trap(&self) -> bool {
-        self.body.blocks.values().flat_map(|block| &block.operations).any(|&it| matches!(self.body.op(it), Op::Trap(_)))
-    }
-
-    pub fn can_return(&self) -> bool {
-        self.body.blocks.values().any(|block| matches!(block.end, pgoc_ir::Terminator::Return(_)))
-    }
 }
 
 pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Imported {
@@ -123,7 +101,6 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
         block: Body::ENTRY,
         handler: None,
         site: Site::default(),
-        loop_depth: 0,
         stack: Vec::new(),
         arguments: Vec::new(),
         locals: Vec::new(),

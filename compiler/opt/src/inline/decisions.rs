@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use itertools::Itertools;
-use pgoc_analysis::{Guess, Need, SiteProfile};
+use pgoc_analysis::Need;
 use pgoc_contract::names::{InlinePath, copy_number, method_hash};
 use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
+use pgoc_estimate::{Guess, SiteProfile};
 use pgoc_ir::Body;
 use pgoc_policy::{Attempt, InlineLog, TreeText};
 use pgoc_types::Method;

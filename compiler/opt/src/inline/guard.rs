@@ -13,7 +13,7 @@
 //! and struct methods have entry stubs of their own, so one comparison identifies any target; a multicast delegate's
 //! code is a stub too, and takes the fallback.
 
-use pgoc_analysis::{Guess, Verdict};
+use pgoc_estimate::{Guess, Verdict};
 use pgoc_ir::{Block, Body, Call, Callee, Edge, Kind, Op, Site, Symbol, Terminator, Weight};
 use pgoc_types::Method;
 
@@ -36,35 +36,49 @@ pub fn expected(guess: &Guess) -> Symbol {
     guess.class.map_or(Symbol::Code(guess.entry), Symbol::Descriptor)
 }
 
-/// `weight` is what the guesses share by their likelihoods.
+/// The guesses share the call's weight by their likelihoods. If they are trusted, they share a weight of 1 too.
 pub fn expand(
     body: &mut Body,
     location: &Location,
     call: &Call,
     named: Method,
     guesses: &[Guess],
-    weight: Option<Weight>,
+    is_trusted: bool,
 ) -> Expansion {
     let mut expansion =
         Expansion { hits: Vec::new(), fallback: Some(location.block), rest: splice::remove_call(body, location) };
     let receiver = call.arguments[0];
+    let mut rest = 100.0;
     for guess in guesses {
         let mut hit = expansion.fallback.take().expect("only the last guess is certain");
         if guess.verdict == Verdict::Guarded {
             let condition = IdentityTest { reference: receiver, expected: expected(guess) }.append_to(body, hit);
             let [yes, no] = [(); 2].map(|()| body.add_block());
-            body.blocks[hit].end = Terminator::Branch { condition, yes: yes.into(), no: no.into() };
+            let passes = (guess.likelihood / rest).clamp(0.0, 1.0);
+            let edge = |to: Block, share: f64| Edge {
+                probability: share.is_finite().then(|| Weight::new(share)),
+                ..to.into()
+            };
+            body.blocks[hit].end = Terminator::Branch { condition, yes: edge(yes, passes), no: edge(no, 1.0 - passes) };
             (hit, expansion.fallback) = (yes, Some(no));
         }
-        let weight = weight.map(|whole| whole.times(guess.likelihood / 100.0));
-        let site = Site { devirtualized_from: Some(named), is_guarded: true, weight, is_settled: false, ..call.site };
+        rest -= guess.likelihood;
+        let share = |whole: Weight| whole.times(guess.likelihood / 100.0);
+        let (weight, trusted_weight) = (call.site.weight.map(share), is_trusted.then(|| share(Weight::new(1.0))));
+        let site = Site {
+            devirtualized_from: Some(named),
+            is_guarded: true,
+            weight,
+            trusted_weight,
+            is_settled: false,
+            ..call.site
+        };
         let direct = direct_call(body, hit, call, guess, site);
         finish_with(body, hit, direct, location, expansion.rest);
         expansion.hits.push(hit);
     }
     if let Some(fallback) = expansion.fallback {
-        body.blocks[fallback].is_cold =
-            100.0 - guesses.iter().map(|guess| guess.likelihood).sum::<f64>() < COLD_LIKELIHOOD;
+        body.blocks[fallback].is_cold = rest < COLD_LIKELIHOOD;
         finish_with(body, fallback, call.clone(), location, expansion.rest);
     }
     expansion

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use pgoc_analysis::{Candidate, Context, Dispatch, Guess, IndirectSite, SiteProfile, Target, Verdict};
+use pgoc_analysis::{Dispatch, Target};
 use pgoc_contract::Trust;
 use pgoc_contract::record::SiteOutcome;
-use pgoc_ir::{Block, Call, Op, Site, Weight};
+use pgoc_estimate::{Candidate, Context, Guess, IndirectSite, SiteProfile, Verdict};
+use pgoc_ir::{Block, Call, Op, Site};
 use pgoc_policy::{Judgement, Reason};
 use pgoc_types::Method;
 
@@ -25,11 +26,14 @@ impl Root<'_> {
         let (named, site) = (dispatch.callee(), call.site);
         let (path, is_cold, has_spilled_receiver) = (self.call_path(site), location.is_cold, site.has_spilled_receiver);
         let context = Context { path: &path, root: self.log.root };
-        let profile = self.inliner.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver });
+        let guard_depth = self.guard_depth(site);
+        let profile = self.inliner.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver, guard_depth });
         let (guesses, outcome, effect) = (profile.applied().to_vec(), profile.outcome, Effect::of(&profile));
         self.record(site, named, profile, Some(self.questions.len()));
-        self.questions
-            .push(Question { path, subject: Subject::Indirect { dispatch, is_cold, has_spilled_receiver, effect } });
+        self.questions.push(Question {
+            path,
+            subject: Subject::Indirect { dispatch, is_cold, has_spilled_receiver, guard_depth, effect },
+        });
 
         if outcome == SiteOutcome::Direct {
             let site = Site { devirtualized_from: Some(named), is_settled: false, ..site };
@@ -47,18 +51,20 @@ impl Root<'_> {
         (!guesses.is_empty()).then(|| self.guard(location, call, named, &guesses))
     }
 
+    fn guard_depth(&self, site: Site) -> u32 {
+        self.log.path(site.inline.map(|index| index as usize)).filter(|attempt| attempt.guarded).count() as u32
+    }
+
     fn guard(&mut self, location: &Location, call: &Call, named: Method, guesses: &[Guess]) -> Block {
         let knobs = self.inliner.knobs;
         // Exact classes come from the closed world. A guess comes from a profile, which then vouches for its call.
         let is_guessed = guesses.iter().all(|guess| guess.verdict == Verdict::Guarded);
-        let is_nested = || self.log.path(call.site.inline.map(|index| index as usize)).any(|attempt| attempt.guarded);
         let is_trusted = match knobs.trust_guesses {
             Trust::None => false,
-            Trust::Outermost => guesses[0].entry.assembly().is_application() && !is_nested(),
+            Trust::Outermost => guesses[0].entry.assembly().is_application() && self.guard_depth(call.site) == 0,
             Trust::All => true,
         };
-        let weight = call.site.weight.or((is_guessed && is_trusted).then(|| Weight::new(1.0)));
-        let expansion = guard::expand(&mut self.body, location, call, named, guesses, weight);
+        let expansion = guard::expand(&mut self.body, location, call, named, guesses, is_guessed && is_trusted);
         self.guards += guesses.iter().filter(|guess| guess.verdict == Verdict::Guarded).count() as u32;
         for (position, &hit) in (0..).zip(&expansion.hits) {
             if let Some(count) = self.counter(call.site, SiteEvent::Hit(position)) {
@@ -81,7 +87,8 @@ impl Root<'_> {
     /// Records a call that was indirect in the IL, and has turned out to have one target.
     pub(super) fn note_if_devirtualized(&mut self, location: &Location, site: Site, entry: Method) {
         let Some(named) = site.devirtualized_from.filter(|_| !site.is_guarded) else { return };
-        let candidates = Arc::new([Candidate { target: Target { entry, class: None }, frequency: 0.0 }]);
+        let candidates =
+            Arc::new([Candidate { target: Target { entry, class: None }, frequency: 0.0, likelihood: 100.0 }]);
         self.record(site, named, SiteProfile { candidates, guesses: Vec::new(), outcome: SiteOutcome::Direct }, None);
         if let Some(count) = self.counter(site, SiteEvent::Direct) {
             insert_before(

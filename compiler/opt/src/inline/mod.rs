@@ -19,25 +19,23 @@ use std::time::Instant;
 
 use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
-use pgoc_analysis::{CallPoint, Context, Measurements, Profile};
+use pgoc_analysis::Dispatch;
 use pgoc_contract::Knobs;
-use pgoc_ir::{Block, Body, Call, Callee, Cfg, Handler, Op, Site, Symbol, Terminator, Value, Weight};
+use pgoc_estimate::{Context, Profile, Temperature, complete_probabilities};
+use pgoc_ir::{Block, Body, Call, Callee, Cfg, Handler, Op, Site, Symbol, Terminator, Value};
 use pgoc_policy::{ArgumentFacts, Attempt, CallSite, InlineLog, Judgement, Policy, Reason};
-use pgoc_types::{Method, MethodKind, Stub, Type};
-use rustc_hash::FxHashSet;
+use pgoc_types::{CallPoint, Method, MethodKind, Stub};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::decisions::{IndirectCall, Optimized};
 pub use self::reuse::EarlierCode;
 use self::reuse::{Question, Subject};
 use crate::convention::Shape;
-use crate::counters::{
-    Counter, Counters, Instrumentation, SiteEvent, SiteKey, apply_block_counts, insert_before, unprotected,
-};
+use crate::counters::{Counter, Counters, Instrumentation, SiteEvent, SiteKey, insert_before, unprotected};
 use crate::loop_entry::LoopEntry;
 use crate::passes::facts::exact_class;
 use crate::passes::{promote, rotate, select, simplify, zeroing};
 use crate::prepared::Prepared;
-use crate::summary::dispatch;
 
 /// Optimizes any of a program's methods under one setting of the knobs.
 pub struct Inliner<'a> {
@@ -45,7 +43,6 @@ pub struct Inliner<'a> {
     pub(crate) knobs: &'a Knobs,
     pub(crate) profile: Profile<'a>,
     pub(crate) policy: Policy,
-    pub(crate) measurements: Option<&'a dyn Measurements>,
 }
 
 /// What is special about one compilation of a method.
@@ -63,6 +60,7 @@ struct Root<'a> {
     inliner: &'a Inliner<'a>,
     variant: Variant<'a>,
     body: Body,
+    temperature: Temperature,
     log: InlineLog,
     sites: IndexMap<SiteKey, IndirectCall>,
     guards: u32,
@@ -92,14 +90,10 @@ impl Inliner<'_> {
     pub fn optimize(&self, method: Method, variant: Variant<'_>) -> Optimized {
         let (original, start) = (method.original(), Instant::now());
         let prepared = &self.prepared.get(original).body;
-        let is_hot = |measured: &dyn Measurements| {
-            prepared
-                .blocks
-                .keys()
-                .any(|block| measured.block_runs(original, block.as_u32()) >= self.knobs.min_measured_runs.get().into())
-        };
-        let mut body =
-            self.with_profile(original, prepared, variant, self.measurements.filter(|&it| is_hot(it))).into_owned();
+        let temperature = self.profile.temperature(method, prepared);
+        let path = [CallPoint { method: original, il_offset: 0 }];
+        let context = matches!(temperature, Temperature::Warm { .. }).then_some(Context { path: &path, root: method });
+        let mut body = self.with_profile(original, prepared, variant, context).into_owned();
         if let Some(entry) = variant.loop_entry {
             entry.apply(&mut body);
         }
@@ -109,6 +103,7 @@ impl Inliner<'_> {
             inliner: self,
             variant,
             body,
+            temperature,
             log,
             sites,
             guards: 0,
@@ -125,7 +120,7 @@ impl Inliner<'_> {
             root.is_changed = true;
             root.settle_calls();
         }
-        if self.knobs.rotate_loops && rotate::run(&mut root.body) {
+        if self.knobs.rotate_loops && temperature != Temperature::Cold && rotate::run(&mut root.body) {
             promote::run(&mut root.body);
             root.is_changed = true;
             root.settle_calls();
@@ -138,6 +133,7 @@ impl Inliner<'_> {
         root.count_misses();
         let Root { mut body, log, sites, guards, questions, .. } = root;
         zeroing::run(&mut body);
+        complete_probabilities(&mut body);
         let (sites, questions) = (sites.into_values().collect(), questions.into());
         let (log_text, needs) = Default::default();
         Optimized {
@@ -153,17 +149,17 @@ impl Inliner<'_> {
         }
     }
 
-    /// A prepared body with the counts of a profile, and the counters that take one.
+    /// A prepared body with the weights that it has in a context, and with the counters that take a profile.
     fn with_profile<'b>(
         &self,
         method: Method,
         prepared: &'b Body,
         variant: Variant<'_>,
-        measurements: Option<&dyn Measurements>,
+        context: Option<Context<'_>>,
     ) -> Cow<'b, Body> {
         let mut body = Cow::Borrowed(prepared);
-        if let Some(measurements) = measurements {
-            apply_block_counts(body.to_mut(), method, measurements, self.knobs.min_measured_runs.get().into());
+        if let Some(context) = context {
+            self.profile.weigh_branches(context, body.to_mut());
         }
         if let Some(counters) = variant.counters.filter(|it| it.instrumentation == Instrumentation::Profile) {
             counters.instrument(body.to_mut(), method);
@@ -190,24 +186,38 @@ impl Root<'_> {
     fn round(&mut self, direct: bool) -> bool {
         let mut locations =
             self.locate(|call| !call.site.is_settled && matches!(call.callee, Callee::Direct(_)) == direct);
-        // Expanding a call splits its block, and moves the calls after it.
-        let mut moved = None;
+        if direct {
+            locations.sort_by(|a, b| self.runs_per_byte(b).total_cmp(&self.runs_per_byte(a)));
+        }
+        // Expanding a call splits its block, and moves the calls after it to a new one.
+        let mut pieces = FxHashMap::<Block, Vec<Block>>::default();
         for location in &mut locations {
-            let original = location.block;
-            location.block = moved.filter(|&(from, _)| from == original).map_or(original, |(_, to)| to);
+            let pieces = pieces.entry(location.block).or_default();
+            let holds_call = |piece: &Block| self.body.blocks[*piece].operations.contains(&location.call);
+            location.block = pieces.iter().rev().copied().find(holds_call).unwrap_or(location.block);
             let Op::Call(call) = self.body.op_mut(location.call) else { unreachable!("only calls are listed") };
             call.site.is_settled = true;
             let call = Call::clone(call);
             let rest = match call.callee {
                 Callee::Direct(callee) => self.consider(location, &call, callee),
-                _ => dispatch(&call).and_then(|dispatch| self.consider_indirect(location, &call, dispatch)),
+                _ => Dispatch::of(&call).and_then(|dispatch| self.consider_indirect(location, &call, dispatch)),
             };
-            moved = rest.map(|rest| (original, rest)).or(moved);
+            pieces.extend(rest);
             self.is_changed |= rest.is_some();
         }
         self.chainable_fallback = None;
         chain::run(&mut self.body, &mem::take(&mut self.links));
         !locations.is_empty()
+    }
+
+    /// The order in which direct calls get the root's budget.
+    fn runs_per_byte(&self, location: &Location) -> f64 {
+        match self.body.op(location.call).as_call() {
+            Some(&Call { callee: Callee::Direct(callee), site: Site { weight: Some(weight), .. }, .. }) => {
+                weight.get() / f64::from(callee.il_size().max(1))
+            }
+            _ => 0.0,
+        }
     }
 
     fn locate(&self, is_wanted: impl Fn(&Call) -> bool) -> Vec<Location> {
@@ -222,7 +232,7 @@ impl Root<'_> {
                     call,
                     handler: cfg.handler(body, block).cloned(),
                     unprotected: Some(unprotected(body, &cfg, block)).filter(|&it| it != block),
-                    is_cold: cold.contains(block),
+                    is_cold: cold.contains(block) || self.temperature == Temperature::Cold,
                     ends_in_throw: data.end == Terminator::Unreachable && data.operations.last() != Some(&call),
                 });
             }
@@ -233,8 +243,17 @@ impl Root<'_> {
     /// Inlines a direct call if the policy agrees. Gives the block that then holds what followed the call.
     fn consider(&mut self, location: &Location, call: &Call, callee: Method) -> Option<Block> {
         let inliner = self.inliner;
-        let site = self.describe(location, call, callee);
+        let mut site = self.describe(location, call, callee);
         let mut judgement = inliner.policy.judge(&site, &self.log.budget);
+        // A constant may decide a branch of the callee, and with it whether much else is in the program at all.
+        let is_seldom = self.temperature == Temperature::Cold || site.profile_frequency.is_some_and(|it| it < 1.0);
+        if !judgement.is_accepted() && is_seldom && site.arguments.iter().any(|it| it.is_constant) {
+            let unprofiled = CallSite { profile_frequency: None, is_rarely_run: false, ..site.clone() };
+            let second = inliner.policy.judge(&unprofiled, &self.log.budget);
+            if second.is_accepted() {
+                (site, judgement) = (unprofiled, second);
+            }
+        }
         let prepared = inliner.prepared.get(callee);
         self.note_if_devirtualized(location, call.site, callee);
         // A trap names the method that holds it, and counts once.
@@ -246,7 +265,7 @@ impl Root<'_> {
         }
         if !judgement.is_accepted() {
             self.log_attempt(call.site, callee, judgement);
-            if !location.is_cold && callee.argument_types().any(Type::is_delegate) {
+            if !location.is_cold {
                 self.call_clone(location, call.site, callee);
             }
             return (!prepared.can_return()).then(|| splice::end_after(&mut self.body, location)).flatten();
@@ -257,12 +276,10 @@ impl Root<'_> {
             self.log.path(call.site.inline.map(|index| index as usize)).all(|attempt| attempt.judgement.is_forced());
         self.log.budget.charge(&site, &judgement, is_forced_path);
         let inline = self.log_attempt(call.site, callee, judgement);
-        let body = inliner.with_profile(
-            callee,
-            &prepared.body,
-            self.variant,
-            inliner.measurements.filter(|_| call.site.weight.is_some()),
-        );
+        let entry = CallPoint { method: callee, il_offset: 0 };
+        let path = call.site.weight.map(|_| [vec![entry], self.call_path(call.site)].concat());
+        let context = path.as_ref().map(|path| Context { path, root: self.log.root });
+        let body = inliner.with_profile(callee, &prepared.body, self.variant, context);
         Some(splice::inline(&mut self.body, location, call, &body, inline))
     }
 
@@ -287,7 +304,7 @@ impl Root<'_> {
         if self.variant.counters.is_none() {
             return;
         }
-        for Location { block, call, unprotected, .. } in self.locate(|call| dispatch(call).is_some()) {
+        for Location { block, call, unprotected, .. } in self.locate(|call| Dispatch::of(call).is_some()) {
             let site = self.body.op(call).as_call().expect("only calls are listed").site;
             if let Some(count) = self.counter(site, SiteEvent::Miss) {
                 insert_before(&mut self.body, (block, call), unprotected.unwrap_or(block), &[count]);
@@ -319,8 +336,13 @@ impl Root<'_> {
     fn describe(&self, location: &Location, call: &Call, callee: Method) -> CallSite {
         let (root, site) = (self.log.root.original(), call.site);
         let parent = site.inline.map(|index| index as usize);
-        let profile = Some(&self.inliner.profile).filter(|it| it.weighs_hot_calls() && !location.is_cold);
-        let estimated = || profile?.hot_weight(Context { path: &self.call_path(site), root });
+        let weight = match self.temperature {
+            Temperature::Cold => Some(0.0),
+            Temperature::Ordinary => None,
+            Temperature::Warm { entries } => {
+                site.weight.and_then(|it| self.inliner.profile.inlining_weight(entries, it, callee))
+            }
+        };
         let mut scalars = call.arguments.iter().copied();
         let facts = |ty| match Shape::of(ty) {
             Ok(Shape::Scalar(_)) => scalars.next().map(|value| self.argument_facts(value)).unwrap_or_default(),
@@ -344,7 +366,7 @@ impl Root<'_> {
             is_in_catch: site.is_in_catch,
             is_in_filter: matches!(root.kind(), MethodKind::Stub(Stub::Filter(..))),
             is_replayed: self.inliner.policy.replays(&self.log, parent, callee, site.il_offset),
-            profile_frequency: site.weight.map(Weight::get).or_else(estimated),
+            profile_frequency: weight.or(site.trusted_weight.map(|it| it.get())),
         }
     }
 

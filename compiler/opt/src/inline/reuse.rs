@@ -1,16 +1,17 @@
 //! Reuses a method's optimized code under other knobs.
 //!
-//! The knobs that make a profile reach the inliner only through that profile's answers. So while the other knobs stay
+//! The knobs that choose guesses reach the inliner only through the profile's answers. So while the other knobs stay
 //! as they are, a method needs optimizing again only if one of its questions gets an answer that changes code.
 
 use std::sync::Mutex;
 use std::time::Duration;
 
 use dashmap::DashMap;
-use pgoc_analysis::{CallPoint, Context, Dispatch, Guess, IndirectSite, SiteProfile};
-use pgoc_contract::Knobs;
+use pgoc_analysis::Dispatch;
 use pgoc_contract::record::SiteOutcome;
-use pgoc_types::Method;
+use pgoc_contract::{Profile, Stage};
+use pgoc_estimate::{Context, Guess, IndirectSite, SiteProfile};
+use pgoc_types::{CallPoint, Method};
 use rustc_hash::FxBuildHasher;
 
 use super::{Inliner, Optimized};
@@ -23,7 +24,7 @@ pub(crate) struct Question {
 }
 
 pub(crate) enum Subject {
-    Indirect { dispatch: Dispatch, is_cold: bool, has_spilled_receiver: bool, effect: Effect },
+    Indirect { dispatch: Dispatch, is_cold: bool, has_spilled_receiver: bool, guard_depth: u32, effect: Effect },
     Clone { callee: Method, clone: Option<Method> },
 }
 
@@ -40,8 +41,8 @@ impl Effect {
 /// The code that earlier builds of one program made, all with the same counters.
 #[derive(Default)]
 pub struct EarlierCode {
-    /// Without those that make a profile, and with whether that weighs hot calls.
-    knobs: Mutex<Option<(Knobs, bool)>>,
+    /// The values of all but those that choose guesses.
+    knobs: Mutex<Option<Vec<String>>>,
     versions: DashMap<Method, Vec<Optimized>, FxBuildHasher>,
     saved: Mutex<Duration>,
 }
@@ -49,33 +50,8 @@ pub struct EarlierCode {
 impl EarlierCode {
     /// Forgets what cannot be reused by this inliner.
     pub(crate) fn prepare_for(&self, inliner: &Inliner<'_>) {
-        let Knobs {
-            profile,
-            max_candidates,
-            likelihood_split,
-            matching,
-            max_guards,
-            min_likelihood,
-            min_site_frequency,
-            ..
-        } = Knobs::default();
-        let Knobs { max_exact_classes, gdv_unknown_class, prove_targets, clone_budget, .. } = Knobs::default();
-        let rest = Knobs {
-            profile,
-            max_candidates,
-            likelihood_split,
-            matching,
-            max_guards,
-            min_likelihood,
-            min_site_frequency,
-            max_exact_classes,
-            gdv_unknown_class,
-            prove_targets,
-            clone_budget,
-            ..inliner.knobs.clone()
-        };
-        // Block counts reach the inliner directly.
-        let rest = inliner.measurements.is_none().then_some((rest, inliner.profile.weighs_hot_calls()));
+        // Each measured profile comes from a run of its own.
+        let rest = (inliner.knobs.profile != Profile::Measured).then(|| inliner.knobs.through(Stage::Inlining));
         let mut known = self.knobs.lock().expect("nothing panics while it is held");
         if rest.is_none() || *known != rest {
             self.versions.clear();
@@ -120,8 +96,9 @@ impl Inliner<'_> {
             let context = Context { path, root: earlier.method };
             match *subject {
                 Subject::Clone { callee, clone } => (self.profile.clone_for(callee, context) == clone).then_some(None),
-                Subject::Indirect { dispatch, is_cold, has_spilled_receiver, ref effect } => {
-                    let profile = self.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver });
+                Subject::Indirect { dispatch, is_cold, has_spilled_receiver, guard_depth, ref effect } => {
+                    let profile =
+                        self.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver, guard_depth });
                     (Effect::of(&profile) == *effect).then_some(Some(profile))
                 }
             }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use pgoc_ir::{Block, Body, Cfg, Op, Terminator, Value};
+use pgoc_ir::{Block, Body, Cfg, Edge, Op, Terminator, Value};
 
 pub fn run(body: &mut Body) -> bool {
     let mut changed = settle_terminators(body);
@@ -22,7 +22,7 @@ fn settle_terminators(body: &mut Body) -> bool {
     for block in body.blocks.keys() {
         let can_throw = |block: Block| body.operations(&[block]).any(|(_, op)| op.can_throw());
         let taken = match &body.blocks[block].end {
-            Terminator::Branch { yes, no, .. } if yes == no => Some(yes),
+            Terminator::Branch { yes, no, .. } if yes.leads_like(no) => Some(yes),
             Terminator::Branch { condition, yes, no } => {
                 body.integer(*condition).map(|it| if it != 0 { yes } else { no })
             }
@@ -33,7 +33,7 @@ fn settle_terminators(body: &mut Body) -> bool {
             _ => None,
         };
         if let Some(edge) = taken {
-            body.blocks[block].end = Terminator::Jump(edge.clone());
+            body.blocks[block].end = Terminator::Jump(Edge::new(edge.to, edge.arguments.clone()));
             changed = true;
         }
     }
@@ -50,7 +50,7 @@ fn skip_empty_blocks(body: &mut Body) {
                 && next.operations.is_empty()
                 && !next.is_cold
             {
-                *edge = onward.clone();
+                edge.redirect(onward.clone());
             }
         }
         body.blocks[block].end = end;

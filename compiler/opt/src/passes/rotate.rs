@@ -35,7 +35,7 @@ pub fn run(body: &mut Body) -> bool {
     pass_through_slots(body, &cfg, entries.iter().map(|(_, header)| std::slice::from_ref(header)));
     for (from, header) in entries {
         let mut end = std::mem::take(&mut body.blocks[from].end);
-        end.edges_mut().filter(|edge| edge.to == header).for_each(|edge| *edge = copy_for(body, edge).into());
+        end.edges_mut().filter(|edge| edge.to == header).for_each(|edge| edge.redirect(copy_for(body, edge).into()));
         body.blocks[from].end = end;
     }
     true

@@ -48,7 +48,7 @@ pub fn run(body: &mut Body) -> bool {
             let mut end = mem::take(&mut body.blocks[from].end);
             for edge in end.edges_mut().filter(|edge| edge.to == join) {
                 if decides(body, edge, tested) {
-                    *edge = copy_for(body, edge).into();
+                    edge.redirect(copy_for(body, edge).into());
                 }
             }
             body.blocks[from].end = end;

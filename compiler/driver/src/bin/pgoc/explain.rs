@@ -5,8 +5,9 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc::Compiler;
-use pgoc_analysis::{Candidate, Target};
+use pgoc_analysis::Target;
 use pgoc_contract::record::SiteOutcome;
+use pgoc_estimate::Candidate;
 use pgoc_opt::{IndirectCall, Optimized};
 use pgoc_policy::{Attempt, Frequency};
 
@@ -97,6 +98,7 @@ fn why_not_guessed(outcome: SiteOutcome) -> &'static str {
         SiteOutcome::NotApplied => "no guess was applied",
         SiteOutcome::TooManyCandidates => "dropped: more than max_candidates",
         SiteOutcome::RarelyRun => "dropped: the site rarely runs",
+        SiteOutcome::TooDeep => "dropped: the site lies within max_guard_depth guarded inlines",
         SiteOutcome::UnknownClass => "dropped: the receiver has no static class, and gdv_unknown_class is off",
         SiteOutcome::Guarded | SiteOutcome::Exact | SiteOutcome::Unlikely | SiteOutcome::NoCandidates => {
             "dropped: it cannot be inlined here"

@@ -1,6 +1,7 @@
 //! The `pgoc` command.
 
 mod batch;
+mod branches;
 mod build;
 mod completions;
 mod count;
@@ -46,6 +47,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Run a program, and count the guard hits and misses at each indirect call
     Count(count::Arguments),
+    /// Run a program, and print how each branch of the class library went, as CSV
+    Branches(branches::Arguments),
     /// Write a synthesized profile for .NET's own JIT, or for NativeAOT
     Profile(profile::Arguments),
     /// Write a program's delegate guesses into its IL as guards, for .NET's own JIT or for NativeAOT
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Branches(arguments) => branches::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Rewrite(arguments) => rewrite::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Knobs(arguments) => knobs::execute(&arguments).map(|()| ExitCode::SUCCESS),

@@ -77,7 +77,7 @@ impl Importer<'_> {
 
     /// Whether the method that is being imported is the program's or a dependency's.
     pub fn is_outside_library(&self) -> bool {
-        matches!(self.method.assembly().origin(), Origin::Program | Origin::Dependency)
+        self.method.assembly().is_application()
     }
 
     fn flag(&mut self, value: bool) -> Operand {

@@ -2,30 +2,9 @@
 
 use std::sync::Arc;
 
+use pgoc_analysis::{Dispatch, Target};
 use pgoc_contract::record::SiteOutcome;
-use pgoc_types::{Method, Type};
-
-/// A call instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CallPoint {
-    pub method: Method,
-    pub il_offset: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Dispatch {
-    /// Names the `Invoke` method.
-    Delegate(Method),
-    /// Names the slot, and a type that the receiver is known to have.
-    Virtual(Method, Type),
-}
-
-impl Dispatch {
-    pub fn callee(self) -> Method {
-        let (Self::Delegate(callee) | Self::Virtual(callee, _)) = self;
-        callee
-    }
-}
+use pgoc_types::{CallPoint, Method, MethodKind, Stub, Type};
 
 /// Where one copy of a call instruction ends up.
 #[derive(Clone, Copy)]
@@ -44,22 +23,26 @@ pub struct IndirectSite<'a> {
     pub is_cold: bool,
     /// The receiver crossed a block boundary on the IL stack, which costs it its class in RyuJIT.
     pub has_spilled_receiver: bool,
+    /// How many inlines of guessed calls it lies within.
+    pub guard_depth: u32,
 }
 
-/// What an indirect call can turn out to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
-    /// The entry point, which takes the receiver or the delegate's target first.
-    pub entry: Method,
-    /// The receiver's class. `None` for a delegate, whose guard compares entry points.
-    pub class: Option<Type>,
+impl<'a> IndirectSite<'a> {
+    /// A call in a method's own body.
+    pub(crate) fn in_place(dispatch: Dispatch, point: &'a CallPoint, is_cold: bool) -> Self {
+        let context = Context { path: std::slice::from_ref(point), root: point.method };
+        Self { dispatch, context, is_cold, has_spilled_receiver: false, guard_depth: 0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     pub target: Target,
-    /// How often the delegate or object is estimated to be made. When measured, how often it was called here.
+    /// How often it is estimated, or was measured, to be called here. Among the candidates that signatures give, it is a
+    /// power of how often the delegate or object is estimated to be made.
     pub frequency: f64,
+    /// In percent.
+    pub likelihood: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -99,6 +82,8 @@ pub enum Verdict {
     Certain,
     #[strum(to_string = "dropped: below min_likelihood")]
     Unlikely,
+    #[strum(to_string = "dropped: the guards together are below min_confidence")]
+    Doubtful,
     #[strum(to_string = "dropped: past max_guards")]
     PastGuardLimit,
 }
@@ -119,4 +104,8 @@ impl Guess {
     pub fn target(&self) -> Target {
         Target { entry: self.entry, class: self.class }
     }
+}
+
+pub(crate) fn is_multicast(entry: Method) -> bool {
+    matches!(entry.kind(), MethodKind::Stub(Stub::Multicast(_)))
 }
