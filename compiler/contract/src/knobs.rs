@@ -51,7 +51,7 @@ knobs! {
     min_site_frequency: Runs = "100", [Native, RyuJit, NativeAot], Guessing;
 
     /// A site that lies within this many inlines of guessed calls gets no synthesized guess.
-    max_guard_depth: Bounded<1, 255> = "3", [Native], Guessing;
+    max_guard_depth: Bounded<1, 255> = "2", [Native], Guessing;
 
     /// Whether LINQ uses the fewer and slower iterators that NativeAOT gives it, which is the runtime setting
     /// `System.Linq.Enumerable.IsSizeOptimized`. `auto` follows the program's own settings. Without one it is true in
@@ -78,7 +78,7 @@ knobs! {
     application_loop_trips: Trips = "32", [Native, RyuJit, NativeAot], Frequency;
 
     /// How many times a loop in the library is taken to run, where the prior does not say.
-    library_loop_trips: Trips = "4", [Native, RyuJit, NativeAot], Frequency;
+    library_loop_trips: Trips = "2", [Native, RyuJit, NativeAot], Frequency;
 
     /// Takes the place of `library_loop_trips` in the core library's methods that have only primitive type arguments,
     /// or none. Their loops mostly go over digits and formats, and nest deeply.
@@ -111,21 +111,21 @@ knobs! {
     warm_application_frequency: Runs = "1.5", [Native, RyuJit, NativeAot];
 
     /// A method of the library is warm, and gets weights, if one of its blocks is estimated to run this often.
-    warm_library_frequency: Runs = "10", [Native, RyuJit, NativeAot];
+    warm_library_frequency: Runs = "300", [Native, RyuJit, NativeAot];
 
     /// A warm method of the application counts as called at least this often.
     warm_application_entries: Runs = "100", [Native, RyuJit, NativeAot];
 
     /// The inliner is given the weight of a call in a warm method if the call is estimated to run this often, and
     /// `hot_frequency_per_byte` more. 0 gives no call a weight.
-    hot_frequency: Runs = "10", [Native];
+    hot_frequency: Runs = "300", [Native];
 
     /// What each IL byte of the callee adds to `hot_frequency`.
-    hot_frequency_per_byte: Runs = "0.1", [Native];
+    hot_frequency_per_byte: Runs = "5", [Native];
 
     /// Code that is estimated to run less often than this is compiled for size. So is code that never ran under
     /// `profile=measured`. 0 is for none.
-    cold_frequency: Runs = "0.001", [Native];
+    cold_frequency: Runs = "0.5", [Native];
 
     /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts
     /// the profile enough to inline larger targets, and to clone loops.

@@ -14,7 +14,7 @@ use crate::flow::{Call, Flow, Instance, Link, Object};
 use crate::graph::reverse_postorder;
 use crate::site::is_multicast;
 use crate::survey::Survey;
-use crate::weights::Weights;
+use crate::weights::{Weights, is_unoptimized};
 
 pub(crate) struct Frequencies {
     pub flow: Arc<Flow>,
@@ -87,12 +87,14 @@ impl Frequencies {
             data.calls().flat_map(of_call).filter(|&(_, weight)| weight > 0.0).collect_vec()
         };
         let graph = self.flow.instances.iter().map(edges).collect_vec();
+        let method = |node| self.flow.instances[Instance::new(node)].method;
+        let max_entries = |node| if is_unoptimized(method(node)) { 1.0 } else { knobs.max_frequency.get() };
         let max_gain = |node| {
-            let is_application = self.flow.instances[Instance::new(node)].method.assembly().is_application();
+            let is_application = method(node).assembly().is_application();
             if is_application { knobs.application_recursion.get() } else { knobs.library_recursion.get() }
         };
         let roots = self.flow.roots.iter().map(|root| root.index()).collect_vec();
-        let entries = propagate(&graph, &roots, max_gain, knobs.max_frequency.get());
+        let entries = propagate(&graph, &roots, max_gain, max_entries);
         self.flow.instances.keys().zip(entries).for_each(|(instance, entries)| self.entries[instance] = entries);
     }
 
@@ -138,7 +140,12 @@ fn block_weights(survey: &Survey, flow: &Flow, knobs: &Knobs) -> PrimaryMap<Inst
 ///
 /// A first pass leaves out the calls that close a cycle, and so finds the share of each node's entries that come back
 /// to it. The second pass multiplies the node's entries by the sum of that geometric series, up to `max_gain`.
-fn propagate(graph: &[Vec<Edge>], roots: &[usize], max_gain: impl Fn(usize) -> f64, max_entries: f64) -> Vec<f64> {
+fn propagate(
+    graph: &[Vec<Edge>],
+    roots: &[usize],
+    max_gain: impl Fn(usize) -> f64,
+    max_entries: impl Fn(usize) -> f64,
+) -> Vec<f64> {
     let order =
         reverse_postorder(graph.len(), roots.iter().copied(), |node| graph[node].iter().map(|&(callee, _)| callee));
     let pass = |gain: &dyn Fn(usize) -> f64| {
@@ -146,7 +153,7 @@ fn propagate(graph: &[Vec<Edge>], roots: &[usize], max_gain: impl Fn(usize) -> f
         let mut is_done = vec![false; graph.len()];
         roots.iter().for_each(|&root| entries[root] = 1.0);
         for &node in &order {
-            (is_done[node], entries[node]) = (true, max_entries.min(entries[node] * gain(node)));
+            (is_done[node], entries[node]) = (true, max_entries(node).min(entries[node] * gain(node)));
             for &(callee, weight) in &graph[node] {
                 let calls = entries[node] * weight;
                 *if is_done[callee] { &mut returning[callee] } else { &mut entries[callee] } += calls;
@@ -163,7 +170,7 @@ mod tests {
     use super::*;
 
     fn entries(graph: &[&[Edge]]) -> Vec<f64> {
-        propagate(&graph.iter().map(|edges| edges.to_vec()).collect_vec(), &[0], |_| 32.0, 1e5)
+        propagate(&graph.iter().map(|edges| edges.to_vec()).collect_vec(), &[0], |_| 32.0, |_| 1e5)
     }
 
     #[test]

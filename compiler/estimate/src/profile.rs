@@ -8,7 +8,7 @@ use pgoc_analysis::Dispatch;
 use pgoc_contract::record::SiteOutcome;
 use pgoc_contract::{Knobs, LikelihoodSplit, Matching, Profile as Source};
 use pgoc_ir::{Body, Weight};
-use pgoc_types::Method;
+use pgoc_types::{Method, MethodKind, Stub};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
@@ -111,7 +111,11 @@ impl<'a> Profile<'a> {
         if is_virtual && site.has_spilled_receiver && !self.knobs.gdv_unknown_class {
             return answer(possible, Vec::new(), SiteOutcome::UnknownClass);
         }
-        if is_virtual && !site.is_cold && (1..=self.knobs.max_exact_classes.get() as usize).contains(&possible.len()) {
+        let has_few_classes = (1..=self.knobs.max_exact_classes.get() as usize).contains(&possible.len());
+        if is_virtual
+            && has_few_classes
+            && (!site.is_cold || self.would_keep_more(site.dispatch.callee(), possible.len()))
+        {
             let ordered = self.likeliest_first(&possible, site);
             return answer(ordered.as_slice().into(), exhaust(&ordered), SiteOutcome::Exact);
         }
@@ -144,6 +148,13 @@ impl<'a> Profile<'a> {
             Err(outcome) => (Vec::new(), outcome),
         };
         SiteProfile { candidates: candidates.into(), guesses, outcome }
+    }
+
+    /// Whether a call that stays virtual would keep more code in the program than its few targets. Its slot keeps the
+    /// override of every class, and a slot for one known type has targets that fold.
+    fn would_keep_more(&self, selector: Method, targets: usize) -> bool {
+        self.survey.reach.targets(selector).len() > targets
+            || matches!(selector.kind(), MethodKind::Stub(Stub::Specialized(..)))
     }
 
     fn possible(&self, dispatch: Dispatch) -> Arc<[Candidate]> {

@@ -83,11 +83,18 @@ fn normalized(mut odds: SmallVec<[f64; 2]>) -> SmallVec<[f64; 2]> {
     odds
 }
 
+/// Its author has said that its speed does not matter. So it counts as called once, and its loops as running once.
+pub(crate) fn is_unoptimized(method: Method) -> bool {
+    method.definition().is_some_and(|it| it.is_no_optimization())
+}
+
 fn usual_trips(method: Method, knobs: &Knobs) -> f64 {
     let assembly = method.assembly();
     let is_core = assembly == method.universe().core_library() || assembly.origin() == Origin::Support;
     let is_primitive = |ty: &Type| matches!(ty.repr(), Repr::Scalar(Scalar::Primitive(_)));
-    if assembly.is_application() {
+    if is_unoptimized(method) {
+        1.0
+    } else if assembly.is_application() {
         knobs.application_loop_trips.get()
     } else if is_core && method.owner().arguments().iter().chain(method.arguments()).all(is_primitive) {
         knobs.core_loop_trips.get()

@@ -263,6 +263,7 @@ impl MethodDef {
         inspects_caller: flags & 0x8000 == 0x8000;
         is_no_inlining: impl_flags & 0x8 == 0x8;
         is_synchronized: impl_flags & 0x20 == 0x20;
+        is_no_optimization: impl_flags & 0x40 == 0x40;
         is_aggressive_inlining: impl_flags & 0x100 == 0x100;
     }
 

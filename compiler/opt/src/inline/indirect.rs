@@ -24,7 +24,8 @@ impl Root<'_> {
     /// Gives the block that holds what followed the call, if the call has changed.
     pub(super) fn consider_indirect(&mut self, location: &Location, call: &Call, dispatch: Dispatch) -> Option<Block> {
         let (named, site) = (dispatch.callee(), call.site);
-        let (path, is_cold, has_spilled_receiver) = (self.call_path(site), location.is_cold, site.has_spilled_receiver);
+        let (path, is_cold, has_spilled_receiver) =
+            (self.call_path(site), self.is_cold(location), site.has_spilled_receiver);
         let context = Context { path: &path, root: self.log.root };
         let guard_depth = self.guard_depth(site);
         let profile = self.inliner.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver, guard_depth });

@@ -3,6 +3,7 @@
 //! It works in rounds, simplifying after each, so a callee's dead branches bring no calls and arguments are as exact as
 //! they can be. Indirect calls wait until no direct one is left, since inlining often reveals their target for free.
 
+mod budgets;
 mod chain;
 mod decisions;
 mod guard;
@@ -62,6 +63,7 @@ struct Root<'a> {
     body: Body,
     temperature: Temperature,
     log: InlineLog,
+    regions: budgets::Regions,
     sites: IndexMap<SiteKey, IndirectCall>,
     guards: u32,
     /// What the guards that are worth hoisting compare with.
@@ -104,6 +106,7 @@ impl Inliner<'_> {
             variant,
             body,
             temperature,
+            regions: budgets::Regions::new(log.budget.clone()),
             log,
             sites,
             guards: 0,
@@ -210,6 +213,10 @@ impl Root<'_> {
         !locations.is_empty()
     }
 
+    fn is_cold(&self, location: &Location) -> bool {
+        location.is_cold || self.temperature == Temperature::Cold
+    }
+
     /// The order in which direct calls get the root's budget.
     fn runs_per_byte(&self, location: &Location) -> f64 {
         match self.body.op(location.call).as_call() {
@@ -232,7 +239,7 @@ impl Root<'_> {
                     call,
                     handler: cfg.handler(body, block).cloned(),
                     unprotected: Some(unprotected(body, &cfg, block)).filter(|&it| it != block),
-                    is_cold: cold.contains(block) || self.temperature == Temperature::Cold,
+                    is_cold: cold.contains(block),
                     ends_in_throw: data.end == Terminator::Unreachable && data.operations.last() != Some(&call),
                 });
             }
@@ -243,39 +250,29 @@ impl Root<'_> {
     /// Inlines a direct call if the policy agrees. Gives the block that then holds what followed the call.
     fn consider(&mut self, location: &Location, call: &Call, callee: Method) -> Option<Block> {
         let inliner = self.inliner;
-        let mut site = self.describe(location, call, callee);
-        let mut judgement = inliner.policy.judge(&site, &self.log.budget);
-        // A constant may decide a branch of the callee, and with it whether much else is in the program at all.
-        let is_seldom = self.temperature == Temperature::Cold || site.profile_frequency.is_some_and(|it| it < 1.0);
-        if !judgement.is_accepted() && is_seldom && site.arguments.iter().any(|it| it.is_constant) {
-            let unprofiled = CallSite { profile_frequency: None, is_rarely_run: false, ..site.clone() };
-            let second = inliner.policy.judge(&unprofiled, &self.log.budget);
-            if second.is_accepted() {
-                (site, judgement) = (unprofiled, second);
-            }
-        }
+        let (site, parent) = (self.describe(location, call, callee), call.site.inline.map(|index| index as usize));
+        let mut decision = self.regions.judge(&inliner.policy, &self.log, &site, parent, call.site.is_guarded);
+        let judgement = &mut decision.judgement;
         let prepared = inliner.prepared.get(callee);
         self.note_if_devirtualized(location, call.site, callee);
         // A trap names the method that holds it, and counts once.
         if judgement.is_accepted() && prepared.has_trap() {
-            judgement = Judgement::refused(Reason::CompilationError);
+            *judgement = Judgement::refused(Reason::CompilationError);
         }
         if self.variant.kept_whole.is_some_and(|kept| kept.contains(&callee)) {
-            judgement = Judgement::refused(Reason::MarkedNoInlining);
+            *judgement = Judgement::refused(Reason::MarkedNoInlining);
         }
         if !judgement.is_accepted() {
-            self.log_attempt(call.site, callee, judgement);
-            if !location.is_cold {
+            self.log_attempt(call.site, callee, decision.judgement);
+            if !self.is_cold(location) {
                 self.call_clone(location, call.site, callee);
             }
             return (!prepared.can_return()).then(|| splice::end_after(&mut self.body, location)).flatten();
         }
 
         judgement.note_imported_size(prepared.il_bytes);
-        let is_forced_path =
-            self.log.path(call.site.inline.map(|index| index as usize)).all(|attempt| attempt.judgement.is_forced());
-        self.log.budget.charge(&site, &judgement, is_forced_path);
-        let inline = self.log_attempt(call.site, callee, judgement);
+        self.regions.charge(&inliner.policy, &mut self.log, &site, parent, &decision);
+        let inline = self.log_attempt(call.site, callee, decision.judgement);
         let entry = CallPoint { method: callee, il_offset: 0 };
         let path = call.site.weight.map(|_| [vec![entry], self.call_path(call.site)].concat());
         let context = path.as_ref().map(|path| Context { path, root: self.log.root });

@@ -4,6 +4,7 @@ namespace Pgolab;
 
 using System;
 using System.IO;
+using System.Runtime.CompilerServices;
 using System.Text;
 using Microsoft.Win32.SafeHandles;
 
@@ -23,6 +24,7 @@ static class Channel
     static FileStream Open(int descriptor, FileAccess access) =>
         new(new SafeFileHandle((IntPtr)descriptor, ownsHandle: false), access, bufferSize: 0);
 
+    [MethodImpl(Driver.NotMeasured)]
     public static void Send(string message)
     {
         byte[] line = Encoding.UTF8.GetBytes(message + "\n");
@@ -30,6 +32,7 @@ static class Channel
     }
 
     /// <summary>The next word of a request. It is empty if pgolab has gone.</summary>
+    [MethodImpl(Driver.NotMeasured)]
     public static string ReceiveWord()
     {
         const int LongestWord = 20;
@@ -40,5 +43,6 @@ static class Channel
         return new string(word, 0, length);
     }
 
+    [MethodImpl(Driver.NotMeasured)]
     public static long ReceiveNumber() => long.Parse(ReceiveWord());
 }

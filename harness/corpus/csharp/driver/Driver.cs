@@ -13,9 +13,13 @@ namespace Pgolab;
 
 using System;
 using System.Diagnostics;
+using System.Runtime.CompilerServices;
 
 static partial class Driver
 {
+    // Without this, a profile would spend bytes on the driver's own loops, and they would count as the benchmark's.
+    public const MethodImplOptions NotMeasured = MethodImplOptions.NoOptimization | MethodImplOptions.NoInlining;
+
     static byte[]? garbage;
 
     static void Main(string[] args)
@@ -43,6 +47,7 @@ static partial class Driver
     static partial void SendFirstResult(Case benchmark);
     static partial void AwaitFinalCode(Case benchmark);
 
+    [MethodImpl(NotMeasured)]
     static Case SetUp(int index)
     {
         Case benchmark = Create(index);
@@ -60,6 +65,7 @@ static partial class Driver
     }
 
     // The second call sees whatever state the first one left.
+    [MethodImpl(NotMeasured)]
     static void Check(Case benchmark)
     {
         for (int call = 0; call < 2; call++)
@@ -105,13 +111,17 @@ static partial class Driver
             allTicks += ticks;
             allBytes += bytes;
         }
-        Channel.Send("timed " + Nanoseconds(allTicks) + " " + allBytes.ToString());
+        SendTime(allTicks, allBytes);
     }
+
+    [MethodImpl(NotMeasured)]
+    static void SendTime(long ticks, long bytes) => Channel.Send("timed " + Nanoseconds(ticks) + " " + bytes.ToString());
 
     static string Nanoseconds(long ticks) => ((long)(ticks * (1e9 / Stopwatch.Frequency))).ToString();
 
     // In a new process an allocation costs a page fault and never a collection, which is not what it costs later.
     // So this goes through one whole cycle of the collector, and then through a part of the next.
+    [MethodImpl(NotMeasured)]
     static void WearHeap(long thousandths)
     {
         AllocateUntilCollection();
@@ -122,6 +132,7 @@ static partial class Driver
     }
 
     /// <summary>Returns how many KiB that took.</summary>
+    [MethodImpl(NotMeasured)]
     static long AllocateUntilCollection()
     {
         long kibibytes = 0;
