@@ -176,6 +176,10 @@ knobs! {
     /// The fewest estimated guard hits that a copy must gain for each of its IL bytes.
     clone_hits_per_byte: Runs = "1", [Native], Guessing;
 
+    /// A block is moved out of line if the profile gives every branch to it less than this probability, in percent, and
+    /// it does not leave a loop.
+    out_of_line_likelihood: Real<0, 50> = "5", [Native];
+
     /// Whether a loop's test is copied before it, and otherwise made at its bottom.
     rotate_loops: bool = "true", [Native];
 

@@ -32,7 +32,7 @@ mod weights;
 
 pub use estimator::Temperature;
 pub use external::Likelihoods;
-pub use layout::complete_probabilities;
+pub use layout::prepare_layout;
 pub use measured::Measurements;
 pub use profile::{Evidence, Profile};
 pub use site::{Candidate, Context, Guess, GuessedSite, IndirectSite, SiteProfile, Verdict};

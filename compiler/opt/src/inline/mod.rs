@@ -22,7 +22,7 @@ use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
 use pgoc_analysis::Dispatch;
 use pgoc_contract::Knobs;
-use pgoc_estimate::{Context, Profile, Temperature, complete_probabilities};
+use pgoc_estimate::{Context, Profile, Temperature, prepare_layout};
 use pgoc_ir::{Block, Body, Call, Callee, Cfg, Handler, Op, Site, Symbol, Terminator, Value};
 use pgoc_policy::{ArgumentFacts, Attempt, CallSite, InlineLog, Judgement, Policy, Reason};
 use pgoc_types::{CallPoint, Method, MethodKind, Stub};
@@ -136,7 +136,7 @@ impl Inliner<'_> {
         root.count_misses();
         let Root { mut body, log, sites, guards, questions, .. } = root;
         zeroing::run(&mut body);
-        complete_probabilities(&mut body);
+        prepare_layout(&mut body, self.knobs);
         let (sites, questions) = (sites.into_values().collect(), questions.into());
         let (log_text, needs) = Default::default();
         Optimized {
