@@ -14,7 +14,8 @@ const PATTERNS: [&str; 5] = ["object", "small array", "string", "large array", "
 
 pub fn measure(criterion: &mut Criterion) {
     let ((sdk, input), folder) = (crate::prepare("Allocations.cs"), tempfile::tempdir().unwrap());
-    let (binary, compiler) = (folder.path().join("allocations"), Compiler::new(&sdk, &input, false).unwrap());
+    let (binary, compiler) =
+        (folder.path().join("allocations"), Compiler::new(&sdk, &input, &Knobs::default(), false).unwrap());
     fs::write(&binary, compiler.build(&Knobs::default()).unwrap().executable.bytes).unwrap();
     fs::set_permissions(&binary, Permissions::from_mode(0o755)).unwrap();
 

@@ -8,7 +8,7 @@ use pgoc_contract::Knobs;
 
 pub fn measure(criterion: &mut Criterion) {
     let ((sdk, input), knobs) = (crate::prepare("../corpora/linq/text_search.cs"), Knobs::default());
-    let scan = || Compiler::new(&sdk, &input, false).unwrap();
+    let scan = || Compiler::new(&sdk, &input, &Knobs::default(), false).unwrap();
     let mut group = criterion.benchmark_group("phases");
     // Each scan's types are never freed, so the rounds are few.
     group.sampling_mode(SamplingMode::Flat).sample_size(10);

@@ -16,7 +16,7 @@ pub use dispatch::{multicast_selector, struct_default, virtual_target};
 pub use expansion::endless_expansion;
 pub use matching::matches;
 pub use reach::{Binding, BoundTarget, Need, Reach};
-pub use switches::{constant_field, is_folded_switch, switch_value, unsupported_setting};
+pub use switches::{LINQ_SIZE_SWITCH, constant_field, is_folded_switch, switch_value, unsupported_setting};
 pub use unsupported::{
     Feature, compares_by_culture, loads_culture, needs_reflection_to_print, only_for_the_library, refused_to_users,
     refuses_program, unsupported_feature, wants_invariant_culture,

@@ -7,10 +7,13 @@ use pgoc_types::{Deployment, Field, Method, Origin};
 
 use crate::unsupported::matches;
 
+/// The runtime setting that gives LINQ fewer and slower iterators.
+pub const LINQ_SIZE_SWITCH: &str = "System.Linq.Enumerable.IsSizeOptimized";
+
 /// Type, property, and the name under which the program's runtimeconfig.json can give it another value.
 const CONFIGURABLE: &[(&str, &str, &str)] = &[
     ("System.Globalization.GlobalizationMode", "PredefinedCulturesOnly", "System.Globalization.PredefinedCulturesOnly"),
-    ("System.Linq.Enumerable", "IsSizeOptimized", "System.Linq.Enumerable.IsSizeOptimized"),
+    ("System.Linq.Enumerable", "IsSizeOptimized", LINQ_SIZE_SWITCH),
 ];
 
 /// The properties that cannot be honoured unless they are `false` or 0, and what each asks for. `*` marks a prefix.

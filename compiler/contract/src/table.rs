@@ -1,5 +1,7 @@
 //! The machinery behind the knob table: look-up by name, parsing, and its errors.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{KNOBS, Knobs};
@@ -108,6 +110,11 @@ impl Knob {
 impl Knobs {
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), KnobError> {
         Knob::find(name)?.set(self, value)
+    }
+
+    /// The files that they name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        [&self.replay_file, &self.profile_file, &self.profile_command].into_iter().filter_map(|name| name.get())
     }
 
     /// The values of the knobs that this stage and the earlier ones read.

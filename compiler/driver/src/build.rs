@@ -10,17 +10,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
+use pgoc_analysis::LINQ_SIZE_SWITCH;
 use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
-use pgoc_contract::{Knobs, Mode, Profile};
-use pgoc_estimate::{BranchRow, Evidence, GuessedSite};
+use pgoc_contract::{Knobs, Mode, Profile, Switch};
+use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite};
 use pgoc_opt::{Counters, EarlierCode, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
-use pgoc_types::{Assembly, Method, Origin};
+use pgoc_types::{Assembly, Deployment, Method, Origin};
 
 use crate::counts::{CountedRun, Instrumented, has_crashed};
-use crate::{BaseDirectory, Input, load_framework};
+use crate::{BaseDirectory, Input, likelihoods, load_framework};
 
 const FRAMEWORK_VERSION: u16 = 10;
 
@@ -57,9 +58,25 @@ pub struct Build {
     pub base_directory: Option<Arc<BaseDirectory>>,
 }
 
-fn scan(sdk: &Sdk, input: &Input, purpose: Purpose, verify: bool) -> Result<Scan> {
+/// Gives the program the runtime setting that `linq_size_optimized` asks for.
+fn configure(deployment: &mut Deployment, knobs: &Knobs, is_for_nativeaot: bool) {
+    let setting = deployment.properties.entry(LINQ_SIZE_SWITCH.into());
+    match knobs.linq_size_optimized {
+        Switch::Auto if is_for_nativeaot => _ = setting.or_insert(true.to_string()),
+        Switch::Auto => {}
+        chosen => *setting.or_default() = chosen.to_string(),
+    }
+}
+
+fn scan(
+    sdk: &Sdk,
+    input: &Input,
+    configure: impl FnOnce(&mut Deployment),
+    purpose: Purpose,
+    verify: bool,
+) -> Result<Scan> {
     let name = input.given.display();
-    let assembly = load_framework(sdk)?.load_program(&input.assembly)?;
+    let assembly = load_framework(sdk)?.load_configured_program(&input.assembly, configure)?;
     let main = assembly.entry_point()?.with_context(|| format!("{name} is a library: it has no entry point"))?;
     match assembly.framework_version() {
         Some(FRAMEWORK_VERSION) => {}
@@ -70,16 +87,22 @@ fn scan(sdk: &Sdk, input: &Input, purpose: Purpose, verify: bool) -> Result<Scan
 }
 
 impl Analysis {
-    pub fn new(sdk: &Sdk, input: &Input) -> Result<Self> {
-        Ok(Self { scan: scan(sdk, input, Purpose::Analysis, false)? })
+    /// Of the knobs, it reads those of the scan.
+    pub fn new(sdk: &Sdk, input: &Input, knobs: &Knobs, is_for_nativeaot: bool) -> Result<Self> {
+        Ok(Self { scan: scan(sdk, input, |it| configure(it, knobs, is_for_nativeaot), Purpose::Analysis, false)? })
     }
 
     pub fn method_count(&self) -> usize {
         self.scan.reach().methods().len()
     }
 
-    pub fn sites(&self, knobs: &Knobs) -> Vec<GuessedSite> {
-        in_real_il(guessed_sites(&self.scan, knobs, Evidence::default()))
+    pub fn sites(&self, knobs: &Knobs) -> Result<Vec<GuessedSite>> {
+        let evidence = Evidence { measurements: None, likelihoods: likelihoods::external(&self.scan, knobs)? };
+        Ok(in_real_il(guessed_sites(&self.scan, knobs, evidence)))
+    }
+
+    pub fn candidates(&self, knobs: &Knobs) -> Vec<CandidateRow> {
+        self.scan.survey.candidate_rows(knobs, &self.scan.estimates, None)
     }
 
     pub fn program(&self) -> Assembly {
@@ -102,12 +125,12 @@ fn in_real_il(sites: Vec<GuessedSite>) -> Vec<GuessedSite> {
 }
 
 impl Compiler {
-    /// `verify` checks the IR after every pass.
-    pub fn new(sdk: &Sdk, input: &Input, verify: bool) -> Result<Self> {
+    /// Of the knobs, it reads those of the scan, which every build then has. `verify` checks the IR after every pass.
+    pub fn new(sdk: &Sdk, input: &Input, knobs: &Knobs, verify: bool) -> Result<Self> {
         let (plain, machine_code) = Default::default();
         let counting = (Counters::new(Instrumentation::Sites).into(), EarlierCode::default());
         Ok(Self {
-            scan: scan(sdk, input, Purpose::Compilation, verify)?,
+            scan: scan(sdk, input, |it| configure(it, knobs, false), Purpose::Compilation, verify)?,
             verify,
             training: Training::Once(Vec::new()),
             plain,
@@ -147,6 +170,13 @@ impl Compiler {
         Ok(in_real_il(guessed_sites(&self.scan, knobs, evidence)))
     }
 
+    /// With `measure`, they have the runs of a training run.
+    pub fn candidates(&self, knobs: &Knobs, measure: bool) -> Result<Vec<CandidateRow>> {
+        let training = measure.then(|| self.train()).transpose()?;
+        let counts = training.as_ref().map(|(instrumented, run)| instrumented.counts(run));
+        Ok(self.scan.survey.candidate_rows(knobs, &self.scan.estimates, counts.as_ref().map(|it| it as _)))
+    }
+
     /// How the library's branches go in a training run.
     pub fn measured_branches(&self) -> Result<Vec<BranchRow>> {
         let (instrumented, run) = self.train()?;
@@ -169,7 +199,13 @@ impl Compiler {
 
     /// Runs the program in this process, which then ends with it. Returns only if it cannot start.
     pub fn execute(&self, knobs: &Knobs, options: pgoc_tiering::Options<'_>) -> Result<std::convert::Infallible> {
-        Ok(pgoc_tiering::run(&self.scan, knobs, Policy::new(knobs)?, options)?)
+        Ok(pgoc_tiering::run(
+            &self.scan,
+            knobs,
+            Policy::new(knobs)?,
+            likelihoods::external(&self.scan, knobs)?,
+            options,
+        )?)
     }
 
     fn instrument(&self, knobs: &Knobs, counters: Arc<Counters>, earlier: &EarlierCode) -> Result<Instrumented> {
@@ -181,7 +217,10 @@ impl Compiler {
         let policy = Policy::new(knobs)?;
         let training = (knobs.profile == Profile::Measured).then(|| self.train()).transpose()?;
         let counts = training.as_ref().map(|(instrumented, run)| instrumented.counts(run));
-        let evidence = Evidence { measurements: counts.as_ref().map(|it| it as _), ..Evidence::default() };
+        let evidence = Evidence {
+            measurements: counts.as_ref().map(|it| it as _),
+            likelihoods: likelihoods::external(&self.scan, knobs)?,
+        };
         Ok(self.scan.optimize(self.scan.inliner(knobs, policy, evidence), counters, earlier))
     }
 

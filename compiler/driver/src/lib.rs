@@ -3,9 +3,11 @@
 mod build;
 mod counts;
 mod input;
+mod likelihoods;
 mod support;
 
 pub use build::{Analysis, Build, Compiler, Training, record_of};
 pub use counts::{CountedRun, Instrumented};
 pub use input::{BaseDirectory, Input};
+pub use likelihoods::{is_unedited_candidates, write_candidates};
 pub use support::load_framework;

@@ -31,7 +31,7 @@ mod tables;
 mod weights;
 
 pub use estimator::Temperature;
-pub use external::Likelihoods;
+pub use external::{BadRow, LikelihoodRow, Likelihoods};
 pub use layout::prepare_layout;
 pub use measured::Measurements;
 pub use profile::{Evidence, Profile};

@@ -18,11 +18,11 @@ use crate::{FxIndexMap, IndirectSite, Measurements, Survey};
 /// An indirect call, and one of its possible targets.
 #[derive(Serialize)]
 pub struct CandidateRow {
-    pub method: &'static str,
+    pub method: String,
     pub il_offset: u32,
     pub target: String,
     pub kind: &'static str,
-    pub callee: &'static str,
+    pub callee: String,
     pub method_in_application: bool,
     pub target_in_application: bool,
     pub target_il_bytes: u32,
@@ -33,9 +33,34 @@ pub struct CandidateRow {
     pub can_flow: bool,
     pub flow_share: f64,
     pub made_share: f64,
+    pub synthesized_likelihood: f64,
     pub likelihood: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<u64>,
+}
+
+impl CandidateRow {
+    /// The names of its fields, in order.
+    pub const COLUMNS: [&str; 18] = [
+        "method",
+        "il_offset",
+        "target",
+        "kind",
+        "callee",
+        "method_in_application",
+        "target_in_application",
+        "target_il_bytes",
+        "is_cold",
+        "site_frequency",
+        "possible_targets",
+        "flowing_targets",
+        "can_flow",
+        "flow_share",
+        "made_share",
+        "synthesized_likelihood",
+        "likelihood",
+        "runs",
+    ];
 }
 
 /// How often one arm of a branch in the library was taken, over all the instantiations of its method.
@@ -96,11 +121,12 @@ impl Survey {
         let runs = measurements.map(|it| FxIndexMap::from_iter(it.histogram(point, site.dispatch)));
         let (flow_total, made_total) = (flowing.values().sum(), possible.iter().map(|&it| estimator.appeal(it)).sum());
         let percent = |part: f64, total: f64| if total > 0.0 { (1e6 * part / total).round() / 1e4 } else { 0.0 };
+        let likelihood = |target| percent(likelihoods.get(&target).copied().unwrap_or(0.0), 100.0);
         let site_frequency = estimator.frequency(site);
 
         let targets = likelihoods.keys().chain(&possible).chain(runs.iter().flat_map(|it| it.keys())).copied();
         let row = |target: Target| CandidateRow {
-            method: method.full_name(),
+            method: method.to_string(),
             il_offset,
             target: target_name(target),
             kind: match site.dispatch {
@@ -109,7 +135,7 @@ impl Survey {
                 Dispatch::Virtual(..) if callee.owner().is_interface() => "interface",
                 Dispatch::Virtual(..) => "virtual",
             },
-            callee: callee.full_name(),
+            callee: callee.to_string(),
             method_in_application: method.assembly().is_application(),
             target_in_application: target.entry.assembly().is_application(),
             target_il_bytes: target.entry.behind_stub().il_size(),
@@ -120,7 +146,8 @@ impl Survey {
             can_flow: flowing.contains_key(&target),
             flow_share: percent(flowing.get(&target).copied().unwrap_or(0.0), flow_total),
             made_share: percent(estimator.appeal(target), made_total),
-            likelihood: percent(likelihoods.get(&target).copied().unwrap_or(0.0), 100.0),
+            synthesized_likelihood: likelihood(target),
+            likelihood: likelihood(target),
             runs: runs.as_ref().map(|runs| runs.get(&target).copied().unwrap_or(0)),
         };
         targets.unique().map(row).collect()

@@ -25,7 +25,7 @@ use std::{io, thread};
 use pgoc_codegen::resident::Dispatch;
 use pgoc_contract::record::TieringRecord;
 use pgoc_contract::{Knobs, Mode, Profile};
-use pgoc_estimate::Evidence;
+use pgoc_estimate::{Evidence, Likelihoods};
 use pgoc_opt::{Counters, Counts, Instrumentation, Scan};
 use pgoc_policy::Policy;
 use pgoc_types::Method;
@@ -71,7 +71,13 @@ struct Shared<'a> {
 }
 
 /// The process ends with the program, so this returns only if it cannot start.
-pub fn run(scan: &Scan, knobs: &Knobs, policy: Policy, options: Options<'_>) -> Result<Infallible, Error> {
+pub fn run(
+    scan: &Scan,
+    knobs: &Knobs,
+    policy: Policy,
+    likelihoods: Likelihoods,
+    options: Options<'_>,
+) -> Result<Infallible, Error> {
     let is_counting = knobs.mode == Mode::Tiered
         && (knobs.profile == Profile::Measured || (knobs.profile == Profile::Synthesized && knobs.tier_pgo));
     let counters = Counters::new(Instrumentation::Profile);
@@ -87,7 +93,7 @@ pub fn run(scan: &Scan, knobs: &Knobs, policy: Policy, options: Options<'_>) -> 
     let counts =
         Counts { counters: &counters, words: image.memory.counts(), symbols: &image.symbols(), is_complete: false };
     let knobs = &Knobs { profile: if is_counting { Profile::Measured } else { knobs.profile }, ..knobs.clone() };
-    let evidence = Evidence { measurements: is_counting.then_some(&counts), ..Evidence::default() };
+    let evidence = Evidence { measurements: is_counting.then_some(&counts), likelihoods };
     let inliner = scan.inliner(knobs, policy, evidence);
     thread::scope(|scope| {
         let compiler = Compiler::spawn(scope, &shared, &inliner, options.verify)?;

@@ -89,8 +89,14 @@ impl Universe {
 
     /// Loads the program. Its dependencies are looked for where `dotnet` would look.
     pub fn load_program(self, path: &Path) -> Result<Assembly> {
+        self.load_configured_program(path, |_| {})
+    }
+
+    /// Likewise, and lets `configure` change the program's runtime settings.
+    pub fn load_configured_program(self, path: &Path, configure: impl FnOnce(&mut Deployment)) -> Result<Assembly> {
         let program = Assembly::read(self, path, Origin::Program)?;
-        let deployment = Deployment::read(&self.0.class_library, path)?;
+        let mut deployment = Deployment::read(&self.0.class_library, path)?;
+        configure(&mut deployment);
         self.0.deployments.1.get_or_init(|| deployment);
         if !self.0.class_library.iter().any(|folder| folder.join(format!("{program}.dll")).is_file()) {
             self.assemblies().insert(program.name().to_lowercase(), Ok(program));

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use pgoc::{Compiler, record_of};
+use indexmap::IndexMap;
+use pgoc::{Compiler, Input, record_of};
 use pgoc_contract::outputs::Recognizer;
 use pgoc_contract::record::{BatchJob, BuildRecord};
-use pgoc_contract::{Knob, Knobs};
+use pgoc_contract::{Knobs, Stage};
 use pgoc_opt::CodeIdentity;
+use pgoc_sdk::Sdk;
 
 use crate::count::count;
 use crate::options::CompileOptions;
@@ -43,24 +45,27 @@ pub fn execute(Arguments { options, plan }: &Arguments) -> Result<()> {
     let knobs = knobs.collect::<Result<Vec<_>, _>>()?;
     for (job, knobs) in jobs.iter().zip(&knobs) {
         let files = FILES.map(|(name, kind)| (job.folder.join(name), kind));
-        let replay_file = PathBuf::from(Knob::find("replay_file")?.get(knobs));
-        options.ensure_safe(files.iter().map(|(path, kind)| (path.as_path(), *kind)), &[plan, &replay_file])?;
+        let inputs: Vec<_> = knobs.files().chain([plan.as_path()]).collect();
+        options.ensure_safe(files.iter().map(|(path, kind)| (path.as_path(), *kind)), &inputs)?;
     }
-    options.with_input(|sdk, input, _| {
-        let start = Instant::now();
-        let compiler = Compiler::new(sdk, input, options.verify)?.trained_with(options.training(&[])?);
-        // Freeing it piece by piece takes longer than exiting.
-        let (compiler, scan_time) = (ManuallyDrop::new(compiler.for_many_builds()), start.elapsed());
-        let mut batch = Batch { compiler: &compiler, built: Vec::new() };
-        jobs.iter().zip(&knobs).try_for_each(|(job, knobs)| {
-            let alone = match &job.runs {
-                Some(runs) => batch.count(knobs, runs, &job.folder)?,
-                None => batch.build(knobs, &job.folder)?,
-            };
-            write_whole(&job.folder.join(BatchJob::DONE), TEXT, |out| {
-                write!(out, "{}", (scan_time + alone).as_millis())
-            })
-        })
+    let mut scans = IndexMap::<_, Vec<_>>::new();
+    jobs.iter().zip(&knobs).for_each(|job| scans.entry(job.1.through(Stage::Scan)).or_default().push(job));
+    options.with_input(|sdk, input, _| scans.values().try_for_each(|jobs| run_jobs(options, sdk, input, jobs)))
+}
+
+/// The jobs must agree on the knobs of the scan.
+fn run_jobs(options: &CompileOptions, sdk: &Sdk, input: &Input, jobs: &[(&BatchJob, &Knobs)]) -> Result<()> {
+    let start = Instant::now();
+    let compiler = Compiler::new(sdk, input, jobs[0].1, options.verify)?.trained_with(options.training(&[])?);
+    // Freeing it piece by piece takes longer than exiting.
+    let (compiler, scan_time) = (ManuallyDrop::new(compiler.for_many_builds()), start.elapsed());
+    let mut batch = Batch { compiler: &compiler, built: Vec::new() };
+    jobs.iter().try_for_each(|&(job, knobs)| {
+        let alone = match &job.runs {
+            Some(runs) => batch.count(knobs, runs, &job.folder)?,
+            None => batch.build(knobs, &job.folder)?,
+        };
+        write_whole(&job.folder.join(BatchJob::DONE), TEXT, |out| write!(out, "{}", (scan_time + alone).as_millis()))
     })
 }
 

@@ -3,6 +3,7 @@
 mod batch;
 mod branches;
 mod build;
+mod candidates;
 mod completions;
 mod count;
 mod disasm;
@@ -47,6 +48,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Run a program, and count the guard hits and misses at each indirect call
     Count(count::Arguments),
+    /// List each indirect call's possible targets, with what the estimator saw of them, as CSV
+    Candidates(candidates::Arguments),
     /// Run a program, and print how each branch of the class library went, as CSV
     Branches(branches::Arguments),
     /// Write a synthesized profile for .NET's own JIT, or for NativeAOT
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Candidates(arguments) => candidates::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Branches(arguments) => branches::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Rewrite(arguments) => rewrite::execute(&arguments).map(|()| ExitCode::SUCCESS),

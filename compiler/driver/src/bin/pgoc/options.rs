@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use pgoc::{Compiler, Input, Training};
 use pgoc_contract::outputs::{self, Recognizer};
-use pgoc_contract::{Knob, Knobs, settings};
+use pgoc_contract::{Knobs, settings};
 use pgoc_sdk::Sdk;
 
 /// Types nest, and so does the work of laying them out. Untouched stack costs nothing.
@@ -57,9 +57,9 @@ impl CompileOptions {
         outputs: impl IntoIterator<Item = (&'a Path, Recognizer)>,
         others: &[&Path],
     ) -> Result<()> {
-        let replay_file = PathBuf::from(Knob::find("replay_file")?.get(&self.knobs()?));
+        let knobs = self.knobs()?;
         let optional = self.settings_file.iter().chain(&self.train_runs);
-        let own = [&self.input, &replay_file].into_iter().chain(optional).map(PathBuf::as_path);
+        let own = [&self.input].into_iter().chain(optional).map(PathBuf::as_path).chain(knobs.files());
         Ok(outputs::ensure_safe(outputs, &own.chain(others.iter().copied()).collect::<Vec<_>>())?)
     }
 
@@ -88,7 +88,7 @@ impl CompileOptions {
     ) -> Result<T> {
         let training = self.training(program_arguments)?;
         self.with_input(|sdk, input, knobs| {
-            let compiler = Compiler::new(sdk, input, self.verify)?.trained_with(training);
+            let compiler = Compiler::new(sdk, input, knobs, self.verify)?.trained_with(training);
             // Freeing it piece by piece takes longer than exiting.
             how(&std::mem::ManuallyDrop::new(compiler), knobs)
         })

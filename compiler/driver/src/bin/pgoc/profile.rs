@@ -38,12 +38,12 @@ pub fn execute(Arguments { options, format, output, record }: &Arguments) -> Res
     let exported = options.with_input(|sdk, input, knobs| {
         ensure!(knobs.profile != Profile::Measured, "`pgoc profile` never runs the program, so it cannot measure it");
         // Freeing it piece by piece takes longer than exiting.
-        let analysis = std::mem::ManuallyDrop::new(Analysis::new(sdk, input)?);
-        let sites = analysis.sites(knobs);
+        let analysis = std::mem::ManuallyDrop::new(Analysis::new(sdk, input, knobs, matches!(format, Format::Mibc))?);
+        let sites = analysis.sites(knobs)?;
         Ok(match format {
             Format::Text => pgoc_export::text(&sites, knobs, &HashSet::new()),
             Format::Mibc => {
-                let unguided = analysis.sites(&Knobs { profile: Profile::None, ..Knobs::default() });
+                let unguided = analysis.sites(&Knobs { profile: Profile::None, ..Knobs::default() })?;
                 let sites = pgoc_export::without_exact_expansions(sites, &unguided, knobs);
                 pgoc_export::mibc(&sites, knobs, &output.file_stem().unwrap_or_default().to_string_lossy())?
             }

@@ -61,11 +61,11 @@ pub fn execute(Arguments { options, target, class_library, output, record, text_
     let sites = options.with_input(|sdk, input, knobs| {
         // Freeing a scan piece by piece takes longer than exiting.
         let (program, sites) = if knobs.profile == Profile::Measured {
-            let compiler = ManuallyDrop::new(Compiler::new(sdk, input, options.verify)?.trained_with(training));
+            let compiler = ManuallyDrop::new(Compiler::new(sdk, input, knobs, options.verify)?.trained_with(training));
             (compiler.program(), compiler.measured_sites(knobs)?)
         } else {
-            let analysis = ManuallyDrop::new(Analysis::new(sdk, input)?);
-            (analysis.program(), analysis.sites(knobs))
+            let analysis = ManuallyDrop::new(Analysis::new(sdk, input, knobs, matches!(target, Target::Nativeaot))?);
+            (analysis.program(), analysis.sites(knobs)?)
         };
         let rewritten =
             pgoc_rewrite::rewrite(program, &sites, knobs, &pgoc_rewrite::Target { runtime, class_library })?;

@@ -81,8 +81,8 @@ fn interpret(arguments: &Arguments) -> Result<ExitCode> {
     options.ensure_safe(arguments.record.as_deref().map(|path| (path, RECORD)), &[])?;
     // The program may change its working folder.
     let record_path = arguments.record.as_deref().map(std::path::absolute).transpose()?;
-    let (base_directory, compiler) = options.with_input(|sdk, input, _| {
-        Compiler::new(sdk, input, options.verify).map(|compiler| (compiler.base_directory(), compiler))
+    let (base_directory, compiler) = options.with_input(|sdk, input, knobs| {
+        Compiler::new(sdk, input, knobs, options.verify).map(|compiler| (compiler.base_directory(), compiler))
     })?;
     let variable = base_directory.as_ref().and_then(|it| it.variable());
     let base_directory = Cell::new(base_directory);
