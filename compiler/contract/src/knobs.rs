@@ -40,15 +40,16 @@ knobs! {
     /// The least likelihood, in percent, that earns a guard.
     min_likelihood: Bounded<0, 100> = "30", [Native, RyuJit, NativeAot], Guessing;
 
-    /// A site gets its synthesized guards only if their likelihoods add up to this percentage.
+    /// With `likelihood_split=weighted`, a site gets its synthesized guards only if their likelihoods add up to this
+    /// percentage.
     min_confidence: Bounded<0, 100> = "70", [Native, RyuJit, NativeAot], Guessing;
 
-    /// A site gets its synthesized guards only if they are estimated to pass this often.
+    /// A site in the library gets its synthesized guards only if they are estimated to pass this often. So does a clone.
     min_guard_hits: Runs = "100", [Native, RyuJit, NativeAot], Guessing;
 
     /// A site in the library, with no candidate from the application, gets no synthesized guess if it is estimated to
     /// run less often than this.
-    min_site_frequency: Runs = "100", [Native, RyuJit, NativeAot], Guessing;
+    min_site_frequency: Runs = "300", [Native, RyuJit, NativeAot], Guessing;
 
     /// A site that lies within this many inlines of guessed calls gets no synthesized guess.
     max_guard_depth: Bounded<1, 255> = "2", [Native], Guessing;
@@ -123,8 +124,8 @@ knobs! {
     /// What each IL byte of the callee adds to `hot_frequency`.
     hot_frequency_per_byte: Runs = "5", [Native];
 
-    /// Code that is estimated to run less often than this is compiled for size. So is code that never ran under
-    /// `profile=measured`. 0 is for none.
+    /// A method of the library, or a call in a warm method, is compiled for size if it is estimated to run less often than
+    /// this. So is any method that is estimated, or was measured, never to run. 0 is for none.
     cold_frequency: Runs = "0.5", [Native];
 
     /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts

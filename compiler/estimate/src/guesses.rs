@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pgoc_contract::record::SiteOutcome;
-use pgoc_contract::{Knobs, Profile as Source};
+use pgoc_contract::{Knobs, LikelihoodSplit, Profile as Source};
 
 use crate::site::is_multicast;
 use crate::{Candidate, Guess, IndirectSite, Verdict};
@@ -14,7 +14,8 @@ pub(crate) struct Thresholds {
     /// For a site in the library that has no candidate from the application.
     min_library_runs: f64,
     min_runs: f64,
-    min_hits: f64,
+    /// For any site in the library.
+    min_library_hits: f64,
     min_confidence: f64,
     min_likelihood: f64,
     max_guards: usize,
@@ -27,8 +28,8 @@ impl Thresholds {
             max_depth: u32::MAX,
             min_library_runs: 0.0,
             min_runs: 0.0,
-            min_hits: 0.0,
-            min_confidence: 0.0,
+            min_library_hits: 0.0,
+            min_confidence: least_confidence(knobs),
             min_likelihood: knobs.min_likelihood.get().into(),
             max_guards: knobs.max_guards.get() as usize,
         };
@@ -40,8 +41,7 @@ impl Thresholds {
                 max_depth: knobs.max_guard_depth.get(),
                 min_library_runs: knobs.min_site_frequency.get(),
                 min_runs: f64::MIN_POSITIVE,
-                min_hits: knobs.min_guard_hits.get(),
-                min_confidence: knobs.min_confidence.get().into(),
+                min_library_hits: knobs.min_guard_hits.get(),
                 ..any
             },
         }
@@ -60,9 +60,9 @@ impl Thresholds {
         decline_if(site.is_cold || runs < self.min_runs, SiteOutcome::RarelyRun)?;
         decline_if(singles.is_empty(), SiteOutcome::NoCandidates)?;
         decline_if(singles.len() > self.max_candidates, SiteOutcome::TooManyCandidates)?;
-        let mut methods = singles.iter().map(|it| it.target.entry).chain([site.context.root]);
-        let is_library = !methods.any(|method| method.assembly().is_application());
-        decline_if(is_library && runs < self.min_library_runs, SiteOutcome::RarelyRun)?;
+        let is_library = !site.context.root.assembly().is_application();
+        let has_own_target = singles.iter().any(|it| it.target.entry.assembly().is_application());
+        decline_if(is_library && !has_own_target && runs < self.min_library_runs, SiteOutcome::RarelyRun)?;
         decline_if(site.guard_depth >= self.max_depth, SiteOutcome::TooDeep)?;
 
         let ordered = singles.into_iter().sorted_by(|a, b| b.likelihood.total_cmp(&a.likelihood));
@@ -73,7 +73,8 @@ impl Thresholds {
         if confidence + 1e-6 < self.min_confidence {
             guesses.iter_mut().filter(|it| it.is_applied()).for_each(|it| it.verdict = Verdict::Doubtful);
         }
-        decline_if(guesses[0].is_applied() && runs * confidence / 100.0 < self.min_hits, SiteOutcome::RarelyRun)?;
+        let hits = runs * confidence / 100.0;
+        decline_if(is_library && guesses[0].is_applied() && hits < self.min_library_hits, SiteOutcome::RarelyRun)?;
         Ok(guesses)
     }
 
@@ -86,6 +87,14 @@ impl Thresholds {
             Verdict::Guarded
         }
     }
+}
+
+/// The percentage that a site's guards must come to. Only likelihoods that pgoc has estimated are doubted, and not those
+/// that a run, a table or a fixed split gives.
+pub fn least_confidence(knobs: &Knobs) -> f64 {
+    let is_estimated = matches!(knobs.profile, Source::Synthesized | Source::Wrong)
+        && knobs.likelihood_split == LikelihoodSplit::Weighted;
+    if is_estimated { knobs.min_confidence.get().into() } else { 0.0 }
 }
 
 fn guess(candidate: &Candidate, verdict: Verdict) -> Guess {

@@ -32,6 +32,7 @@ mod weights;
 
 pub use estimator::Temperature;
 pub use external::{BadRow, LikelihoodRow, Likelihoods};
+pub use guesses::least_confidence;
 pub use layout::prepare_layout;
 pub use measured::Measurements;
 pub use profile::{Evidence, Profile};

@@ -100,12 +100,15 @@ impl Estimator for Synthesized<'_> {
         let (mix, knobs) = (self.root_mix(root), self.knobs);
         let is_application = root.assembly().is_application();
         let warm = if is_application { knobs.warm_application_frequency } else { knobs.warm_library_frequency };
+        let is_cold = |runs: f64| match root.assembly().origin() {
+            // Checks and casts call the support library without any call in the IR.
+            Origin::Support => false,
+            Origin::Framework => runs < knobs.cold_frequency.get(),
+            Origin::Program | Origin::Dependency => runs == 0.0 && knobs.cold_frequency.get() > 0.0,
+        };
         match self.hottest_block(&mix) {
             runs if runs > 0.0 && runs >= warm.get() => Temperature::Warm { entries: mix.values().sum() },
-            // Checks and casts call the support library without any call in the IR.
-            runs if runs < knobs.cold_frequency.get() && root.assembly().origin() != Origin::Support => {
-                Temperature::Cold
-            }
+            runs if is_cold(runs) => Temperature::Cold,
             _ => Temperature::Ordinary,
         }
     }

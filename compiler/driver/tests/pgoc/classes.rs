@@ -60,7 +60,7 @@ fn the_synthesis_axes_apply_to_classes() {
         build(&format!("matching=delegate-type min_likelihood=20 max_guards=3 {settings}")).only_site("Program:OfFour")
     };
     assert_eq!(site("max_candidates=3").outcome, SiteOutcome::TooManyCandidates);
-    assert_eq!(guarded_classes(&site("max_candidates=4 likelihood_split=weighted")), ["Bolt"]);
+    assert_eq!(guarded_classes(&site("max_candidates=4 likelihood_split=weighted target_exponent=4")), ["Bolt"]);
     assert_eq!(guarded_classes(&site("max_candidates=4 likelihood_split=uniform")).len(), 3);
 }
 

@@ -1,11 +1,13 @@
 //! Guesses that follow values, callers and frequencies.
 
+use std::fs;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use pgoc_contract::record::{SiteOutcome, SiteRecord};
+use pgoc_sdk::{Compilation, Target};
 
-use crate::program::{Binary, Program, stdout};
+use crate::program::{Binary, Program, SDK, scratch, stdout};
 
 static PROGRAM: LazyLock<(Program, String)> = LazyLock::new(|| {
     let program = Program::named("flow.cs");
@@ -61,7 +63,8 @@ fn frequency_is_propagated_through_calls() {
 #[test]
 fn the_least_frequency_spares_only_the_applications_sites() {
     let guarded = |least| {
-        let sites = build(&format!("min_site_frequency={least}")).record().sites.into_iter();
+        let sites =
+            build(&format!("min_guard_hits=0 cold_frequency=0 min_site_frequency={least}")).record().sites.into_iter();
         let guarded = sites.filter(|site| site.outcome == SiteOutcome::Guarded).collect_vec();
         (guarded.iter().filter(|site| site.method.starts_with("Program")).count(), guarded.len())
     };
@@ -78,12 +81,13 @@ fn hot_calls_and_trusted_guesses_are_judged_with_a_profile() {
         attempts.any(|it| it.contains("m_Multiplier") && it.contains("m_HasProfileWeights"))
     };
     // Every callee is weighed, however small.
-    let weighed = |settings: &str, callee| has_profile(&format!("inline_always_il=0 {settings}"), callee);
+    let weighed =
+        |settings: &str, callee| has_profile(&format!("inline_always_il=0 trust_guesses=none {settings}"), callee);
     assert_eq!(
         ["none", "outermost"].map(|trust| weighed(&format!("trust_guesses={trust}"), "Program:ToField")),
         [false, true]
     );
-    assert_eq!([0, 1].map(|hot| weighed(&format!("hot_frequency={hot}"), "Program:Small(")), [false, true]);
+    assert_eq!([0, 1].map(|hot| weighed(&format!("hot_frequency={hot}"), "Program:Often(")), [false, true]);
 }
 
 #[test]
@@ -114,4 +118,32 @@ fn nothing_is_proved_that_multicast_variance_or_a_virtual_target_can_break() {
         ));
         assert_eq!(program.build("prove_targets=true").output(), stdout(&mut program.on_coreclr()), "{case}");
     }
+}
+
+#[test]
+fn signing_a_dependency_changes_nothing() {
+    /// The public key that the standard defines.
+    const KEY: [u8; 16] = [0, 0, 0, 0, 0, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0];
+    const LIBRARY: &str = "public static class Library {
+        static int Apply(Func<int, int> step) { int value = 1; while (value < 1000) value = step(value); return value; }
+        public static int Run() => Apply(value => value * 3 + 1);
+    }";
+    let folder = scratch();
+    let [key, source, main, library] =
+        ["key.snk", "Library.cs", "Main.cs", "Library.dll"].map(|it| folder.path().join(it));
+    fs::write(&key, KEY).unwrap();
+    fs::write(&main, "Console.Write(Library.Run());").unwrap();
+    let signing =
+        format!("[assembly: System.Reflection.AssemblyKeyFile({key:?}), System.Reflection.AssemblyDelaySign(true)]");
+    let [unsigned, signed] = ["", &signing].map(|attributes| {
+        fs::write(&source, format!("{attributes}{LIBRARY}")).unwrap();
+        let sources = std::slice::from_ref(&source);
+        SDK.compile(Compilation { sources, references: &[], target: Target::Library, output: &library }).unwrap();
+        let has_key = fs::read(&library).unwrap().windows(KEY.len() + 1).any(|it| it[0] == 16 && it[1..] == KEY);
+        assert_eq!(has_key, !attributes.is_empty());
+        Program::with_references(std::slice::from_ref(&main), std::slice::from_ref(&library)).build("")
+    });
+    assert_eq!(signed.only_site("Library:Apply").outcome, SiteOutcome::Guarded);
+    assert_eq!(signed.record().sites, unsigned.record().sites);
+    assert_eq!(signed.record().code_bytes, unsigned.record().code_bytes);
 }

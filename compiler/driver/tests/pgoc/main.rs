@@ -1,5 +1,6 @@
 //! Tests of the `pgoc` command, through the real SDK and the executables that it writes.
 
+mod carriers;
 mod classes;
 mod commands;
 mod conformance;

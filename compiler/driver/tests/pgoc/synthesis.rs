@@ -61,13 +61,15 @@ fn each_matching_level_admits_more_than_the_last() {
 fn guards_follow_rank_likelihood_and_limits() {
     let program = Program::named("candidates.cs");
     let expected = stdout(&mut program.on_coreclr());
-    let cases: [(&str, &[&str]); 7] = [
+    let cases: [(&str, &[&str]); 9] = [
         // The ranked shares are 57, 29 and 14 percent.
         ("", &["InInnerLoop", "InLoop"]),
         ("min_likelihood=10", &["InInnerLoop", "InLoop", "Once"]),
         ("max_guards=1", &["InInnerLoop"]),
         ("likelihood_split=uniform", &["InInnerLoop", "InLoop", "Once"]),
-        ("likelihood_split=weighted", &["InInnerLoop"]),
+        ("likelihood_split=weighted target_exponent=3", &["InInnerLoop", "InLoop"]),
+        ("likelihood_split=weighted min_likelihood=37", &[]),
+        ("likelihood_split=weighted min_likelihood=37 min_confidence=30", &["InInnerLoop"]),
         ("likelihood_split=10/10/80", &["Once"]),
         ("profile=wrong max_guards=1", &["Once"]),
     ];
