@@ -108,6 +108,22 @@ static unsafe class Program
         return digits;
     }
 
+    // Likewise where the size is a constant, so that the frame could hold one pass's memory.
+    static int EvenStackList(int length)
+    {
+        nint* head = null;
+        for (int i = 1; i <= length; i++)
+        {
+            nint* node = stackalloc nint[2];
+            node[0] = (nint)head;
+            node[1] += i;
+            head = node;
+        }
+        int digits = 0;
+        for (; head != null; head = (nint*)head[0]) digits = digits * 10 + (int)head[1];
+        return digits;
+    }
+
     static int Scratch(int size)
     {
         Span<byte> scratch = stackalloc byte[size];
@@ -125,7 +141,7 @@ static unsafe class Program
         // Were Scratch's memory to outlive its call, this loop would overflow the stack.
         int calls = 0;
         for (int i = 0; i < 5000; i++) calls += Scratch(20_000);
-        Console.WriteLine($"{StackList(4)} {calls}");
+        Console.WriteLine($"{StackList(4)} {EvenStackList(4)} {EvenStackList(1)} {calls}");
 
         Span<int> cells = stackalloc int[] { 1, 2, 3, 4 };
         var cursor = new Cursor(ref cells[0]);

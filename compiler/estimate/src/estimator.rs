@@ -1,5 +1,7 @@
 //! What a source of profiles has to answer.
 
+use std::sync::Arc;
+
 use pgoc_ir::Body;
 use pgoc_types::Method;
 
@@ -18,7 +20,7 @@ pub(crate) trait Estimator: Sync {
     fn frequency(&self, site: IndirectSite<'_>) -> f64;
 
     /// By rank.
-    fn targets(&self, site: IndirectSite<'_>) -> Vec<Candidate>;
+    fn targets(&self, site: IndirectSite<'_>) -> Arc<[Candidate]>;
 
     /// The clone that a direct call should go to, if it is not inlined.
     fn clone_for(&self, _callee: Method, _context: Context<'_>) -> Option<Method> {

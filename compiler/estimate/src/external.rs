@@ -1,6 +1,7 @@
 //! Likelihoods that the user supplies, in a table of the form that `pgoc candidates` writes.
 
-use itertools::Itertools;
+use std::sync::Arc;
+
 use pgoc_analysis::{Dispatch, Target, multicast_selector};
 use pgoc_contract::Matching;
 use pgoc_types::CallPoint;
@@ -33,7 +34,7 @@ pub struct BadRow {
 
 /// For each call that the table names, its candidates by rank.
 #[derive(Default)]
-pub struct Likelihoods(FxHashMap<CallPoint, Vec<Candidate>>);
+pub struct Likelihoods(FxHashMap<CallPoint, Arc<[Candidate]>>);
 
 impl Likelihoods {
     /// Also gives the rows that match nothing in the program.
@@ -64,12 +65,12 @@ impl Likelihoods {
         }
         let candidates = |site: FxIndexMap<Target, f64>| {
             let likely = ranked(site.into_iter().filter(|&(_, likelihood)| likelihood > 0.0));
-            likely.into_iter().map(|it| Candidate { frequency: 0.0, likelihood: it.frequency, ..it }).collect_vec()
+            likely.into_iter().map(|it| Candidate { frequency: 0.0, likelihood: it.frequency, ..it }).collect()
         };
         Ok((Self(given.into_iter().map(|(point, site)| (point, candidates(site))).collect()), unmatched))
     }
 
-    pub(crate) fn at(&self, point: CallPoint) -> Vec<Candidate> {
+    pub(crate) fn at(&self, point: CallPoint) -> Arc<[Candidate]> {
         self.0.get(&point).cloned().unwrap_or_default()
     }
 }

@@ -56,7 +56,8 @@ impl Thresholds {
     ) -> Result<Vec<Guess>, SiteOutcome> {
         let decline_if = |condition: bool, outcome| if condition { Err(outcome) } else { Ok(()) };
         // A multicast delegate counts against the others, but inlining its loop gains nothing.
-        let singles = candidates.iter().filter(|it| !is_multicast(it.target.entry)).collect_vec();
+        let singles = candidates.iter().filter(|it| !is_multicast(it.target.entry));
+        let singles = singles.take(self.max_candidates.saturating_add(1)).collect_vec();
         decline_if(site.is_cold || runs < self.min_runs, SiteOutcome::RarelyRun)?;
         decline_if(singles.is_empty(), SiteOutcome::NoCandidates)?;
         decline_if(singles.len() > self.max_candidates, SiteOutcome::TooManyCandidates)?;

@@ -1,5 +1,6 @@
 //! Finds the instances that one copy of a method's code stands for, by following its inline path down the call graph.
 
+use itertools::Itertools;
 use pgoc_analysis::Target;
 use pgoc_types::{CallPoint, Method};
 
@@ -20,7 +21,7 @@ impl Frequencies {
     pub fn follow(&self, mix: &Mix, il_offset: u32, mut visit: impl FnMut(&Link, f64)) {
         let mut dispatchers = Mix::default();
         for (&instance, &entries) in mix {
-            for call in self.flow.instances[instance].calls().filter(|call| call.il_offset == il_offset) {
+            for call in self.flow.instances[instance].calls_at(il_offset) {
                 let runs = entries * self.weight(instance, &call);
                 for (link, share) in self.shares(&call) {
                     if self.flow.instances[link.callee].is_dispatcher {
@@ -35,6 +36,13 @@ impl Frequencies {
             let calls = self.flow.instances[dispatcher].calls();
             calls.flat_map(|call| self.shares(&call)).for_each(|(link, share)| visit(link, runs * share));
         }
+    }
+
+    /// Whether the receiver of an indirect call has saturated in all of the instances.
+    pub fn is_saturated(&self, mix: &Mix, il_offset: u32) -> bool {
+        let calls = mix.keys().flat_map(|&instance| self.flow.instances[instance].calls_at(il_offset));
+        calls.flat_map(|call| call.links).map(|link| self.flow.instances[link.callee].is_dispatcher).all_equal_value()
+            == Ok(true)
     }
 
     /// The instances of `callee` that a call leads to.

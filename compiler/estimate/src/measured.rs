@@ -1,5 +1,7 @@
 //! The estimator that follows what instrumented code has counted.
 
+use std::sync::Arc;
+
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 use pgoc_analysis::{Dispatch, Target};
@@ -70,9 +72,10 @@ impl Estimator for Measured<'_> {
         self.measurements.histogram(site.context.path[0], site.dispatch).iter().map(|&(_, count)| count as f64).sum()
     }
 
-    fn targets(&self, site: IndirectSite<'_>) -> Vec<Candidate> {
+    fn targets(&self, site: IndirectSite<'_>) -> Arc<[Candidate]> {
         let counts = self.measurements.histogram(site.context.path[0], site.dispatch);
         share(ranked(counts.into_iter().map(|(target, count)| (target, count as f64))), &LikelihoodSplit::Weighted)
+            .into()
     }
 }
 

@@ -147,7 +147,7 @@ impl<'a> Profile<'a> {
             Ok(guesses) => (guesses, SiteOutcome::Unlikely),
             Err(outcome) => (Vec::new(), outcome),
         };
-        SiteProfile { candidates: candidates.into(), guesses, outcome }
+        SiteProfile { candidates, guesses, outcome }
     }
 
     /// Whether a call that stays virtual would keep more code in the program than its few targets. Its slot keeps the

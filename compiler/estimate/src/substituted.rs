@@ -1,5 +1,7 @@
 //! The estimators that keep the synthesized frequencies, and put other likelihoods in the place of its own.
 
+use std::sync::Arc;
+
 use pgoc_ir::Body;
 use pgoc_types::Method;
 
@@ -32,7 +34,7 @@ impl Estimator for Substituted<'_> {
         self.synthesized.frequency(site)
     }
 
-    fn targets(&self, site: IndirectSite<'_>) -> Vec<Candidate> {
+    fn targets(&self, site: IndirectSite<'_>) -> Arc<[Candidate]> {
         match &self.substitute {
             Substitute::Wrong => {
                 let right = self.synthesized.targets(site);

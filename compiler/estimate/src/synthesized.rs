@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use dashmap::DashMap;
 use itertools::Itertools;
-use pgoc_analysis::Target;
+use pgoc_analysis::{Dispatch, Target};
 use pgoc_contract::{Knobs, Matching, Profile as Source, Stage};
 use pgoc_ir::{Body, Op, Weight};
 use pgoc_types::{Method, MethodKind, Origin, Stub};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::estimator::{Estimator, Temperature};
 use crate::flow::{self, Flow, Instance};
@@ -29,6 +30,8 @@ pub(crate) struct Synthesized<'a> {
     knobs: &'a Knobs,
     frequencies: Arc<Frequencies>,
     cloned: FxHashSet<Instance>,
+    root_mixes: DashMap<Method, Mix, FxBuildHasher>,
+    by_signature: DashMap<Dispatch, Arc<[Candidate]>, FxBuildHasher>,
 }
 
 impl<'a> Synthesized<'a> {
@@ -38,11 +41,16 @@ impl<'a> Synthesized<'a> {
             earlier.frequencies.get(knobs, Stage::Frequency, || Frequencies::estimate(survey, flow, knobs));
         let is_cloning = can_clone && knobs.profile == Source::Synthesized && knobs.matching == Matching::Flow;
         let cloned = if is_cloning { clones::choose(&frequencies, knobs) } else { FxHashSet::default() };
-        Self { survey, knobs, frequencies, cloned }
+        Self { survey, knobs, frequencies, cloned, root_mixes: DashMap::default(), by_signature: DashMap::default() }
     }
 
-    /// The instances that a compiled method stands for. A warm one of the application has at least a set number of entries.
+    /// The instances that a compiled method stands for.
     fn root_mix(&self, root: Method) -> Mix {
+        self.root_mixes.entry(root).or_insert_with(|| self.find_root_mix(root)).clone()
+    }
+
+    /// A warm method of the application has at least `warm_application_entries` entries.
+    fn find_root_mix(&self, root: Method) -> Mix {
         let mut mix = self.frequencies.mix_of(root.original().behind_stub());
         if let MethodKind::Stub(Stub::Clone(_, context)) = root.kind() {
             mix.retain(|&it, _| self.frequencies.flow.instances[it].context == Some(context));
@@ -88,6 +96,16 @@ impl<'a> Synthesized<'a> {
     /// How often this copy of a call goes to each target that can flow to it.
     pub fn flowing_targets(&self, site: IndirectSite<'_>) -> Vec<(Target, f64)> {
         Vec::from_iter(self.frequencies.targets(&self.mix(site.context), site.context.path[0].il_offset))
+    }
+
+    fn by_signature(&self, dispatch: Dispatch) -> Arc<[Candidate]> {
+        let find = || {
+            let level =
+                if self.knobs.matching == Matching::Flow { Matching::DelegateType } else { self.knobs.matching };
+            let matching = self.survey.reach.matching_targets(dispatch, level).into_iter();
+            share(ranked(matching.map(|target| (target, self.appeal(target)))), &self.knobs.likelihood_split).into()
+        };
+        self.by_signature.entry(dispatch).or_insert_with(find).clone()
     }
 
     pub fn appeal(&self, target: Target) -> f64 {
@@ -149,14 +167,14 @@ impl Estimator for Synthesized<'_> {
         }
     }
 
-    fn targets(&self, site: IndirectSite<'_>) -> Vec<Candidate> {
-        let estimates = if self.knobs.matching == Matching::Flow {
-            self.flowing_targets(site)
-        } else {
-            let matching = self.survey.reach.matching_targets(site.dispatch, self.knobs.matching);
-            matching.into_iter().map(|target| (target, self.appeal(target))).collect()
-        };
-        share(ranked(estimates), &self.knobs.likelihood_split)
+    fn targets(&self, site: IndirectSite<'_>) -> Arc<[Candidate]> {
+        let (il_offset, is_flow) = (site.context.path[0].il_offset, self.knobs.matching == Matching::Flow);
+        let flowing =
+            is_flow.then(|| self.mix(site.context)).filter(|mix| !self.frequencies.is_saturated(mix, il_offset));
+        match flowing {
+            Some(mix) => share(ranked(self.frequencies.targets(&mix, il_offset)), &self.knobs.likelihood_split).into(),
+            None => self.by_signature(site.dispatch),
+        }
     }
 
     fn clone_for(&self, callee: Method, context: Context<'_>) -> Option<Method> {

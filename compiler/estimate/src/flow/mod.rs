@@ -91,7 +91,15 @@ pub(crate) struct Flow {
 
 impl InstanceData {
     pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
-        let calls = self.template.calls.iter().zip(&self.links);
-        calls.map(|(call, links)| Call { il_offset: call.il_offset, block: call.block, links })
+        (0..self.links.len()).map(|position| self.call(position))
+    }
+
+    pub fn calls_at(&self, il_offset: u32) -> impl Iterator<Item = Call<'_>> {
+        self.template.calls_by_offset.get(&il_offset).into_iter().flatten().map(|&position| self.call(position))
+    }
+
+    fn call(&self, position: usize) -> Call<'_> {
+        let step = &self.template.calls[position];
+        Call { il_offset: step.il_offset, block: step.block, links: &self.links[position] }
     }
 }

@@ -3,7 +3,7 @@
 use pgoc_analysis::{BoundTarget, Dispatch, Reach};
 use pgoc_types::il::{Element, Instruction, Op};
 use pgoc_types::{Core, Field, Method, MethodKind, Repr, Scope, Stub, Token, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carriers::Carriers;
 use super::template::{Arguments, Builder, Shared, Step, Template, Test, Variable};
@@ -65,7 +65,7 @@ pub fn read(method: Method, summary: &Summary, reach: &Reach, carriers: &Carrier
         let unknown = builder.anything(method.signature().result);
         builder.copy(unknown, builder.template.result);
     }
-    let shown: Vec<_> = builder.template.calls.iter().map(|call| (call.il_offset, call.called)).collect();
+    let shown: FxHashSet<_> = builder.template.calls.iter().map(|call| (call.il_offset, call.called)).collect();
     for call in summary.calls.iter().filter(|call| !call.is_cold && !shown.contains(&(call.il_offset, call.called))) {
         builder.block = outline.block_at(call.il_offset);
         builder.hidden_call(call.il_offset, call.called);

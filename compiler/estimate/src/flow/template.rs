@@ -98,6 +98,8 @@ pub struct Template {
     /// By the blocks of the method's outline.
     pub blocks: Vec<BlockSteps>,
     pub calls: Vec<CallStep>,
+    /// The positions of the calls at each IL offset.
+    pub calls_by_offset: FxHashMap<u32, SmallVec<[usize; 2]>>,
 }
 
 pub struct Builder<'a> {
@@ -174,7 +176,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn call(&mut self, il_offset: u32, called: Called, arguments: Arguments, result: Option<Variable>) {
-        self.add(Step::Call(self.template.calls.len()));
+        let position = self.template.calls.len();
+        self.add(Step::Call(position));
+        self.template.calls_by_offset.entry(il_offset).or_default().push(position);
         self.template.calls.push(CallStep { il_offset, block: self.block, called, arguments, result });
     }
 
