@@ -127,8 +127,9 @@ knobs! {
     /// `profile=measured`. 0 is for none.
     cold_frequency: Runs = "0.5", [Native];
 
-    /// The entry count that `pgoc profile` gives each method that has a guess, or 0 for none. With a count, RyuJIT trusts
-    /// the profile enough to inline larger targets, and to clone loops.
+    /// The entry count that an exported profile gives each method that is warm or has a guess. A warm method's edge
+    /// counts are in proportion to it, and 0 writes no counts at all. With counts, RyuJIT trusts the profile enough to
+    /// inline larger targets, and to clone loops.
     profile_entry_count: Bounded<0, { i32::MAX as u32 }> = "1000", [RyuJit, NativeAot];
 
     /// Whether a sweep has `pgoc rewrite` write the delegate guesses into the IL as guards. `auto` is true on `nativeaot`,

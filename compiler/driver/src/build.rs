@@ -14,7 +14,7 @@ use pgoc_analysis::LINQ_SIZE_SWITCH;
 use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile, Switch};
-use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite};
+use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite, MethodRuns};
 use pgoc_opt::{Counters, EarlierCode, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
@@ -101,6 +101,15 @@ impl Analysis {
         Ok(in_real_il(guessed_sites(&self.scan, knobs, evidence)))
     }
 
+    /// The synthesized runs of their blocks, which `profile=none` does without.
+    pub fn warm_methods(&self, knobs: &Knobs) -> Vec<MethodRuns> {
+        if knobs.profile == Profile::None {
+            return Vec::new();
+        }
+        let warm = self.scan.survey.warm_methods(knobs, &self.scan.estimates);
+        warm.into_iter().filter(|it| has_real_il(it.method)).collect()
+    }
+
     pub fn candidates(&self, knobs: &Knobs) -> Vec<CandidateRow> {
         self.scan.survey.candidate_rows(knobs, &self.scan.estimates, None)
     }
@@ -114,14 +123,15 @@ fn guessed_sites(scan: &Scan, knobs: &Knobs, evidence: Evidence<'_>) -> Vec<Gues
     pgoc_estimate::Profile::new(&scan.survey, knobs, evidence, &scan.estimates, false).open_world_sites()
 }
 
-/// The calls in stubs and in pgoc's replacement bodies mean nothing to another runtime.
 fn in_real_il(sites: Vec<GuessedSite>) -> Vec<GuessedSite> {
-    let is_real = |method: Method| {
-        method.definition().is_some_and(|it| {
-            it.has_il() && method.implementation() == Some(it) && it.assembly().origin() != Origin::Support
-        })
-    };
-    sites.into_iter().filter(|site| is_real(site.method)).collect()
+    sites.into_iter().filter(|site| has_real_il(site.method)).collect()
+}
+
+/// Stubs and pgoc's replacement bodies mean nothing to another runtime.
+fn has_real_il(method: Method) -> bool {
+    method.definition().is_some_and(|it| {
+        it.has_il() && method.implementation() == Some(it) && it.assembly().origin() != Origin::Support
+    })
 }
 
 impl Compiler {

@@ -3,8 +3,9 @@
 //!
 //! .NET shares one body among the instantiations of a method over reference types, and keys a profile by that body. So
 //! `sharing` first merges pgoc's exact sites. Each format then keeps the guesses that its reader can use, and `schema`
-//! turns those into the records that both formats hold.
+//! turns those, and the `counts` of the warm methods, into the records that both formats hold.
 
+mod counts;
 mod mibc;
 mod schema;
 mod sharing;

@@ -5,6 +5,7 @@ use std::iter::repeat_n;
 use pgoc_contract::Knobs;
 use pgoc_types::{Method, Type};
 
+use crate::counts::{EdgeCount, edge_counts};
 use crate::sharing::{SharedGuess, SharedMethod, SharedSite};
 
 /// A likelihood is a share of a histogram's slots. The JIT resolves the name in each, so there are few.
@@ -16,6 +17,7 @@ pub(crate) enum Kind {
     HistogramCount = 177,
     ClassHistogram = 195,
     MethodHistogram = 196,
+    EdgeCount = 385,
     LikelyClass = 451,
     LikelyMethod = 452,
 }
@@ -23,7 +25,7 @@ pub(crate) enum Kind {
 pub(crate) struct Record {
     pub kind: Kind,
     pub il_offset: u32,
-    /// The percentage of a likely class or method.
+    /// The percentage of a likely class or method, or the IL offset that an edge goes to.
     pub other: u32,
     pub values: Vec<Value>,
 }
@@ -37,16 +39,24 @@ pub(crate) enum Value {
     Unknown,
 }
 
-/// Nothing, if the method keeps no guess.
+/// Nothing, if the method keeps no guess and is not warm.
 pub(crate) fn records(method: &SharedMethod, knobs: &Knobs, of_site: fn(&SharedSite) -> Vec<Record>) -> Vec<Record> {
     let sites = method.sites.iter().filter(|site| site.kept().next().is_some());
-    let mut records: Vec<_> = sites.flat_map(of_site).collect();
+    let guesses: Vec<_> = sites.flat_map(of_site).collect();
     let entries = knobs.profile_entry_count.get();
-    if entries > 0 && !records.is_empty() {
-        records
-            .insert(0, Record { kind: Kind::BlockCount, il_offset: 0, other: 0, values: vec![Value::Count(entries)] });
+    if entries == 0 || (guesses.is_empty() && method.block_runs.is_empty()) {
+        return guesses;
     }
-    records
+    counts(method, entries).into_iter().chain(guesses).collect()
+}
+
+fn counts(method: &SharedMethod, entries: u32) -> Vec<Record> {
+    let record = |kind, il_offset, other, count| Record { kind, il_offset, other, values: vec![Value::Count(count)] };
+    let of_edge = |EdgeCount { from, to, count }| record(Kind::EdgeCount, from, to, count);
+    match edge_counts(method.method, &method.block_runs, entries) {
+        Some(edges) => edges.into_iter().map(of_edge).collect(),
+        None => vec![record(Kind::BlockCount, 0, 0, entries)],
+    }
 }
 
 fn value(guess: &SharedGuess) -> Value {

@@ -1,12 +1,12 @@
-//! Merges the sites that .NET compiles as one.
+//! Merges the sites and the methods that .NET compiles as one.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use pgoc_analysis::Target;
-use pgoc_contract::Knobs;
 use pgoc_contract::names::InlinePath;
 use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord, SkipReason};
-use pgoc_estimate::GuessedSite;
+use pgoc_contract::{Knobs, Profile};
+use pgoc_estimate::{GuessedSite, MethodRuns, Verdict};
 use pgoc_types::{Method, Origin, Type, TypeKind};
 
 pub struct SharedMethod {
@@ -14,6 +14,8 @@ pub struct SharedMethod {
     pub method: Method,
     /// By IL offset. Each has a guess.
     pub sites: Vec<SharedSite>,
+    /// The estimated runs of its blocks, by IL offset. Empty, unless it is warm.
+    pub(crate) block_runs: Vec<(u32, f64)>,
 }
 
 pub struct SharedSite {
@@ -53,20 +55,41 @@ pub fn merge(sites: &[GuessedSite], knobs: &Knobs) -> Vec<SharedMethod> {
     }
     let merged = copies.into_iter().map(|(method, sites)| {
         let sites = sites.values().map(|copies| merge_site(copies, knobs)).filter(|site| !site.guesses.is_empty());
-        SharedMethod { method, sites: sites.sorted_by_key(|site| site.il_offset).collect() }
+        SharedMethod { method, sites: sites.sorted_by_key(|site| site.il_offset).collect(), block_runs: Vec::new() }
     });
     let heat = |it: &SharedMethod| it.sites.iter().map(|site| site.frequency).sum::<f64>();
     merged.filter(|it| !it.sites.is_empty()).sorted_by(|a, b| heat(b).total_cmp(&heat(a))).collect()
 }
 
-/// Each copy counts by how often it is estimated to run, so one with no guess dilutes the others.
+/// The methods that have guesses, hottest first, and then the other warm ones by name.
+pub(crate) fn merge_with_runs(sites: &[GuessedSite], warm: &[MethodRuns], knobs: &Knobs) -> Vec<SharedMethod> {
+    let mut methods: IndexMap<_, _> = merge(sites, knobs).into_iter().map(|it| (it.method, it)).collect();
+    for copy in warm.iter().filter(|it| exists_in_dotnet(it.method)).sorted_by_key(|it| it.method.full_name()) {
+        let method = canonical_method(copy.method);
+        let shared =
+            methods.entry(method).or_insert(SharedMethod { method, sites: Vec::new(), block_runs: Vec::new() });
+        if shared.block_runs.is_empty() {
+            shared.block_runs.clone_from(&copy.blocks);
+        } else {
+            shared.block_runs.iter_mut().zip(&copy.blocks).for_each(|((_, total), (_, runs))| *total += runs);
+        }
+    }
+    methods.into_values().collect()
+}
+
+/// Each copy counts by how often it is estimated to run, so one with no guess, or with doubtful ones, dilutes the others.
 fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
     let frequency: f64 = copies.iter().map(|copy| copy.frequency).sum();
     let shared = |target: Target| (canonical_method(target.entry.behind_stub()), target.class);
     let mut merged: IndexMap<_, (f64, IndexMap<Method, ExactGuess>)> = IndexMap::new();
     for copy in copies {
+        if copy.profile.guesses.iter().any(|guess| guess.verdict == Verdict::Doubtful) {
+            continue;
+        }
+        // An external profile can have guesses for a site that is estimated never to run.
+        let share = if frequency > 0.0 { copy.frequency / frequency } else { 1.0 / copies.len() as f64 };
         for guess in &copy.profile.guesses {
-            let (target, percent) = (guess.entry.behind_stub(), guess.likelihood * (copy.frequency / frequency));
+            let (target, percent) = (guess.entry.behind_stub(), guess.likelihood * share);
             let (total, exact) = merged.entry(shared(guess.target())).or_default();
             *total += percent;
             exact.entry(target).or_insert(ExactGuess { target, caller: copy.method, percent: 0.0 }).percent += percent;
@@ -79,14 +102,22 @@ fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
         SharedGuess { target, class, percent: total.round() as u32, is_kept, skipped: None, exact }
     });
     let guesses = guesses.filter(|guess| guess.percent >= knobs.min_likelihood.get().max(1));
+    let guesses = guesses.take(knobs.max_guards.get() as usize).collect_vec();
     let candidates = copies.iter().flat_map(|copy| copy.profile.candidates.iter()).map(|it| shared(it.target));
     SharedSite {
         il_offset: copies[0].il_offset,
         callee: canonical_method(copies[0].callee),
         candidates: candidates.unique().count(),
         frequency,
-        guesses: guesses.take(knobs.max_guards.get() as usize).collect(),
+        guesses: if is_doubtful(&guesses, knobs) { Vec::new() } else { guesses },
     }
+}
+
+/// Only an estimate has to reach `min_confidence`, which it must not miss by rounding.
+fn is_doubtful(guesses: &[SharedGuess], knobs: &Knobs) -> bool {
+    let confidence: f64 = guesses.iter().flat_map(|guess| &guess.exact).map(|exact| exact.percent).sum();
+    matches!(knobs.profile, Profile::Synthesized | Profile::Wrong)
+        && confidence + 1e-6 < knobs.min_confidence.get().into()
 }
 
 impl SharedMethod {

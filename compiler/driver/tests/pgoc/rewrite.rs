@@ -19,7 +19,9 @@ use crate::program::{Program, SDK, pgoc, scratch, stdout, test_program, text};
 static HOSTILE: LazyLock<Program> = LazyLock::new(|| Program::named("hostile_delegates.cs"));
 static DROPPING: LazyLock<Program> = LazyLock::new(|| Program::named("dropped_allocations.cs"));
 
-const EVERY_GUESS: &str = "max_guards=5 min_likelihood=0 min_site_frequency=0";
+/// These programs make most of their calls only once or twice.
+const EVERY_SITE: &str = "min_guard_hits=0 min_site_frequency=0";
+const EVERY_GUESS: &str = "max_guards=5 min_likelihood=0 min_confidence=0 min_guard_hits=0 min_site_frequency=0";
 const OPTIMIZED: (&str, &str) = ("DOTNET_TieredCompilation", "0");
 
 struct Rewrite {
@@ -117,7 +119,8 @@ fn each_guess_is_written_or_has_its_reason() {
 #[test]
 fn the_jit_inlines_each_kind_of_target_and_takes_the_text_profile() {
     let rewrite = Rewrite::of(&DROPPING.assembly);
-    stdout(rewrite.command("coreclr", "").args(["--text-profile", "profile.txt"]));
+    let settings = format!("{EVERY_SITE} warm_library_frequency=1");
+    stdout(rewrite.command("coreclr", &settings).args(["--text-profile", "profile.txt"]));
     let bytes = |command: &mut Command| {
         let printed = stdout(command.envs([OPTIMIZED]));
         printed.lines().map(|line| line.rsplit(' ').next().unwrap().to_owned()).join(" ")
@@ -133,6 +136,11 @@ fn the_jit_inlines_each_kind_of_target_and_takes_the_text_profile() {
     for inlined in ["0x3E9", "0x3EA"] {
         assert!(listing.split_whitespace().any(|word| word == inlined), "{inlined}:\n{listing}");
     }
+    // The edge counts of System.Linq still fit its rewritten IL.
+    let profile = fs::read_to_string(rewrite.file("profile.txt")).unwrap();
+    assert!(profile.split("@@@").any(|entry| entry.contains("Enumerable:Count[") && entry.contains("Kind 385 ")));
+    let of_count = listing.split("; Assembly listing").find(|it| it.contains("for method System.Linq")).unwrap();
+    assert!(of_count.contains("fgCalledCount is 1000") && !of_count.contains("PGO data available, but"), "{of_count}");
 }
 
 #[test]
@@ -173,7 +181,7 @@ fn a_dependency_is_rewritten_and_its_initializer_is_not_run_early() {
 #[test]
 fn an_output_is_repeatable_and_replaces_only_its_own_kind() {
     let original = contents(DROPPING.assembly.parent().unwrap());
-    let rewrite = Rewrite::for_coreclr(&DROPPING.assembly, "");
+    let rewrite = Rewrite::for_coreclr(&DROPPING.assembly, EVERY_SITE);
     let first = contents(&rewrite.file("out"));
     assert!(first.contains_key(Path::new("framework/System.Linq.dll")));
     assert!(refusal(&mut Rewrite::of(&rewrite.assembly()).command("coreclr", "")).contains("rewritten already"));
@@ -182,7 +190,7 @@ fn an_output_is_repeatable_and_replaces_only_its_own_kind() {
     let mut unguarded = contents(&rewrite.file("out"));
     unguarded.remove(Path::new("pgoc-rewrite.json"));
     assert!(unguarded == original);
-    stdout(rewrite.command("coreclr", "").args(["--jobs", "3"]));
+    stdout(rewrite.command("coreclr", EVERY_SITE).args(["--jobs", "3"]));
     assert!(contents(&rewrite.file("out")) == first);
 
     fs::write(rewrite.file("out/framework/notes.txt"), "mine").unwrap();
@@ -217,7 +225,7 @@ fn nativeaot_gets_guards_for_its_own_core_library() {
     let rewrite = Rewrite::of(&DROPPING.assembly);
     assert!(refusal(&mut rewrite.command("nativeaot", "")).contains("are not those of NativeAOT"));
     assert!(refusal(rewrite.command("coreclr", "").args(framework())).contains("are not those of CoreCLR"));
-    stdout(rewrite.command("nativeaot", "").args(framework()));
+    stdout(rewrite.command("nativeaot", EVERY_SITE).args(framework()));
     let universe = pgoc::load_framework(&SDK).unwrap().with_class_library(&class_library).unwrap();
     let sites = universe.load_program(&rewrite.assembly()).unwrap().find_type("Sites").unwrap().typical();
     for (site, fields) in [

@@ -57,6 +57,12 @@ static class Sites
     [MethodImpl(NoInlining)]
     public static int Overloaded(Func<Tag<byte>, int> call) => call(new());
 
+    [MethodImpl(NoInlining)]
+    public static int ThreeWays<T>(Func<Tag<T[]>, int> call) => call(new());
+
+    [MethodImpl(NoInlining)]
+    public static int InHandler(Func<Tag<long>, int> call) => call(new());
+
     public static class Outer<T>
     {
         public static class Inner
@@ -65,6 +71,19 @@ static class Sites
             public static int Nested(Func<Tag<T>, int> call) => call(new());
         }
     }
+}
+
+// Only pgoc sees that one arm throws, since the JIT may not look into Fail.
+static class Branches
+{
+    [MethodImpl(NoInlining)]
+    public static int Choose(int x) => 3 * Usual(x < 100 ? Usual(x) : Fail(x));
+
+    [MethodImpl(NoInlining)]
+    static int Usual(int x) => x + 1;
+
+    [MethodImpl(NoInlining)]
+    static int Fail(int x) => throw new ArgumentException();
 }
 
 static class Program
@@ -79,6 +98,15 @@ static class Program
         sum += Sites.Static(StaticTarget) + Sites.Overloaded(new Targets<int>().Overloaded);
         foreach (ITool tool in new ITool[] { new Saw(), new Axe(), new Awl(), new Adze<string[]>() })
             sum += Sites.Tools(tool);
+        sum += Sites.ThreeWays<Saw>(_ => 6) + Sites.ThreeWays<Axe>(_ => 7) + Sites.ThreeWays<Awl>(_ => 8);
+        try
+        {
+            for (int i = 0; i <= 100; i++) sum += Branches.Choose(i);
+        }
+        catch (ArgumentException)
+        {
+            sum += Sites.InHandler(_ => 9);
+        }
 
         // Code that pgoc could not compile.
         Thread thread = new(() => sum += typeof(Sites).GetMethods().Length);

@@ -9,7 +9,7 @@ use dotnetdll::prelude as dll;
 use dotnetdll::prelude::Instruction;
 use itertools::Itertools;
 use pgoc_contract::Knobs;
-use pgoc_estimate::GuessedSite;
+use pgoc_estimate::{GuessedSite, MethodRuns};
 use pgoc_types::{Method, Type, Variance};
 use references::References;
 
@@ -26,8 +26,8 @@ const ALL_FIELDS: u32 = 15;
 const UNKNOWN_HANDLE: u32 = 1;
 
 /// `name` names the assembly, and should be the file's stem.
-pub fn mibc(sites: &[GuessedSite], knobs: &Knobs, name: &str) -> Result<Exported, dll::DLLError> {
-    let mut methods = sharing::merge(sites, knobs);
+pub fn mibc(sites: &[GuessedSite], warm: &[MethodRuns], knobs: &Knobs, name: &str) -> Result<Exported, dll::DLLError> {
+    let mut methods = sharing::merge_with_runs(sites, warm, knobs);
     let mut references = References::new(name);
     let mut groups: BTreeMap<String, Vec<Instruction>> = BTreeMap::new();
     for method in &mut methods {
@@ -36,7 +36,7 @@ pub fn mibc(sites: &[GuessedSite], knobs: &Knobs, name: &str) -> Result<Exported
             guess.is_kept &= is_expressible && (guess.class.is_some() || References::can_express(guess.target));
         }
         let records = schema::records(method, knobs, schema::histogram);
-        if !records.is_empty() {
+        if is_expressible && !records.is_empty() {
             groups.entry(group_key(method.method)).or_default().extend(entry(method.method, &records, &mut references));
         }
     }

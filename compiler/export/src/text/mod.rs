@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use pgoc_contract::Knobs;
-use pgoc_estimate::GuessedSite;
+use pgoc_estimate::{GuessedSite, MethodRuns};
 use pgoc_types::{Method, MethodDef};
 
 use crate::Exported;
@@ -21,13 +21,18 @@ const MAX_NAME_BYTES: usize = 4000;
 const UNKNOWN_CLASS: &str = "NotGuessed, System.Private.CoreLib";
 
 /// `rewritten` has the IL offsets at which `pgoc rewrite` has replaced a `callvirt`, which changes a method's key.
-pub fn text(sites: &[GuessedSite], knobs: &Knobs, rewritten: &HashSet<(MethodDef, u32)>) -> Exported {
-    let mut methods = sharing::merge(sites, knobs);
+pub fn text(
+    sites: &[GuessedSite],
+    warm: &[MethodRuns],
+    knobs: &Knobs,
+    rewritten: &HashSet<(MethodDef, u32)>,
+) -> Exported {
+    let mut methods = sharing::merge_with_runs(sites, warm, knobs);
     let (mut entries, mut keys_taken) = (Vec::new(), HashSet::new());
     for method in &mut methods {
         keep_what_the_jit_can_guard(method);
         let records = schema::records(method, knobs, schema::likeliest_or_histogram);
-        // Overloads whose IL differs only in tokens have one key, which goes to the hottest.
+        // Overloads whose IL differs only in tokens have one key, which goes to the one with the hottest guesses.
         match keys::Key::of(method.method, rewritten).filter(|&key| !records.is_empty() && keys_taken.insert(key)) {
             Some(key) => entries.push(entry(method.method, key, &records)),
             None => method.guesses_mut().for_each(|guess| guess.is_kept = false),

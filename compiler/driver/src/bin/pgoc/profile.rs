@@ -39,13 +39,13 @@ pub fn execute(Arguments { options, format, output, record }: &Arguments) -> Res
         ensure!(knobs.profile != Profile::Measured, "`pgoc profile` never runs the program, so it cannot measure it");
         // Freeing it piece by piece takes longer than exiting.
         let analysis = std::mem::ManuallyDrop::new(Analysis::new(sdk, input, knobs, matches!(format, Format::Mibc))?);
-        let sites = analysis.sites(knobs)?;
+        let (sites, warm) = (analysis.sites(knobs)?, analysis.warm_methods(knobs));
         Ok(match format {
-            Format::Text => pgoc_export::text(&sites, knobs, &HashSet::new()),
+            Format::Text => pgoc_export::text(&sites, &warm, knobs, &HashSet::new()),
             Format::Mibc => {
                 let unguided = analysis.sites(&Knobs { profile: Profile::None, ..Knobs::default() })?;
                 let sites = pgoc_export::without_exact_expansions(sites, &unguided, knobs);
-                pgoc_export::mibc(&sites, knobs, &output.file_stem().unwrap_or_default().to_string_lossy())?
+                pgoc_export::mibc(&sites, &warm, knobs, &output.file_stem().unwrap_or_default().to_string_lossy())?
             }
         })
     })?;

@@ -60,12 +60,12 @@ pub fn execute(Arguments { options, target, class_library, output, record, text_
 
     let sites = options.with_input(|sdk, input, knobs| {
         // Freeing a scan piece by piece takes longer than exiting.
-        let (program, sites) = if knobs.profile == Profile::Measured {
+        let (program, sites, warm) = if knobs.profile == Profile::Measured {
             let compiler = ManuallyDrop::new(Compiler::new(sdk, input, knobs, options.verify)?.trained_with(training));
-            (compiler.program(), compiler.measured_sites(knobs)?)
+            (compiler.program(), compiler.measured_sites(knobs)?, Vec::new())
         } else {
             let analysis = ManuallyDrop::new(Analysis::new(sdk, input, knobs, matches!(target, Target::Nativeaot))?);
-            (analysis.program(), analysis.sites(knobs)?)
+            (analysis.program(), analysis.sites(knobs)?, analysis.warm_methods(knobs))
         };
         let rewritten =
             pgoc_rewrite::rewrite(program, &sites, knobs, &pgoc_rewrite::Target { runtime, class_library })?;
@@ -75,7 +75,7 @@ pub fn execute(Arguments { options, target, class_library, output, record, text_
             drafts.push((path, serde_json::to_vec(&rewritten.sites)?));
         }
         if let Some(path) = text_profile {
-            drafts.push((path, pgoc_export::text(&sites, knobs, &rewritten.calls).bytes));
+            drafts.push((path, pgoc_export::text(&sites, &warm, knobs, &rewritten.calls).bytes));
         }
         let source = std::path::absolute(&input.assembly)?.with_file_name("");
         folder
