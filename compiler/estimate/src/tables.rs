@@ -122,7 +122,8 @@ impl Survey {
         let (flow_total, made_total) = (flowing.values().sum(), possible.iter().map(|&it| estimator.appeal(it)).sum());
         let percent = |part: f64, total: f64| if total > 0.0 { (1e6 * part / total).round() / 1e4 } else { 0.0 };
         let likelihood = |target| percent(likelihoods.get(&target).copied().unwrap_or(0.0), 100.0);
-        let site_frequency = estimator.frequency(site);
+        // An empty sum is -0, and adding 0 makes that 0.
+        let site_frequency = estimator.frequency(site) + 0.0;
 
         let targets = likelihoods.keys().chain(&possible).chain(runs.iter().flat_map(|it| it.keys())).copied();
         let row = |target: Target| CandidateRow {

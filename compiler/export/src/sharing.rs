@@ -5,7 +5,7 @@ use itertools::Itertools;
 use pgoc_analysis::Target;
 use pgoc_contract::names::InlinePath;
 use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord, SkipReason};
-use pgoc_contract::{Knobs, Profile};
+use pgoc_contract::Knobs;
 use pgoc_estimate::{GuessedSite, MethodRuns, Verdict};
 use pgoc_types::{Method, Origin, Type, TypeKind};
 
@@ -113,11 +113,10 @@ fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
     }
 }
 
-/// Only an estimate has to reach `min_confidence`, which it must not miss by rounding.
+/// Shares that add up to `min_confidence` must not miss it by rounding.
 fn is_doubtful(guesses: &[SharedGuess], knobs: &Knobs) -> bool {
     let confidence: f64 = guesses.iter().flat_map(|guess| &guess.exact).map(|exact| exact.percent).sum();
-    matches!(knobs.profile, Profile::Synthesized | Profile::Wrong)
-        && confidence + 1e-6 < knobs.min_confidence.get().into()
+    confidence + 1e-6 < pgoc_estimate::least_confidence(knobs)
 }
 
 impl SharedMethod {
