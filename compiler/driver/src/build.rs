@@ -15,7 +15,7 @@ use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile, Switch};
 use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite};
-use pgoc_opt::{Counters, EarlierCode, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
+use pgoc_opt::{Counters, EarlierCode, Inliner, Instrumentation, Optimized, Program, Purpose, Scan, Trace, Verify};
 use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
 use pgoc_types::{Assembly, Deployment, Method, Origin};
@@ -192,6 +192,15 @@ impl Compiler {
         self.generate(self.optimize(knobs)?)
     }
 
+    /// The same build, and the IR of the wanted methods after each pass.
+    pub fn build_tracing(&self, knobs: &Knobs, is_wanted: impl Fn(Method) -> bool) -> Result<(Build, Vec<Trace>)> {
+        self.with_inliner(knobs, |inliner| {
+            let build = self.generate(self.scan.optimize(inliner, None, &self.plain))?;
+            let traces = self.scan.trace(inliner, &build.program, is_wanted);
+            Ok((build, traces))
+        })
+    }
+
     /// The same decisions, with a counter on each path through each indirect call.
     pub fn build_counting(&self, knobs: &Knobs) -> Result<Instrumented> {
         self.instrument(knobs, self.counting.0.clone(), &self.counting.1)
@@ -213,6 +222,10 @@ impl Compiler {
     }
 
     fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>, earlier: &EarlierCode) -> Result<Program> {
+        self.with_inliner(knobs, |inliner| Ok(self.scan.optimize(inliner, counters, earlier)))
+    }
+
+    fn with_inliner<T>(&self, knobs: &Knobs, work: impl FnOnce(&Inliner<'_>) -> Result<T>) -> Result<T> {
         ensure!(knobs.mode == Mode::Aot, "mode={} makes no binary; it is for `pgoc run`", knobs.mode);
         let policy = Policy::new(knobs)?;
         let training = (knobs.profile == Profile::Measured).then(|| self.train()).transpose()?;
@@ -221,7 +234,7 @@ impl Compiler {
             measurements: counts.as_ref().map(|it| it as _),
             likelihoods: likelihoods::external(&self.scan, knobs)?,
         };
-        Ok(self.scan.optimize(self.scan.inliner(knobs, policy, evidence), counters, earlier))
+        work(&self.scan.inliner(knobs, policy, evidence))
     }
 
     /// What is counted does not depend on the knobs, so these are just quick to build with.

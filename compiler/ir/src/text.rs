@@ -70,13 +70,21 @@ impl Display for Op {
             Op::CastCheck(object, ty) => write!(f, "cast_check {object}, {ty}"),
             Op::StoreCheck { array, value, .. } => write!(f, "store_check {array}, {value}"),
             Op::Initialize(ty) => write!(f, "initialize {ty}"),
-            Op::Call(call) => write!(f, "call {} ({})", call.callee, call.arguments.iter().join(", ")),
+            Op::Call(call) => {
+                write!(f, "call {} ({})", call.callee, call.arguments.iter().join(", "))?;
+                call.site.weight.map_or(Ok(()), |it| write!(f, " weight {}", rounded(it.get())))
+            }
             Op::Caught => write!(f, "caught"),
             Op::Throw(exception) => write!(f, "throw {exception}"),
             Op::Resume(exception) => write!(f, "resume {exception}"),
             Op::Trap(reason) => write!(f, "trap {reason:?}"),
         }
     }
+}
+
+/// Keeps three significant digits, so that a seldom taken edge does not read as one that is never taken.
+fn rounded(number: f64) -> f64 {
+    format!("{number:.2e}").parse().unwrap_or(number)
 }
 
 fn operator(Comparison { relation, unsigned }: Comparison) -> String {
@@ -120,7 +128,7 @@ impl Display for Catcher {
 impl Display for Edge {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}({})", self.to, self.arguments.iter().join(", "))?;
-        self.probability.map_or(Ok(()), |it| write!(f, " {:.0}%", 100.0 * it.get()))
+        self.probability.map_or(Ok(()), |it| write!(f, " {}%", rounded(100.0 * it.get())))
     }
 }
 

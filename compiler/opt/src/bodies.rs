@@ -9,7 +9,8 @@ use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
 use crate::import::import;
-use crate::passes::{Verify, simplify};
+use crate::passes::simplify;
+use crate::trace::{Observer, Verify};
 use pgoc_ir::Imported;
 
 /// How many levels of parameterless calls are followed to find a constant.
@@ -41,14 +42,19 @@ impl Bodies {
         if let Some(known) = self.imported.get(&method) {
             return known.clone();
         }
-        let imported = Arc::new(self.build(method, EVALUATION_DEPTH));
+        let imported = Arc::new(self.build(Observer::untraced(method, self.verify)));
         self.imported.entry(method).or_insert(imported).clone()
     }
 
-    fn build(&self, method: Method, evaluation_depth: u32) -> Imported {
-        let mut imported = import(self, method, evaluation_depth);
-        self.verify.after("import", method, &imported.body);
-        simplify(&mut imported.body, method, self.verify);
+    /// Imports and simplifies the observer's method, whether or not that has been done before.
+    pub(crate) fn build(&self, observer: Observer<'_>) -> Imported {
+        self.build_to_depth(observer, EVALUATION_DEPTH)
+    }
+
+    fn build_to_depth(&self, observer: Observer<'_>, evaluation_depth: u32) -> Imported {
+        let mut imported = import(self, observer.method, evaluation_depth);
+        observer.after("import", &imported.body);
+        simplify(&mut imported.body, observer);
         imported
     }
 
@@ -57,7 +63,7 @@ impl Bodies {
         if let Some(known) = self.constants.get(&(method, evaluation_depth)) {
             return *known;
         }
-        let body = self.build(method, evaluation_depth).body;
+        let body = self.build_to_depth(Observer::untraced(method, self.verify), evaluation_depth).body;
         let entry = &body.blocks[Body::ENTRY];
         let constant = match &entry.end {
             Terminator::Return(results) if entry.operations[..] == results[..] => body.integer(results[0]),

@@ -16,11 +16,12 @@ mod program;
 mod read_only;
 mod refusal;
 mod startup;
+mod trace;
 
 pub use bodies::Purpose;
 pub use counters::{Counter, Counters, Counts, Instrumentation, SiteEvent};
 pub use inline::{EarlierCode, IndirectCall, Inliner, Optimized, Variant};
 pub use loop_entry::LoopEntry;
-pub use passes::Verify;
 pub use program::{CodeIdentity, Program, Scan};
 pub use refusal::Refusal;
+pub use trace::{Step, Trace, Verify};

@@ -12,6 +12,7 @@ use crate::bodies::{Bodies, Purpose};
 use crate::passes::simplify;
 use crate::read_only::ReadOnlyStatics;
 use crate::startup::StartupStatics;
+use crate::trace::Observer;
 use pgoc_ir::Imported;
 
 pub struct Prepared {
@@ -38,8 +39,13 @@ impl Prepared {
         if let Some(known) = self.done.get(&method) {
             return known.clone();
         }
-        let mut imported = self.bodies.get(method);
-        let body = &imported.body;
+        let imported = self.improve(self.bodies.get(method), Observer::untraced(method, self.bodies.verify));
+        self.done.entry(method).or_insert(imported).clone()
+    }
+
+    /// Takes the imported body of the observer's method.
+    pub fn improve(&self, mut imported: Arc<Imported>, observer: Observer<'_>) -> Arc<Imported> {
+        let (method, body) = (observer.method, &imported.body);
         let cuts: Vec<_> =
             body.blocks.keys().filter_map(|block| Some((block, self.end_of_live_code(body, block)?))).collect();
         let is_improved = |&it| self.is_needless(body.op(it)) || self.read_only.is_loaded_by(method, body, it);
@@ -52,9 +58,10 @@ impl Prepared {
                 body.blocks[block].operations = operations;
             }
             self.read_only.apply(method, body);
-            simplify(body, method, self.bodies.verify);
+            observer.after("whole program", body);
+            simplify(body, observer);
         }
-        self.done.entry(method).or_insert(imported).clone()
+        imported
     }
 
     fn is_needless(&self, check: &Op) -> bool {

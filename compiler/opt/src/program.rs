@@ -1,5 +1,6 @@
 //! The two walks over a whole program: one to see what it can reach, and one to optimize that.
 
+use std::cell::RefCell;
 use std::convert::Infallible;
 use std::sync::{Arc, Weak};
 
@@ -12,14 +13,15 @@ use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
 use pgoc_policy::{InlineLog, Policy};
 use pgoc_types::Method;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::bodies::{Bodies, Purpose};
 use crate::counters::Counters;
 use crate::inline::{EarlierCode, Inliner, Optimized, Variant};
 use crate::needs::needs;
-use crate::passes::Verify;
 use crate::prepared::Prepared;
 use crate::refusal::Refusal;
+use crate::trace::{Observer, Trace, Verify};
 use pgoc_ir::Imported;
 
 pub struct Scan {
@@ -38,7 +40,7 @@ pub struct Program {
     pub reach: Reach,
     /// One for each reachable method, by name.
     pub methods: Vec<Optimized>,
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
 }
 
 /// Equal for two programs if one has reused the other's code for every method. It keeps none of that code alive.
@@ -111,15 +113,15 @@ impl Scan {
     pub fn inliner<'a>(&'a self, knobs: &'a Knobs, policy: Policy, evidence: Evidence<'a>) -> Inliner<'a> {
         // Code that is compiled while the program runs has no entries for clones.
         let profile = Profile::new(&self.survey, knobs, evidence, &self.estimates, knobs.mode == Mode::Aot);
-        Inliner { prepared: &self.prepared, knobs, profile, policy }
+        Inliner { prepared: &self.prepared, knobs, profile, policy: policy.into() }
     }
 
-    pub fn optimize(&self, inliner: Inliner<'_>, counters: Option<&Counters>, earlier: &EarlierCode) -> Program {
-        earlier.prepare_for(&inliner);
+    pub fn optimize(&self, inliner: &Inliner<'_>, counters: Option<&Counters>, earlier: &EarlierCode) -> Program {
+        earlier.prepare_for(inliner);
         let main = self.prepared.bodies.entry_point;
         let (methods, initializers) = (DashMap::new(), DashMap::new());
         let scan = |method| {
-            let optimized = earlier.get_or_optimize(&inliner, method, || {
+            let optimized = earlier.get_or_optimize(inliner, method, || {
                 inliner.optimize(method, Variant { counters, ..Variant::default() })
             });
             let (mut needs, early) = optimized
@@ -142,7 +144,27 @@ impl Scan {
         let by_name = reach.methods().sorted_by_key(|method| method.full_name());
         let methods = by_name.filter_map(|method| Some(methods.remove(&method)?.1)).collect();
         let initializers = reach.methods().filter(|method| initializers.contains_key(method)).collect();
-        Program { entry, throw_null_reference, initializers, reach, methods, policy: inliner.policy }
+        Program { entry, throw_null_reference, initializers, reach, methods, policy: inliner.policy.clone() }
+    }
+
+    /// Compiles the wanted methods again, and keeps their IR after each pass. `program` is what the inliner has made.
+    /// The traces are in order of name.
+    pub fn trace(&self, inliner: &Inliner<'_>, program: &Program, is_wanted: impl Fn(Method) -> bool) -> Vec<Trace> {
+        let compiled: FxHashSet<Method> = program.reach.methods().collect();
+        let methods = self.reach().methods().chain(program.reach.methods()).unique().filter(|&it| is_wanted(it));
+        let methods = methods.sorted_by_key(|method| method.full_name()).collect_vec();
+        methods.into_par_iter().map(|method| self.trace_method(inliner, method, compiled.contains(&method))).collect()
+    }
+
+    fn trace_method(&self, inliner: &Inliner<'_>, method: Method, is_compiled: bool) -> Trace {
+        let (steps, bodies) = (RefCell::default(), &self.prepared.bodies);
+        let observer = Observer { method: method.original(), verify: bodies.verify, steps: Some(&steps) };
+        let prepared = self.prepared.improve(bodies.build(observer).into(), observer);
+        if is_compiled {
+            inliner.optimize_observed(Observer { method, ..observer }, Variant::default());
+        }
+        let temperature = is_compiled.then(|| inliner.profile.temperature(method, &prepared.body));
+        Trace { method, temperature, steps: steps.into_inner() }
     }
 
     /// The static constructors that a body counts on having run at start-up.

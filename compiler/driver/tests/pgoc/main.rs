@@ -18,6 +18,8 @@ mod program;
 mod quality;
 mod refusals;
 mod rewrite;
+mod snapshots;
 mod support;
 mod synthesis;
 mod tiering;
+mod tracing;

@@ -36,9 +36,6 @@ impl Link {
 }
 
 pub fn run(body: &mut Body, links: &[Link]) {
-    if links.is_empty() {
-        return;
-    }
     pass_through_slots(body, &Cfg::new(body), links.iter().map(|link| std::slice::from_ref(&link.between)));
     for link in links {
         let Terminator::Jump(edge) = body.blocks[link.from].end.clone() else {

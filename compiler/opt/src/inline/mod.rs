@@ -16,6 +16,7 @@ pub(crate) use splice::protect;
 
 use std::borrow::Cow;
 use std::mem;
+use std::sync::Arc;
 use std::time::Instant;
 
 use cranelift_entity::EntitySet;
@@ -37,13 +38,14 @@ use crate::loop_entry::LoopEntry;
 use crate::passes::facts::exact_class;
 use crate::passes::{promote, rotate, select, simplify, zeroing};
 use crate::prepared::Prepared;
+use crate::trace::Observer;
 
 /// Optimizes any of a program's methods under one setting of the knobs.
 pub struct Inliner<'a> {
     pub(crate) prepared: &'a Prepared,
     pub(crate) knobs: &'a Knobs,
     pub(crate) profile: Profile<'a>,
-    pub(crate) policy: Policy,
+    pub(crate) policy: Arc<Policy>,
 }
 
 /// What is special about one compilation of a method.
@@ -60,6 +62,7 @@ pub struct Variant<'a> {
 struct Root<'a> {
     inliner: &'a Inliner<'a>,
     variant: Variant<'a>,
+    observer: Observer<'a>,
     body: Body,
     temperature: Temperature,
     log: InlineLog,
@@ -90,20 +93,28 @@ struct Location {
 
 impl Inliner<'_> {
     pub fn optimize(&self, method: Method, variant: Variant<'_>) -> Optimized {
+        self.optimize_observed(Observer::untraced(method, self.prepared.bodies.verify), variant)
+    }
+
+    pub(crate) fn optimize_observed(&self, observer: Observer<'_>, variant: Variant<'_>) -> Optimized {
+        let method = observer.method;
         let (original, start) = (method.original(), Instant::now());
         let prepared = &self.prepared.get(original).body;
         let temperature = self.profile.temperature(method, prepared);
         let path = [CallPoint { method: original, il_offset: 0 }];
         let context = matches!(temperature, Temperature::Warm { .. }).then_some(Context { path: &path, root: method });
         let mut body = self.with_profile(original, prepared, variant, context).into_owned();
+        observer.after("profile", &body);
         if let Some(entry) = variant.loop_entry {
             entry.apply(&mut body);
+            observer.after("loop entry", &body);
         }
         let log = InlineLog { root: method, attempts: Vec::new(), budget: self.policy.budget(original) };
         let (sites, likely, links, questions) = Default::default();
         let mut root = Root {
             inliner: self,
             variant,
+            observer,
             body,
             temperature,
             regions: budgets::Regions::new(log.budget.clone()),
@@ -120,23 +131,22 @@ impl Inliner<'_> {
         if !root.likely.is_empty()
             && hoist::run(&mut root.body, &root.likely, self.knobs.clone_loop_size.get() as usize)
         {
-            root.is_changed = true;
-            root.settle_calls();
+            root.settle_after("hoisting");
         }
         if self.knobs.rotate_loops && temperature != Temperature::Cold && rotate::run(&mut root.body) {
             promote::run(&mut root.body);
-            root.is_changed = true;
-            root.settle_calls();
+            root.settle_after("rotation");
         }
         // Late, since a branch that stays a branch may yet be threaded or decided.
         while self.knobs.conditional_moves && select::run(&mut root.body) {
-            root.is_changed = true;
-            root.settle_calls();
+            root.settle_after("conditional moves");
         }
         root.count_misses();
         let Root { mut body, log, sites, guards, questions, .. } = root;
         zeroing::run(&mut body);
+        observer.after("zeroing", &body);
         prepare_layout(&mut body, self.knobs);
+        observer.after("layout", &body);
         let (sites, questions) = (sites.into_values().collect(), questions.into());
         let (log_text, needs) = Default::default();
         Optimized {
@@ -172,12 +182,17 @@ impl Inliner<'_> {
 }
 
 impl Root<'_> {
+    /// Simplifies what a pass has changed, and decides about the calls that this reveals.
+    fn settle_after(&mut self, pass: &'static str) {
+        self.observer.after(pass, &self.body);
+        self.is_changed = true;
+        self.settle_calls();
+    }
+
     fn settle_calls(&mut self) {
-        let (method, verify) = (self.log.root, self.inliner.prepared.bodies.verify);
         loop {
             if mem::take(&mut self.is_changed) {
-                verify.after("inlining", method, &self.body);
-                simplify(&mut self.body, method, verify);
+                simplify(&mut self.body, self.observer);
             }
             if !self.round(true) && !self.round(false) {
                 break;
@@ -209,7 +224,13 @@ impl Root<'_> {
             self.is_changed |= rest.is_some();
         }
         self.chainable_fallback = None;
-        chain::run(&mut self.body, &mem::take(&mut self.links));
+        if !locations.is_empty() {
+            self.observer.after(if direct { "inlining" } else { "guards" }, &self.body);
+        }
+        if !self.links.is_empty() {
+            chain::run(&mut self.body, &mem::take(&mut self.links));
+            self.observer.after("chaining", &self.body);
+        }
         !locations.is_empty()
     }
 

@@ -20,7 +20,8 @@ mod threading;
 pub mod zeroing;
 
 use pgoc_ir::Body;
-use pgoc_types::Method;
+
+use crate::trace::Observer;
 
 /// Returns whether it changed anything that could give another pass more to do.
 type Pass = fn(&mut Body) -> bool;
@@ -39,28 +40,17 @@ const PASSES: &[(&str, Pass)] = &[
 /// Few methods need more than three.
 const MAX_ROUNDS: usize = 12;
 
-/// Whether to check the IR after every pass. A failure is a bug in the compiler, so it panics.
-#[derive(Clone, Copy, Debug)]
-pub struct Verify(pub bool);
-
-impl Verify {
-    pub(crate) fn after(self, pass: &str, method: Method, body: &Body) {
-        if let Some(error) = self.0.then(|| body.verify().err()).flatten() {
-            panic!("bad IR in {method} after {pass}: {error}\n{body}");
-        }
-    }
-}
-
-pub fn simplify(body: &mut Body, method: Method, verify: Verify) {
+pub fn simplify(body: &mut Body, observer: Observer<'_>) {
     for _ in 0..MAX_ROUNDS {
         let mut changed = false;
         for (name, pass) in PASSES {
             changed |= pass(body);
-            verify.after(name, method, body);
+            observer.after(name, body);
         }
         if !changed {
             break;
         }
     }
     *body = body.compacted();
+    observer.after("renumbering", body);
 }

@@ -84,7 +84,7 @@ impl CompileOptions {
     pub fn compile<T: Send>(
         &self,
         program_arguments: &[OsString],
-        how: fn(&Compiler, &Knobs) -> Result<T>,
+        how: impl FnOnce(&Compiler, &Knobs) -> Result<T> + Send,
     ) -> Result<T> {
         let training = self.training(program_arguments)?;
         self.with_input(|sdk, input, knobs| {

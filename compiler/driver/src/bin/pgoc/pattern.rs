@@ -9,6 +9,11 @@ pub struct MethodPattern {
 }
 
 impl MethodPattern {
+    /// Whether a word that may also name a file is meant as a pattern.
+    pub fn is_meant_by(word: &str) -> bool {
+        word.contains([':', '*']) && !word.contains('/')
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         let plain = |text: &str| text.to_lowercase().replace("::", ".").replace([':', '+'], ".");
         let (name, pattern) = (plain(name), plain(self.text.as_deref().unwrap_or_default().trim()));
