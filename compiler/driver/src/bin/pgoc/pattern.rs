@@ -17,7 +17,10 @@ impl MethodPattern {
     pub fn matches(&self, name: &str) -> bool {
         let plain = |text: &str| text.to_lowercase().replace("::", ".").replace([':', '+'], ".");
         let (name, pattern) = (plain(name), plain(self.text.as_deref().unwrap_or_default().trim()));
-        pattern.split('*').try_fold(name.as_str(), |rest, part| Some(rest.split_once(part)?.1)).is_some()
+        let is_in =
+            |name: &str| pattern.split('*').try_fold(name, |rest, part| Some(rest.split_once(part)?.1)).is_some();
+        // C# puts top-level statements in a method named `<Main>$`.
+        is_in(&name) || is_in(&name.replace("<main>$", "main"))
     }
 }
 
@@ -35,5 +38,6 @@ mod tests {
         for text in ["Tests", "Test*Inner", "Program:Test"] {
             assert!(!matches(text), "{text}");
         }
+        assert!(MethodPattern { text: Some("Program:Main".into()) }.matches("Program:<Main>$(System.String[])"));
     }
 }
