@@ -148,11 +148,16 @@ impl Scan {
     }
 
     /// Compiles the wanted methods again, and keeps their IR after each pass. `program` is what the inliner has made.
-    /// The traces are in order of name.
+    /// The wanted methods come first, by name. Then come the methods that have inlined one with no code of its own.
     pub fn trace(&self, inliner: &Inliner<'_>, program: &Program, is_wanted: impl Fn(Method) -> bool) -> Vec<Trace> {
         let compiled: FxHashSet<Method> = program.reach.methods().collect();
         let methods = self.reach().methods().chain(program.reach.methods()).unique().filter(|&it| is_wanted(it));
-        let methods = methods.sorted_by_key(|method| method.full_name()).collect_vec();
+        let wanted = methods.sorted_by_key(|method| method.full_name()).collect_vec();
+        let only_inlined: FxHashSet<Method> = wanted.iter().copied().filter(|it| !compiled.contains(it)).collect();
+        let callers = program.methods.iter().filter(|caller| {
+            caller.log.attempts.iter().any(|it| it.judgement.is_accepted() && only_inlined.contains(&it.callee))
+        });
+        let methods = wanted.into_iter().chain(callers.map(|it| it.method)).unique().collect_vec();
         methods.into_par_iter().map(|method| self.trace_method(inliner, method, compiled.contains(&method))).collect()
     }
 

@@ -33,7 +33,8 @@ fn ir_takes_a_pattern_or_a_file() {
     build("-o traced --ir Hoist --method Passes.Hoist --jobs 4", 0);
     assert_eq!(text(&read("Hoist")), printed);
 
-    assert!(build("-o traced --ir Outside:Square", 0).0.contains("; no code of its own"));
+    let (inlined, _) = build("-o traced --ir Outside:Square", 0);
+    assert!(inlined.contains("; no code of its own") && inlined.contains("; after inlining: Passes:Inlining("));
     assert!(build("-o absent --ir Passes:Absent", 2).1.contains("no reachable method matches `Passes:Absent`"));
     assert!(build("-o absent --ir Passes:Hoist --method Hoist", 2).1.contains("both give a pattern"));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
