@@ -32,7 +32,8 @@ fn percentages(split: &LikelihoodSplit, frequencies: &[f64]) -> Vec<f64> {
         }
     };
     let total: f64 = weights.iter().sum();
-    weights.into_iter().map(|weight| 100.0 * weight / total).collect()
+    // Rounding lets a share such as 100 meet an equal threshold.
+    weights.into_iter().map(|weight| (1e11 * weight / total).round() / 1e9).collect()
 }
 
 #[cfg(test)]

@@ -79,7 +79,8 @@ pub fn expand(
     }
     if let Some(fallback) = expansion.fallback {
         body.blocks[fallback].is_cold = rest < COLD_LIKELIHOOD;
-        finish_with(body, fallback, call.clone(), location, expansion.rest);
+        let site = Site { weight: call.site.weight.map(|whole| whole.times(rest.max(0.0) / 100.0)), ..call.site };
+        finish_with(body, fallback, Call { site, ..call.clone() }, location, expansion.rest);
     }
     expansion
 }
