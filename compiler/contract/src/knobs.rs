@@ -78,6 +78,10 @@ knobs! {
     /// How many times a loop in the application is taken to run.
     application_loop_trips: Trips = "32", [Native, RyuJit, NativeAot], Frequency;
 
+    /// While the application's methods that reach `warm_library_frequency` have more IL bytes than this,
+    /// `application_loop_trips` is halved, down to twice `library_loop_trips`. Little of a large program is hot.
+    hot_application_bytes: Limit = "40000", [Native, RyuJit, NativeAot], Frequency;
+
     /// How many times a loop in the library is taken to run, where the prior does not say.
     library_loop_trips: Trips = "2", [Native, RyuJit, NativeAot], Frequency;
 
@@ -112,7 +116,7 @@ knobs! {
     warm_application_frequency: Runs = "1.5", [Native, RyuJit, NativeAot];
 
     /// A method of the library is warm, and gets weights, if one of its blocks is estimated to run this often.
-    warm_library_frequency: Runs = "300", [Native, RyuJit, NativeAot];
+    warm_library_frequency: Runs = "300", [Native, RyuJit, NativeAot], Frequency;
 
     /// A warm method of the application counts as called at least this often.
     warm_application_entries: Runs = "100", [Native, RyuJit, NativeAot];

@@ -33,8 +33,30 @@ type Edge = (usize, f64);
 
 impl Frequencies {
     pub fn estimate(survey: &Survey, flow: Arc<Flow>, knobs: &Knobs) -> Self {
+        let mut application_trips = knobs.application_loop_trips.get();
+        loop {
+            let frequencies = Self::with_trips(survey, flow.clone(), knobs, application_trips);
+            application_trips /= 2.0;
+            let hot_bytes = frequencies.application_bytes(knobs.warm_library_frequency.get());
+            if hot_bytes <= knobs.hot_application_bytes.get().into()
+                || application_trips < 2.0 * knobs.library_loop_trips.get()
+            {
+                return frequencies;
+            }
+        }
+    }
+
+    /// The IL bytes of the application's methods that have a block which runs this often.
+    fn application_bytes(&self, least_runs: f64) -> u64 {
+        let is_hot =
+            |&it: &Instance| self.weights[it].blocks.iter().any(|weight| self.entries[it] * weight >= least_runs);
+        let own = self.flow.by_method.iter().filter(|(method, _)| method.assembly().is_application());
+        own.filter(|(_, instances)| instances.iter().any(is_hot)).map(|(method, _)| u64::from(method.il_size())).sum()
+    }
+
+    fn with_trips(survey: &Survey, flow: Arc<Flow>, knobs: &Knobs, application_trips: f64) -> Self {
         let mut frequencies = Self {
-            weights: block_weights(survey, &flow, knobs),
+            weights: block_weights(survey, &flow, knobs, application_trips),
             flow,
             entries: SecondaryMap::new(),
             appeal: SecondaryMap::with_default(1.0),
@@ -122,15 +144,22 @@ impl Frequencies {
 }
 
 /// Instances in which the same branches can be taken share their weights.
-fn block_weights(survey: &Survey, flow: &Flow, knobs: &Knobs) -> PrimaryMap<Instance, Arc<Weights>> {
+fn block_weights(
+    survey: &Survey,
+    flow: &Flow,
+    knobs: &Knobs,
+    application_trips: f64,
+) -> PrimaryMap<Instance, Arc<Weights>> {
     let mut known = FxHashMap::default();
     let of_instance = flow.instances.values().map(|data| {
         if data.is_dispatcher {
             return Arc::new(Weights { blocks: vec![1.0], probabilities: vec![SmallVec::new()] });
         }
         let can_take = |block: usize, arm: usize| arm >= 2 || data.closed_arms[block] & (1 << arm) == 0;
-        let estimate =
-            || Weights::estimate(data.method, survey.methods[&data.method].outline(), knobs, can_take).into();
+        let estimate = || {
+            Weights::estimate(data.method, survey.methods[&data.method].outline(), knobs, application_trips, can_take)
+                .into()
+        };
         Arc::clone(known.entry((data.method, &data.closed_arms)).or_insert_with(estimate))
     });
     of_instance.collect()

@@ -19,9 +19,15 @@ pub(crate) struct Weights {
 
 impl Weights {
     /// `can_take` says whether an edge can be taken, given its block and its position among the successors.
-    pub fn estimate(method: Method, outline: &Outline, knobs: &Knobs, can_take: impl Fn(usize, usize) -> bool) -> Self {
+    pub fn estimate(
+        method: Method,
+        outline: &Outline,
+        knobs: &Knobs,
+        application_trips: f64,
+        can_take: impl Fn(usize, usize) -> bool,
+    ) -> Self {
         let prior = Prior::of(method).filter(|_| knobs.library_prior);
-        let trips = usual_trips(method, knobs);
+        let trips = usual_trips(method, knobs, application_trips);
         let probabilities = outline.blocks.iter().enumerate().map(|(from, block)| {
             let trips = block
                 .bound
@@ -88,14 +94,14 @@ pub(crate) fn is_unoptimized(method: Method) -> bool {
     method.definition().is_some_and(|it| it.is_no_optimization())
 }
 
-fn usual_trips(method: Method, knobs: &Knobs) -> f64 {
+fn usual_trips(method: Method, knobs: &Knobs, application_trips: f64) -> f64 {
     let assembly = method.assembly();
     let is_core = assembly == method.universe().core_library() || assembly.origin() == Origin::Support;
     let is_primitive = |ty: &Type| matches!(ty.repr(), Repr::Scalar(Scalar::Primitive(_)));
     if is_unoptimized(method) {
         1.0
     } else if assembly.is_application() {
-        knobs.application_loop_trips.get()
+        application_trips
     } else if is_core && method.owner().arguments().iter().chain(method.arguments()).all(is_primitive) {
         knobs.core_loop_trips.get()
     } else {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use pgoc_contract::record::{SiteOutcome, SiteRecord};
 use pgoc_sdk::{Compilation, Target};
 
-use crate::program::{Binary, Program, SDK, scratch, stdout};
+use crate::program::{Binary, Program, SDK, pgoc, scratch, stdout};
 
 static PROGRAM: LazyLock<(Program, String)> = LazyLock::new(|| {
     let program = Program::named("flow.cs");
@@ -146,4 +146,16 @@ fn signing_a_dependency_changes_nothing() {
     assert_eq!(signed.only_site("Library:Apply").outcome, SiteOutcome::Guarded);
     assert_eq!(signed.record().sites, unsigned.record().sites);
     assert_eq!(signed.record().code_bytes, unsigned.record().code_bytes);
+}
+
+#[test]
+fn an_application_that_would_be_too_hot_gets_shorter_loops() {
+    let entries = |budget: u32| {
+        let mut command = pgoc(["build", "-o", "/dev/null", "--ir", "Program:Nested", "--set"]);
+        let trace = stdout(command.arg(format!("hot_application_bytes={budget}")).arg(&PROGRAM.0.assembly));
+        let (_, rest) = trace.split_once("warm: entered ").unwrap();
+        rest.split_once(' ').unwrap().0.parse::<f64>().unwrap()
+    };
+    // Three loops, whose tests run 32 times or 4. A warm method has at least 100 entries.
+    assert_eq!([40_000, 0].map(entries), [31.0 * 31.0 * 31.0, 100.0]);
 }

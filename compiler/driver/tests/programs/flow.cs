@@ -45,6 +45,8 @@ class Program
 
     [MethodImpl(Kept)] static int OnlyOnFailure(Step step) => step(1);
 
+    [MethodImpl(Kept)] static int Nested(int value) => value + 10;
+
     static void Main(string[] args)
     {
         if (args.Length > 9)
@@ -54,6 +56,10 @@ class Program
         int sum = CallsSeldom(1);
         for (int i = 0; i < 1000; i++)
             sum += CallsOften(i);
+        for (int i = 0; i <= args.Length; i++)
+            for (int j = 0; j <= args.Length; j++)
+                for (int k = 0; k <= args.Length; k++)
+                    sum = Nested(sum);
         Console.WriteLine(sum);
         try
         {
