@@ -191,3 +191,13 @@ impl BatchJob {
     /// Written last: the milliseconds that the job would have taken on its own.
     pub const DONE: &str = "compile_ms";
 }
+
+/// What `pgoc check-likelihoods` found in the table of `profile=external`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableCheck {
+    /// A hash of the file, or of what the command printed.
+    pub hash: String,
+    pub rows: usize,
+    /// The lines of the rows that match nothing in the program, in order.
+    pub unmatched_lines: Vec<u64>,
+}

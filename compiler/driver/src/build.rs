@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use pgoc_analysis::LINQ_SIZE_SWITCH;
 use pgoc_codegen::{EarlierMachineCode, Executable};
-use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
+use pgoc_contract::record::{BuildRecord, MethodRecord, TableCheck, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile, Switch};
 use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite};
 use pgoc_opt::{Counters, EarlierCode, Instrumentation, Optimized, Program, Purpose, Scan, Verify};
@@ -101,6 +101,10 @@ impl Analysis {
         Ok(in_real_il(guessed_sites(&self.scan, knobs, evidence)))
     }
 
+    pub fn check_likelihoods(&self, knobs: &Knobs) -> Result<TableCheck> {
+        likelihoods::check(&self.scan, knobs)
+    }
+
     pub fn candidates(&self, knobs: &Knobs) -> Vec<CandidateRow> {
         self.scan.survey.candidate_rows(knobs, &self.scan.estimates, None)
     }
@@ -177,6 +181,10 @@ impl Compiler {
         Ok(self.scan.survey.candidate_rows(knobs, &self.scan.estimates, counts.as_ref().map(|it| it as _)))
     }
 
+    pub fn check_likelihoods(&self, knobs: &Knobs) -> Result<TableCheck> {
+        likelihoods::check(&self.scan, knobs)
+    }
+
     /// How the library's branches go in a training run.
     pub fn measured_branches(&self) -> Result<Vec<BranchRow>> {
         let (instrumented, run) = self.train()?;
@@ -209,7 +217,8 @@ impl Compiler {
     }
 
     fn instrument(&self, knobs: &Knobs, counters: Arc<Counters>, earlier: &EarlierCode) -> Result<Instrumented> {
-        Ok(Instrumented { build: self.generate(self.optimize_with(knobs, Some(&counters), earlier)?)?, counters })
+        let build = self.generate(self.optimize_with(knobs, Some(&counters), earlier)?)?;
+        Ok(Instrumented { build, counters, base_directory: self.base_directory.upgrade() })
     }
 
     fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>, earlier: &EarlierCode) -> Result<Program> {

@@ -12,11 +12,12 @@ use anyhow::{Context, Result};
 use pgoc_contract::record::SiteCount;
 use pgoc_opt::{Counter, Counters, Counts, SiteEvent};
 
-use crate::Build;
+use crate::{BaseDirectory, Build};
 
 pub struct Instrumented {
     pub(crate) build: Build,
     pub(crate) counters: Arc<Counters>,
+    pub(crate) base_directory: Option<Arc<BaseDirectory>>,
 }
 
 pub struct CountedRun {
@@ -26,7 +27,7 @@ pub struct CountedRun {
 }
 
 /// An exit code from 128 up stands for a signal.
-pub(crate) fn has_crashed(status: ExitStatus) -> bool {
+pub fn has_crashed(status: ExitStatus) -> bool {
     status.code().is_none_or(|code| code >= 128)
 }
 
@@ -51,6 +52,7 @@ impl Instrumented {
         let mut status = ExitStatus::default();
         for arguments in runs {
             let mut command = self.build.command(&binary);
+            self.base_directory.iter().for_each(|it| it.set_up_counted_run(&mut command));
             command.args(arguments).env("PGOC_COUNTS", &counts).stdin(Stdio::null()).stdout(Stdio::null());
             status = command.status().context("cannot start the instrumented program")?;
             if has_crashed(status) {

@@ -7,7 +7,7 @@ mod likelihoods;
 mod support;
 
 pub use build::{Analysis, Build, Compiler, Training, record_of};
-pub use counts::{CountedRun, Instrumented};
+pub use counts::{CountedRun, Instrumented, has_crashed};
 pub use input::{BaseDirectory, Input};
 pub use likelihoods::{is_unedited_candidates, write_candidates};
 pub use support::load_framework;

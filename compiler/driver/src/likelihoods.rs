@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
+use pgoc_contract::record::TableCheck;
 use pgoc_contract::terminal::printable;
 use pgoc_contract::{Knobs, Profile};
 use pgoc_estimate::{CandidateRow, LikelihoodRow, Likelihoods};
@@ -45,8 +46,20 @@ pub fn is_unedited_candidates(bytes: &[u8]) -> bool {
 
 /// Nothing, unless `profile=external`. It warns of the rows that match nothing.
 pub(crate) fn external(scan: &Scan, knobs: &Knobs) -> Result<Likelihoods> {
+    let has_source = knobs.profile_file.get().or(knobs.profile_command.get()).is_some();
+    if knobs.profile != Profile::External && !has_source {
+        return Ok(Likelihoods::default());
+    }
+    Ok(load(scan, knobs)?.0)
+}
+
+pub(crate) fn check(scan: &Scan, knobs: &Knobs) -> Result<TableCheck> {
+    Ok(load(scan, knobs)?.1)
+}
+
+fn load(scan: &Scan, knobs: &Knobs) -> Result<(Likelihoods, TableCheck)> {
+    ensure!(knobs.profile == Profile::External, "profile_file and profile_command are read only with profile=external");
     let (source, bytes) = match (knobs.profile_file.get(), knobs.profile_command.get()) {
-        _ if knobs.profile != Profile::External => return Ok(Likelihoods::default()),
         (Some(file), None) => {
             (file.display().to_string(), fs::read(file).with_context(|| format!("cannot read {}", file.display()))?)
         }
@@ -60,7 +73,12 @@ pub(crate) fn external(scan: &Scan, knobs: &Knobs) -> Result<Likelihoods> {
         let warning = format!("{source}: {} of {} rows match nothing{examples}", unmatched.len(), rows.len());
         eprintln!("pgoc: warning: {}", printable(&warning));
     }
-    Ok(likelihoods)
+    let check = TableCheck {
+        hash: blake3::hash(&bytes).to_hex().to_string(),
+        rows: rows.len(),
+        unmatched_lines: unmatched.iter().map(|row| row.line).collect(),
+    };
+    Ok((likelihoods, check))
 }
 
 /// The table goes through a file, so that the command may print before it has read all of it.

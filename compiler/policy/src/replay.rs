@@ -3,8 +3,8 @@
 //! An attempt is found by its callee's token and hash and its offset, among the attempts within its parent. One call
 //! instruction can be attempted twice, as in the copies of a `finally`, and then the attempts are matched in order.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use pgoc_types::Method;
 use quick_xml::Reader;
@@ -19,7 +19,7 @@ pub enum ReplayError {
     #[error("inline_policy=replay needs replay_file, the inline XML to follow")]
     NoFile,
     #[error("cannot read the replay file {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: std::io::Error },
+    Unreadable { path: PathBuf, cause: io::Error },
     #[error("{}:{line}: {problem}", path.display())]
     Malformed { path: PathBuf, line: usize, problem: String },
 }
@@ -40,9 +40,20 @@ pub(crate) struct Replay {
     roots: FxHashMap<(u32, u32), usize>,
 }
 
+/// The text of a file, which may be compressed with Zstandard, as a sweep stores it.
+fn read_text(path: &Path) -> io::Result<String> {
+    const ZSTANDARD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+    let bytes = fs::read(path)?;
+    if bytes.starts_with(&ZSTANDARD_MAGIC) {
+        io::read_to_string(zstd::Decoder::new(&bytes[..])?)
+    } else {
+        io::read_to_string(&bytes[..])
+    }
+}
+
 impl Replay {
     pub fn read(path: &Path) -> Result<Self, ReplayError> {
-        let text = fs::read_to_string(path).map_err(|cause| ReplayError::Unreadable { path: path.into(), cause })?;
+        let text = read_text(path).map_err(|cause| ReplayError::Unreadable { path: path.into(), cause })?;
         let mut reader = Reader::from_str(&text);
         Self::parse(&mut reader).map_err(|problem| {
             let before = text.bytes().take(reader.buffer_position() as usize);

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use pgoc_contract::record::SiteCount;
+use pgoc_contract::record::{SiteCount, TableCheck};
 use pgolab_corpus::{Benchmark, Conditions, Loader, Program, Reference, Workload};
 use pgolab_model::{Attempt, BuildRow, BuildStore, Progress, Provenance, Settings};
 
@@ -19,6 +19,11 @@ pub trait Backend: Send + Sync {
     /// Called once, when C# can be compiled and before any build. It refuses a toolchain that does not work.
     fn prepare(&mut self, _loader: &Loader) -> Result<()> {
         Ok(())
+    }
+
+    /// Matches the table of `profile=external` against a program. Gives nothing if this toolchain reads none.
+    fn check_likelihoods(&self, _program: &Program, _settings: &Settings) -> Result<Option<TableCheck>> {
+        Ok(None)
     }
 
     /// Builds a program with each of the settings, into the store. The rows lack their program and cell.

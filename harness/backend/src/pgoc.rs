@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use pgoc_contract::record::{SiteKind, SiteOutcome, SiteRecord};
+use pgoc_contract::record::{SiteKind, SiteOutcome, SiteRecord, TableCheck};
 use pgoc_contract::refusal::Refusal;
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{ONE_PROCESSOR, Program, Workload};
@@ -124,6 +124,19 @@ impl Pgoc {
             command.arg("--train-runs").arg(scratch.path().join("training.json"));
         }
         self.guess(command.args(options).arg("-o").arg(to), limits)
+    }
+
+    /// `options` name the target, unless that is pgoc's own code.
+    pub fn check_likelihoods(
+        &self,
+        program: &Program,
+        settings: &Settings,
+        options: &[&str],
+        limits: Limits,
+    ) -> Result<TableCheck> {
+        let mut command = self.command("check-likelihoods", program, settings);
+        let printed = process::run(command.args(options), limits)?.successful()?.stdout;
+        Ok(usable(Path::new("output"), serde_json::from_slice(&printed))?)
     }
 
     fn guess(&self, command: &mut Command, limits: Limits) -> Result<Guesses> {

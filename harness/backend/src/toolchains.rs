@@ -32,6 +32,7 @@ pub struct Toolchains {
 impl Toolchains {
     /// Refuses what a toolchain would not honour. `pgoc` takes the place of the installed compiler.
     pub fn open(experiment: &Experiment, sdk: &Sdk, pgoc: Option<&Path>, progress: &dyn Progress) -> Result<Self> {
+        experiment.cells.iter().try_for_each(Cell::ensure_one_source)?;
         let installed = Pgoc::find(pgoc, sdk)?;
         let mut tools = Tools {
             pgolab: env!("CARGO_PKG_VERSION").into(),

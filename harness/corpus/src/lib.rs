@@ -24,6 +24,7 @@ mod project_cache;
 mod projects;
 mod reference;
 mod runtime_settings;
+mod standalone;
 mod workload;
 
 pub use benchmark::{Benchmark, Form};
@@ -34,4 +35,5 @@ pub use expected::{Expected, Observed};
 pub use loader::Loader;
 pub use program::{Program, input_files};
 pub use reference::{Judge, Reference};
+pub use standalone::Standalone;
 pub use workload::Workload;

@@ -32,9 +32,7 @@ pub(crate) fn build(csharp: &CSharpCompiler, file: &CorpusFile, group: &Group, m
         let others = group.needs.iter().filter(|path| !is_included(path)).cloned().collect_vec();
         refuse_other_directives(file, &others)?;
 
-        let has_benchmarks = group.role == Role::Benchmarks
-            || project.packages().any(is_benchmarkdotnet)
-            || project.sources().any(mentions_benchmarks);
+        let has_benchmarks = group.role == Role::Benchmarks || shows_benchmarks(&project);
         let is_library = may_be_library && has_benchmarks && (file.is_csharp_project() || file.is_source());
         let assembly = match is_library {
             true => build_library(csharp, file, &project, &others, output)?,
@@ -42,6 +40,10 @@ pub(crate) fn build(csharp: &CSharpCompiler, file: &CorpusFile, group: &Group, m
         };
         Ok(Built { assembly, is_library })
     })
+}
+
+pub(crate) fn shows_benchmarks(project: &Project<'_>) -> bool {
+    project.packages().any(is_benchmarkdotnet) || project.sources().any(mentions_benchmarks)
 }
 
 /// `others` are more sources.

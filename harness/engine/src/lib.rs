@@ -8,6 +8,7 @@ mod estimate;
 #[cfg(test)]
 mod fake;
 pub mod gate;
+mod likelihoods;
 mod pipeline;
 mod plan;
 mod recorder;

@@ -14,7 +14,7 @@ use pgolab_model::{
 };
 use serde::Serialize;
 
-use crate::unsupported;
+use crate::{likelihoods, unsupported};
 
 /// An experiment with its corpus compiled and its toolchains ready, so that it knows which results are its own.
 pub struct Plan {
@@ -46,7 +46,9 @@ impl Plan {
         toolchains.prepare(&loader)?;
         unsupported::set_aside(&mut corpus, &experiment, &toolchains, &loader, progress)?;
         corpus.find_data_files(&loader, progress)?;
-        Self::new(experiment, corpus, Arc::new(toolchains))
+        let tables = likelihoods::check_tables(&experiment, &corpus, &toolchains, progress)?;
+        let plan = Self::new(experiment, corpus, Arc::new(toolchains))?;
+        if tables.is_empty() { Ok(plan) } else { plan.for_purpose(tables) }
     }
 
     pub(crate) fn new(experiment: Experiment, corpus: Corpus, toolchains: Arc<Toolchains>) -> Result<Self> {

@@ -24,7 +24,7 @@ pub(crate) fn set_aside(
     let cell = experiment.cells.iter().find(|cell| toolchains.capabilities(cell).lacks_features);
     let Some(cell) = cell.filter(|_| !shared.is_empty()) else { return Ok(()) };
     // That cell's builds are cached, and needed anyway.
-    let settings = if cell.settings.is_measured() { &Settings::default() } else { &cell.settings };
+    let settings = if cell.settings.is_cacheable() { &cell.settings } else { &Settings::default() };
     let test = SupportTest { backend: toolchains.of(cell), settings, loader, store: BuildStore::temporary()? };
 
     let tested = in_parallel("Trying benchmarks", &shared, progress, |&program| test.run(program.clone()))?;

@@ -40,7 +40,7 @@ pub struct Recommendation {
 
 /// A yardstick, which no ahead-of-time compiler could or would ship.
 pub(crate) fn is_reference(cell: &Cell) -> bool {
-    ![Profile::None, Profile::Synthesized].contains(&cell.settings.knobs().profile)
+    [Profile::Measured, Profile::Wrong].contains(&cell.settings.knobs().profile)
 }
 
 fn has_default_knobs(cell: &Cell) -> bool {

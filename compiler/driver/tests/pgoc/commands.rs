@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use pgoc_contract::record::BatchJob;
+use pgoc_contract::record::{BatchJob, SiteCount};
 
-use crate::program::{Program, in_repository, pgoc, scratch, stdout, text};
+use crate::program::{Binary, Program, in_repository, pgoc, scratch, stdout, text};
 
 const ECHO: &str = "Console.WriteLine(string.Join('|', args)); return args.Length;";
 
@@ -17,6 +17,29 @@ fn run_passes_arguments_and_gives_the_exit_code() {
     let output = pgoc(["run", "--stats"]).arg(&source).args(["--", "a b", "--set", "é"]).output().unwrap();
     assert_eq!((output.status.code(), text(&output.stdout).as_str()), (Some(3), "a b|--set|é\n"));
     assert!(text(&output.stderr).contains("Code bytes"));
+}
+
+#[test]
+fn a_file_of_benchmarks_gets_a_driver_and_is_counted_as_in_a_sweep() {
+    const SOURCE: &str = r#"public class Sums {
+        readonly Func<int, int>[] steps = [x => x + 1, x => x * 2];
+        readonly int start = int.Parse(File.ReadAllText("start.txt"));
+        [Params(0, 1)] public int Step;
+        [Benchmark] public int Apply() => steps[Step](start); }"#;
+    let folder = scratch();
+    let [source, counts] = ["sums.cs", "counts.json"].map(|name| folder.path().join(name));
+    fs::write(&source, SOURCE).unwrap();
+    fs::write(folder.path().join("start.txt"), "21").unwrap();
+
+    let binary = Binary::build(&source, "profile=measured");
+    let listing = binary.output();
+    assert!(listing.contains("   1  Sums.Apply(Step=1)\n") && listing.contains("`run NUMBER CALLS`"), "{listing}");
+    assert!(stdout(binary.command().args(["check", "1"]).current_dir(&folder)).starts_with("returned 42 "));
+    assert!(binary.sites_in("Sums:Apply").iter().any(|site| site.guesses.iter().filter(|it| it.guarded).count() == 2));
+
+    stdout(pgoc(["count", "--set", "profile=none", "--set", "inline_policy=none", "-o"]).args([&counts, &source]));
+    let sites: Vec<SiteCount> = serde_json::from_slice(&fs::read(counts).unwrap()).unwrap();
+    assert_eq!(sites.iter().find(|site| site.method.starts_with("Sums:Apply")).unwrap().executions, 2 * 33);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod conformance;
 mod corruption;
 mod deployment;
 mod export;
+mod external;
 mod faults;
 mod flow;
 mod inlining;

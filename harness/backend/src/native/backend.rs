@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::Mode;
-use pgoc_contract::record::{BatchJob, SiteCount};
+use pgoc_contract::record::{BatchJob, SiteCount, TableCheck};
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Conditions, Program, Workload};
 use pgolab_host::{Cache, Key, Limits};
@@ -47,9 +47,8 @@ impl Native {
         })
     }
 
-    /// A measured profile has no key, since it comes from a run and no key can hold all that a run might read.
     fn key(&self, program: &Program, settings: &Settings) -> Result<Option<Key>> {
-        (!settings.is_measured()).then(|| Ok(self.key.clone().with(&program.inputs).with(settings.hash()?))).transpose()
+        settings.is_cacheable().then(|| Ok(self.key.clone().with(&program.inputs).with(settings.hash()?))).transpose()
     }
 
     /// The outcome, if getting it takes no `pgoc build`.
@@ -91,6 +90,10 @@ impl Backend for Native {
             counts_calls: is_compiled_ahead,
             is_reproducible: is_compiled_ahead,
         }
+    }
+
+    fn check_likelihoods(&self, program: &Program, settings: &Settings) -> Result<Option<TableCheck>> {
+        self.pgoc.check_likelihoods(program, settings, &[], self.build_limits).map(Some)
     }
 
     fn build(

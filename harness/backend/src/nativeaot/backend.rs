@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use pgoc_contract::record::{BuildRecord, SiteKind};
+use pgoc_contract::record::{BuildRecord, SiteKind, TableCheck};
 use pgoc_contract::{Profile, Switch};
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Conditions, Loader, Program, Workload};
@@ -112,7 +112,7 @@ impl NativeAot {
         // ilc ignores a profile's guesses at delegate calls.
         guesses.mark_delegates_as_not_applied();
         if knobs.profile == Profile::None || knobs.guards_in_il == Switch::False {
-            return Ok((ResponseFile::new(&program.assembly, profile, &knobs.ilc_args.0)?, guesses));
+            return Ok((ResponseFile::new(&program.assembly, profile, knobs)?, guesses));
         }
 
         let (rewritten, mut options) =
@@ -122,7 +122,7 @@ impl NativeAot {
         }
         let written = self.pgoc.rewrite(workload, settings, &options, &rewritten, self.limits)?;
         let main = rewritten.join(program.assembly.file_name().expect("an assembly has a name"));
-        let mut input = ResponseFile::new(&main, profile, &knobs.ilc_args.0)?;
+        let mut input = ResponseFile::new(&main, profile, knobs)?;
         input.replace_framework(&rewritten.join("framework"));
         Ok((input, guesses.with_guards(written)))
     }
@@ -183,6 +183,10 @@ impl Backend for NativeAot {
     fn prepare(&mut self, loader: &Loader) -> Result<()> {
         self.homes = Some(Homes::new(loader)?);
         Ok(())
+    }
+
+    fn check_likelihoods(&self, program: &Program, settings: &Settings) -> Result<Option<TableCheck>> {
+        self.pgoc.check_likelihoods(program, settings, &["--target", "nativeaot"], self.limits).map(Some)
     }
 
     fn build(

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
+use pgoc_contract::{Knobs, Switch};
 use pgolab_corpus::input_files;
 use pgolab_host::Key;
 use pgolab_model::{Failure, Status, files};
@@ -28,15 +29,20 @@ pub(super) struct ResponseFile {
 }
 
 impl ResponseFile {
-    pub fn new(main: &Path, profile: Option<PathBuf>, ilc_args: &str) -> Result<Self> {
+    pub fn new(main: &Path, profile: Option<PathBuf>, knobs: &Knobs) -> Result<Self> {
+        let ilc_args = &knobs.ilc_args.0;
         let Some(given) = shlex::split(ilc_args) else {
             bail!(Failure::new(Status::BuildFailed, format!("ilc_args has a quote that is not closed: {ilc_args}")));
+        };
+        let linq = match knobs.linq_size_optimized {
+            Switch::Auto => Vec::new(),
+            chosen => vec![format!("--feature:System.Linq.Enumerable.IsSizeOptimized={chosen}")],
         };
         Ok(Self {
             main: main.into(),
             references: references_of(main)?,
             profile,
-            options: [settings_of(main)?, given].concat(),
+            options: [settings_of(main)?, linq, given].concat(),
         })
     }
 

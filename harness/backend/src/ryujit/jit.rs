@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use pgoc_contract::outputs::REWRITE_FILE_LIST;
-use pgoc_contract::record::SiteOutcome;
+use pgoc_contract::record::{SiteOutcome, TableCheck};
 use pgoc_contract::{Profile, Switch};
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Conditions, Loader, Program, Workload, folders};
@@ -180,6 +180,10 @@ impl Backend for RyuJit {
     fn prepare(&mut self, loader: &Loader) -> Result<()> {
         self.runtime = Some(Runtime::new(self.installation.clone(), loader)?);
         self.probe().context("the probe failed, so this runtime cannot be swept")
+    }
+
+    fn check_likelihoods(&self, program: &Program, settings: &Settings) -> Result<Option<TableCheck>> {
+        self.pgoc.check_likelihoods(program, settings, &["--target", "coreclr"], self.build_limits).map(Some)
     }
 
     fn build(

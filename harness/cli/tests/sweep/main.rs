@@ -6,6 +6,7 @@ mod controls;
 mod counts;
 mod damage;
 mod data_files;
+mod external;
 mod failures;
 mod feed;
 mod first_release;

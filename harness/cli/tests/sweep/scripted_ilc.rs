@@ -57,7 +57,7 @@ fn a_sweep_a_gate_and_a_stored_baseline_follow_the_recipe() {
         "toolchains.mine.ilc = 'mine'
         grid.max_candidates = [31, 32]
         cells.speed = { profile = 'none', ilc_args = '--Ot \"--feature:System.Linq.Enumerable.IsSizeOptimized=false\"' }
-        cells.broken = { profile = 'none', ilc_args = '--broken' }
+        cells.broken = { profile = 'none', ilc_args = '--broken', linq_size_optimized = false }
         cells.unknown = { profile = 'none', ilc_args = '--unknown' }",
     );
     let lab = lab.with_file("offline", "");
@@ -87,6 +87,7 @@ fn a_sweep_a_gate_and_a_stored_baseline_follow_the_recipe() {
     assert_eq!(runs.len(), 5, "{runs:#?}");
     assert_eq!(runs[0], format!("{start} {linq}=true -r:Program.dll {rest}"));
     assert!(runs.contains(&format!("{start} -r:Program.dll {rest} --Ot {linq}=false")), "{runs:#?}");
+    assert!(runs.contains(&format!("{start} -r:Program.dll {rest} {linq}=false --broken")), "{runs:#?}");
     assert_eq!(runs.iter().filter(|run| run.contains("--mibc:App.mibc")).count(), 1);
     let read = |log| fs::read_to_string(lab.path(log)).unwrap().replace(lab.path(PACKAGE).to_str().unwrap(), "PACKAGE");
     assert_eq!(read("linker.log"), "App.o\n-o\nApp\nPACKAGE/native/libRuntime.a\n-pie\n-Wl,-pie\n-Wl,--gc-sections\n");

@@ -20,6 +20,7 @@ static class DriverWriter
                 """;
         }
 
+        string caseList = string.Concat(cases.Select(it => $"{it.Index,4}  {it.Item.Name}\n"));
         return $$"""
             namespace Pgolab;
 
@@ -28,6 +29,8 @@ static class DriverWriter
 
             static partial class Driver
             {
+                const string CaseList = {{Syntax.Constant(caseList)}};
+
                 static Case Create(int index) => index switch
                 {
                     {{Lines(cases.Select(it => $"{it.Index} => new Case{it.Index}(),"))}}

@@ -1,5 +1,6 @@
 // The part of a driver that is the same for every file of benchmarks; discovery writes the rest.
 //
+//     driver                                lists the benchmarks
 //     driver check CASE [MESSAGES]          calls the benchmark twice, and sends what it returns
 //     driver serve CASE MESSAGES REQUESTS   does what each request asks; src/driver.rs describes them
 //     driver run CASE CALLS                 makes one call and then CALLS more, with no clock or check
@@ -20,12 +21,15 @@ static partial class Driver
     // Without this, a profile would spend bytes on the driver's own loops, and they would count as the benchmark's.
     public const MethodImplOptions NotMeasured = MethodImplOptions.NoOptimization | MethodImplOptions.NoInlining;
 
+    const int Stdout = 1;
+
     static byte[]? garbage;
 
     static void Main(string[] args)
     {
-        const int Stdout = 1;
         NoteStart();
+        if (args.Length < 2)
+            ExitWithUsage(exitCode: args.Length == 0 ? 0 : 2);
         int index = int.Parse(args[1]);
         if (args[0] == "run")
         {
@@ -46,6 +50,16 @@ static partial class Driver
     static partial void NoteStart();
     static partial void SendFirstResult(Case benchmark);
     static partial void AwaitFinalCode(Case benchmark);
+
+    // Main has no `return` for this, since a synthesized profile would then take the benchmarks to run half as often.
+    [MethodImpl(NotMeasured)]
+    static void ExitWithUsage(int exitCode)
+    {
+        Channel.OpenMessages(Stdout);
+        Channel.Send("Benchmarks:\n" + CaseList +
+            "\nGive the arguments `run NUMBER CALLS` to call one many times, or `check NUMBER` to see what it returns.");
+        Environment.Exit(exitCode);
+    }
 
     [MethodImpl(NotMeasured)]
     static Case SetUp(int index)

@@ -1,10 +1,10 @@
 //! A cell: a toolchain, and the settings that it is given.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indexmap::IndexMap;
-use pgoc_contract::{KNOBS, Knob, Knobs, Mode, Profile};
+use pgoc_contract::{KNOBS, Knob, Knobs, Mode, Profile, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::{dotnet, files, short_hash};
@@ -13,7 +13,14 @@ use crate::{dotnet, files, short_hash};
 pub const TOOLCHAIN: &str = "toolchain";
 
 pub(super) const PROFILE: &str = "profile";
-pub(super) const REPLAY_FILE: &str = "replay_file";
+const PROFILE_FILE: &str = "profile_file";
+const PROFILE_COMMAND: &str = "profile_command";
+
+/// The knobs whose values are paths.
+pub(super) const FILE_KNOBS: [&str; 3] = ["replay_file", PROFILE_FILE, PROFILE_COMMAND];
+
+/// The knobs that must agree on where likelihoods come from.
+pub(super) const SOURCE_KNOBS: [&str; 3] = [PROFILE, PROFILE_FILE, PROFILE_COMMAND];
 
 /// The knobs that a measured profile ignores.
 const SYNTHESIS_AXES: [&str; 3] = ["max_candidates", "likelihood_split", "matching"];
@@ -23,6 +30,15 @@ const NOT_FOR_PGOC: [&str; 2] = ["guards_in_il", "ilc_args"];
 
 /// A value for each of some axes, in the one spelling that results use.
 pub type Assignments = IndexMap<String, String>;
+
+/// Whether a knob's value is the name of a command to look for on the `PATH`, and so no path.
+pub(super) fn is_bare_command(knob: &str, value: &str) -> bool {
+    knob == PROFILE_COMMAND && !value.contains('/')
+}
+
+fn is_path(knob: &str, value: &str) -> bool {
+    FILE_KNOBS.contains(&knob) && !value.is_empty() && !is_bare_command(knob, value)
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
@@ -43,6 +59,24 @@ impl Cell {
     /// Its toolchain, and the settings that have an effect. Cells that agree on these give the same build.
     pub fn effective_values(&self) -> Vec<(&str, &str)> {
         [(TOOLCHAIN, self.toolchain.as_str())].into_iter().chain(self.settings.effective()).collect()
+    }
+
+    /// The values of the knobs that decide which calls a program has.
+    pub fn scan_values(&self) -> Vec<String> {
+        self.settings.knobs.through(Stage::Scan)
+    }
+
+    /// Refuses a cell with a table of likelihoods that it would not read, or with none or two to read.
+    pub fn ensure_one_source(&self) -> Result<()> {
+        let Knobs { profile, profile_file, profile_command, .. } = &self.settings.knobs;
+        let mistake = match (*profile == Profile::External, profile_file.get(), profile_command.get()) {
+            (false, None, None) | (true, Some(_), None) | (true, None, Some(_)) => return Ok(()),
+            (false, Some(_), _) => "sets profile_file, which is read only with profile=external",
+            (false, None, Some(_)) => "sets profile_command, which is run only with profile=external",
+            (true, None, None) => "has profile=external, so it needs profile_file or profile_command",
+            (true, Some(_), Some(_)) => "sets both profile_file and profile_command, and can take only one",
+        };
+        bail!("the cell `{}` {mistake}", self.name)
     }
 
     /// Its name, without any assignment of its toolchain.
@@ -103,6 +137,25 @@ impl Settings {
         self.knobs.profile == Profile::Measured
     }
 
+    /// The file or the command that its likelihoods come from.
+    pub fn likelihood_source(&self) -> Option<&Path> {
+        self.effective().find(|(name, _)| [PROFILE_FILE, PROFILE_COMMAND].contains(name)).map(|(_, it)| Path::new(it))
+    }
+
+    /// Whether a build with them can be cached. It cannot if it runs the program or a command, since no key can hold all
+    /// that those might read.
+    pub fn is_cacheable(&self) -> bool {
+        !self.is_measured() && self.knobs.profile_command.get().is_none()
+    }
+
+    /// Changes each path that a knob holds.
+    pub(super) fn change_paths(&mut self, change: impl Fn(&Path) -> PathBuf) {
+        for (name, value) in self.given.clone().iter().filter(|(name, value)| is_path(name, value)) {
+            let changed = change(Path::new(value)).to_string_lossy().into_owned();
+            self.set(name, &if is_bare_command(name, &changed) { format!("./{changed}") } else { changed });
+        }
+    }
+
     /// Requires a value that its axis has checked. Stored results may name a knob that only another version has.
     pub(super) fn set(&mut self, name: &str, value: &str) {
         _ = self.knobs.set(name, value);
@@ -136,11 +189,11 @@ impl Settings {
         self.effective().filter(|(name, _)| name.starts_with(dotnet::PREFIX))
     }
 
-    /// A hash of its values, and of what the file that one of them may name holds.
+    /// A hash of its values, and of with what each file holds in place of its path.
     pub fn hash(&self) -> Result<String> {
-        let part = |(name, value): (&str, &str)| match name {
-            REPLAY_FILE => files::read(Path::new(value)),
-            _ => Ok(format!("{name}={value}").into_bytes()),
+        let part = |(name, value): (&str, &str)| {
+            let content = if is_path(name, value) { files::read(Path::new(value))? } else { value.into() };
+            Ok([name.as_bytes(), b"=", &content].concat())
         };
         Ok(short_hash(self.effective().map(part).collect::<Result<Vec<_>>>()?))
     }

@@ -10,7 +10,7 @@ use pgoc_contract::{Backend, KNOBS, Knob};
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
-use super::cell::{Cell, PROFILE, REPLAY_FILE, TOOLCHAIN};
+use super::cell::{Cell, PROFILE, TOOLCHAIN};
 use super::corpus::{self, CorpusFile};
 use super::file::{ExperimentFile, Source, one_or_many};
 use super::grid;
@@ -177,11 +177,7 @@ impl Experiment {
         for path in changed.corpus.iter_mut().map(|file| &mut file.path).chain(of_toolchains) {
             *path = change(path);
         }
-        for Cell { settings, .. } in &mut changed.cells {
-            if let Some(file) = settings.knobs().replay_file.get().map(&change) {
-                settings.set(REPLAY_FILE, &file.to_string_lossy());
-            }
-        }
+        changed.cells.iter_mut().for_each(|cell| cell.settings.change_paths(&change));
         changed
     }
 }

@@ -9,7 +9,7 @@ use pgoc_contract::KnobError;
 use toml::Value;
 
 use super::axis::Axis;
-use super::cell::{Assignments, Cell, REPLAY_FILE, TOOLCHAIN};
+use super::cell::{Assignments, Cell, FILE_KNOBS, TOOLCHAIN, is_bare_command};
 use super::file::{AxisTable, Source, one_or_many};
 use super::range;
 use super::toolchain::{self, Toolchains};
@@ -77,13 +77,18 @@ impl Scope<'_> {
     }
 
     pub fn cell(self, name: &str, mut assignments: Assignments) -> Result<Cell> {
-        assignments.get_mut(REPLAY_FILE).map(|value| self.find_replay_file(value)).transpose()?;
+        for knob in FILE_KNOBS {
+            assignments.get_mut(knob).map(|value| self.find_file(knob, value)).transpose()?;
+        }
         Ok(Cell { toolchain: self.default_toolchain.into(), ..Cell::default() }.with(name, &assignments))
     }
 
-    pub fn find_replay_file(self, value: &mut String) -> Result<()> {
-        if !value.is_empty() {
-            let path = toolchain::find_file(self.folder, REPLAY_FILE, value)?;
+    /// Makes a knob's path absolute. The bare name of a command stays as it is, if only the `PATH` has it.
+    pub fn find_file(self, knob: &str, value: &mut String) -> Result<()> {
+        let is_on_path =
+            is_bare_command(knob, value) && !self.folder.join(&value).is_file() && which::which(&value).is_ok();
+        if !value.is_empty() && !is_on_path {
+            let path = toolchain::find_file(self.folder, knob, value)?;
             *value = path.to_str().with_context(|| format!("{} is not UTF-8", path.display()))?.into();
         }
         Ok(())

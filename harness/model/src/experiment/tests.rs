@@ -114,6 +114,25 @@ fn a_replay_file_lies_beside_the_experiment() {
 }
 
 #[test]
+fn a_command_beside_the_experiment_is_not_taken_for_one_on_the_path() {
+    let grid = "grid = { profile = 'external', profile_command = ['notes.txt', 'cat'] }";
+    let commands = |experiment: &Experiment| [1, 2].map(|it| experiment.cells[it].value("profile_command").to_owned());
+    let stored = load(format!("corpus = 'a.cs'\n{grid}")).unwrap().with_relative_paths();
+    assert_eq!(commands(&stored), ["./notes.txt", "cat"]);
+    assert_eq!(commands(&stored.with_absolute_paths("/moved".as_ref())), ["/moved/./notes.txt", "cat"]);
+    let missing = load("corpus = 'a.cs'\ngrid.profile_command = 'no such command'").unwrap_err();
+    assert!(missing.ends_with("the profile_command LAB/no such command is no file"), "{missing}");
+}
+
+#[test]
+fn a_search_takes_the_source_of_likelihoods_as_a_whole() {
+    let grid = "grid = { profile = 'external', profile_file = ['notes.txt', 'a.cs'], max_guards = [1, 2] }";
+    let cells = load(format!("corpus = 'a.cs'\n{grid}")).unwrap().tuning.representative_cells();
+    assert_eq!(cells.iter().filter(|cell| cell.settings.likelihood_source().is_some()).count(), 2);
+    assert!(cells.iter().all(|cell| cell.ensure_one_source().is_ok()));
+}
+
+#[test]
 fn programs_are_named_by_their_paths() {
     let experiment = load(r"corpus = ['./*.cs', 'more*\*.cs', '../far/d.cs']").unwrap();
     let names = experiment.corpus.iter().map(|file| &file.program).collect_vec();

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use pgolab_stats::sampler::Sampler;
 use pgolab_stats::selection::Objective;
 use serde::Serialize;
 use toml::Value;
 
 use super::axis::Axis;
-use super::cell::{Assignments, Cell, REPLAY_FILE};
+use super::cell::{Assignments, Cell, FILE_KNOBS, SOURCE_KNOBS};
 use super::file::{ExperimentFile, Source, TuneTable, one_or_many};
 use super::grid;
 use super::range::MAX_CELLS;
@@ -87,10 +88,12 @@ impl Tuning {
         tuning.max_trials =
             source.at_any(&table.trials, |count| parse_trials(&count.to_string()))?.unwrap_or(tuning.max_trials);
         tuning.holdout = table.holdout.as_ref().map(|names| one_or_many(names.get_ref()).iter().map(text_of).collect());
-        match tuning.knobs.get_mut(REPLAY_FILE) {
-            Some(Values::Listed(files)) => files.iter_mut().try_for_each(|file| scope.find_replay_file(file))?,
-            Some(Values::Between(_)) => bail!("{REPLAY_FILE} takes paths, and no range"),
-            None => {}
+        for knob in FILE_KNOBS {
+            match tuning.knobs.get_mut(knob) {
+                Some(Values::Listed(files)) => files.iter_mut().try_for_each(|file| scope.find_file(knob, file))?,
+                Some(Values::Between(_)) => bail!("{knob} takes paths, and no range"),
+                None => {}
+            }
         }
         Ok(tuning)
     }
@@ -121,14 +124,22 @@ impl Tuning {
     }
 
     /// The cells that a search must be prepared for: the defaults, and one for each axis and each listed value. A `mode`
-    /// shapes the drivers, a `replay_file` the search's identity, and a `DOTNET_` setting may be unknown.
+    /// shapes the drivers, a `replay_file` the search's identity, and a `DOTNET_` setting may be unknown. The knobs
+    /// that say where likelihoods come from make sense only together, so each combination of those has a cell.
     pub fn representative_cells(&self) -> Vec<Cell> {
-        let mut cells = vec![self.defaults.clone()];
+        let (mut alone, mut together) = (Vec::new(), Vec::new());
         for (axis, values) in &self.knobs {
             let values = if let Values::Listed(listed) = values { listed.clone() } else { vec![values.at(0.0)] };
-            cells.extend(values.into_iter().map(|value| self.cell("", &[(axis.clone(), value)].into())));
+            let assignments = values.into_iter().map(|value| (axis.clone(), value)).collect_vec();
+            if SOURCE_KNOBS.contains(&axis.as_str()) { together.push(assignments) } else { alone.extend(assignments) }
         }
-        cells
+        let combinations = together.into_iter().multi_cartesian_product().map(Assignments::from_iter);
+        let combinations = combinations.filter(|values| !values.is_empty() && !self.excludes(values));
+        let cell = |values: Assignments| {
+            self.cell(&values.iter().map(|(axis, value)| format!("{axis}={value}")).join(","), &values)
+        };
+        let trials = alone.into_iter().map(|one| Assignments::from([one])).chain(combinations).map(cell);
+        [self.defaults.clone()].into_iter().chain(trials).collect()
     }
 }
 

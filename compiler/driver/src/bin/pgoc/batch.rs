@@ -56,7 +56,7 @@ pub fn execute(Arguments { options, plan }: &Arguments) -> Result<()> {
 /// The jobs must agree on the knobs of the scan.
 fn run_jobs(options: &CompileOptions, sdk: &Sdk, input: &Input, jobs: &[(&BatchJob, &Knobs)]) -> Result<()> {
     let start = Instant::now();
-    let compiler = Compiler::new(sdk, input, jobs[0].1, options.verify)?.trained_with(options.training(&[])?);
+    let compiler = Compiler::new(sdk, input, jobs[0].1, options.verify)?.trained_with(options.training(input, &[])?);
     // Freeing it piece by piece takes longer than exiting.
     let (compiler, scan_time) = (ManuallyDrop::new(compiler.for_many_builds()), start.elapsed());
     let mut batch = Batch { compiler: &compiler, built: Vec::new() };

@@ -27,7 +27,9 @@ pub fn execute(Arguments { options, output, measure }: &Arguments) -> Result<()>
     options.ensure_safe([(output.as_path(), is_unedited_candidates as Recognizer)], &[])?;
     // Freeing a scan piece by piece takes longer than exiting.
     let rows = options.with_input(|sdk, input, knobs| match Compiler::new(sdk, input, knobs, options.verify) {
-        Ok(compiler) => ManuallyDrop::new(compiler.trained_with(options.training(&[])?)).candidates(knobs, *measure),
+        Ok(compiler) => {
+            ManuallyDrop::new(compiler.trained_with(options.training(input, &[])?)).candidates(knobs, *measure)
+        }
         // Another back end can still take likelihoods for it.
         Err(error) if error.is::<Refusal>() && !measure => {
             Ok(ManuallyDrop::new(Analysis::new(sdk, input, knobs, false)?).candidates(knobs))

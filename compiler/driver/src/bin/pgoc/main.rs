@@ -4,6 +4,7 @@ mod batch;
 mod branches;
 mod build;
 mod candidates;
+mod check_likelihoods;
 mod completions;
 mod count;
 mod disasm;
@@ -50,6 +51,8 @@ enum Command {
     Count(count::Arguments),
     /// List each indirect call's possible targets, with what the estimator saw of them, as CSV
     Candidates(candidates::Arguments),
+    /// Match the table of profile=external against a program, and print the lines that match nothing, as JSON
+    CheckLikelihoods(check_likelihoods::Arguments),
     /// Run a program, and print how each branch of the class library went, as CSV
     Branches(branches::Arguments),
     /// Write a synthesized profile for .NET's own JIT, or for NativeAOT
@@ -72,6 +75,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Candidates(arguments) => candidates::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::CheckLikelihoods(arguments) => check_likelihoods::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Branches(arguments) => branches::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Rewrite(arguments) => rewrite::execute(&arguments).map(|()| ExitCode::SUCCESS),

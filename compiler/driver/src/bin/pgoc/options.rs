@@ -16,7 +16,8 @@ const STACK_SIZE: usize = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct CompileOptions {
-    /// A .cs file, a project (.csproj, .fsproj, .vbproj), or a .dll with its dependencies beside it
+    /// A .cs file, a project (.csproj, .fsproj, .vbproj), or a .dll with its dependencies beside it; any may have
+    /// [Benchmark] classes in place of a Main
     pub input: PathBuf,
     /// Set a knob; `pgoc knobs` lists them
     #[arg(long = "set", value_name = "KNOB=VALUE")]
@@ -36,6 +37,13 @@ pub struct CompileOptions {
     /// Check the compiler's IR after every pass
     #[arg(long)]
     pub verify: bool,
+}
+
+/// Another runtime, for whose sake a program is analysed.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Target {
+    Coreclr,
+    Nativeaot,
 }
 
 impl CompileOptions {
@@ -72,12 +80,14 @@ impl CompileOptions {
         threads.stack_size(STACK_SIZE).build()?.install(|| work(&sdk, &input, &knobs))
     }
 
-    /// Without `--train` or `--train-runs`, a training run gets the program's own arguments.
-    pub fn training(&self, program_arguments: &[OsString]) -> Result<Training> {
-        Ok(match &self.train_runs {
-            Some(file) => Training::Each(read_runs(file)?),
-            None if self.training_arguments.is_empty() => Training::Once(program_arguments.into()),
-            None => Training::Once(self.training_arguments.clone()),
+    /// Without `--train` or `--train-runs`, benchmarks are trained as in a sweep, and a plain program on its own
+    /// arguments.
+    pub fn training(&self, input: &Input, program_arguments: &[OsString]) -> Result<Training> {
+        Ok(match (&self.train_runs, &input.benchmark_runs) {
+            (Some(file), _) => Training::Each(read_runs(file)?),
+            _ if !self.training_arguments.is_empty() => Training::Once(self.training_arguments.clone()),
+            (None, Some(runs)) => Training::Each(runs.clone()),
+            (None, None) => Training::Once(program_arguments.into()),
         })
     }
 
@@ -86,8 +96,8 @@ impl CompileOptions {
         program_arguments: &[OsString],
         how: fn(&Compiler, &Knobs) -> Result<T>,
     ) -> Result<T> {
-        let training = self.training(program_arguments)?;
         self.with_input(|sdk, input, knobs| {
+            let training = self.training(input, program_arguments)?;
             let compiler = Compiler::new(sdk, input, knobs, self.verify)?.trained_with(training);
             // Freeing it piece by piece takes longer than exiting.
             how(&std::mem::ManuallyDrop::new(compiler), knobs)

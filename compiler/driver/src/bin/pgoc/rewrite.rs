@@ -12,7 +12,7 @@ use pgoc_contract::record::{SiteKind, SiteRecord};
 use pgoc_rewrite::Runtime;
 
 use crate::folder::OutputFolder;
-use crate::options::CompileOptions;
+use crate::options::{CompileOptions, Target};
 use crate::output::{PROFILE, RECORD, TEXT, write_whole};
 
 #[derive(clap::Args)]
@@ -36,12 +36,6 @@ pub struct Arguments {
     text_profile: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Target {
-    Coreclr,
-    Nativeaot,
-}
-
 pub fn execute(Arguments { options, target, class_library, output, record, text_profile }: &Arguments) -> Result<()> {
     let files = [(record, RECORD), (text_profile, PROFILE)];
     let files = files.into_iter().filter_map(|(path, kind)| Some((path.as_deref()?, kind))).collect_vec();
@@ -56,11 +50,11 @@ pub fn execute(Arguments { options, target, class_library, output, record, text_
         Target::Coreclr => Runtime::CoreClr,
         Target::Nativeaot => Runtime::NativeAot,
     };
-    let training = options.training(&[])?;
 
     let sites = options.with_input(|sdk, input, knobs| {
         // Freeing a scan piece by piece takes longer than exiting.
         let (program, sites) = if knobs.profile == Profile::Measured {
+            let training = options.training(input, &[])?;
             let compiler = ManuallyDrop::new(Compiler::new(sdk, input, knobs, options.verify)?.trained_with(training));
             (compiler.program(), compiler.measured_sites(knobs)?)
         } else {
