@@ -5,11 +5,12 @@
 # make test-nativeaot  the tests that need ilc, which comes from NuGet
 # make test-slurm      sweeps on a real Slurm of two nodes; needs root
 # make bench   every figure of docs/performance.md
+# make prior   train the library prior on corpora/training.toml, and build with it
 # make dist            a release archive, into dist
 # make size-baseline   accept the code sizes that pgoc now gives
 
 .PHONY: build sweep sweep-nativeaot test-nativeaot bench bench-criterion bench-code bench-tiers bench-compiler bench-sweep bench-tools \
-	dist test test-rust test-python test-slurm size-gate size-baseline lint sdk rust python test-tools
+	prior dist test test-rust test-python test-slurm size-gate size-baseline lint sdk rust python test-tools
 # Cargo is parallel already, and the cheap checks should fail first.
 .NOTPARALLEL:
 
@@ -50,6 +51,10 @@ bench-sweep: build python bench-tools
 
 bench-tools:
 	@scripts/ensure-bench-tools.sh
+
+prior: build python
+	$(VENV_PYTHON) scripts/train_prior.py --pgoc $(PGOC)
+	cargo build --release --locked --workspace
 
 dist: rust
 	cargo build --release --locked --workspace
