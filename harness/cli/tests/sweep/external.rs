@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::lab::{Lab, Outcome, Row};
+use crate::lab::{Lab, Outcome, Row, number};
 
 const EXPERIMENT: &str = "corpus = '*.cs'
     cells.file = { profile = 'external', profile_file = 'table.csv' }
@@ -32,9 +32,11 @@ fn table(rows: &[(&str, &str)]) -> String {
     format!("method,il_offset,target,likelihood\n{}", rows.iter().map(row).collect::<String>())
 }
 
-/// The guards of programs A and B in a cell.
-fn guards<'a>(summary: &'a [Row], cell: &str) -> Vec<&'a str> {
-    summary.iter().filter(|row| row["cell"] == cell).map(|row| row["guards"].as_str()).collect()
+/// How many more guards programs A and B have in a cell than in the baseline.
+fn guards(summary: &[Row], cell: &'static str) -> Vec<f64> {
+    let of =
+        |cell: &'static str| summary.iter().filter(move |row| row["cell"] == cell).map(|row| number(row, "guards"));
+    of(cell).zip(of("baseline")).map(|(own, baseline)| own - baseline).collect()
 }
 
 #[test]
@@ -54,7 +56,7 @@ fn a_table_and_a_command_are_obeyed_and_read_anew() {
     );
     assert_eq!(stderr.matches("match nothing").count(), 1, "{stderr}");
     let summary = lab.csv("summary");
-    assert_eq!([guards(&summary, "file"), guards(&summary, "command")], [["1", "2"], ["1", "0"]]);
+    assert_eq!([guards(&summary, "file"), guards(&summary, "command")], [[1.0, 2.0], [1.0, 0.0]]);
 
     // Only the command knows of its model, and yet the results are no longer those of this experiment.
     let lab = lab.with_file("model.csv", &table(&[("B", "Down")]));
@@ -63,7 +65,7 @@ fn a_table_and_a_command_are_obeyed_and_read_anew() {
     let lab = lab.with_file("table.csv", &table(&[("B", "Up")]));
     lab.sweep(&["--csv", "--fresh"]).exited_with(0);
     let summary = lab.csv("summary");
-    assert_eq!([guards(&summary, "file"), guards(&summary, "command")], [["0", "1"], ["0", "1"]]);
+    assert_eq!([guards(&summary, "file"), guards(&summary, "command")], [[0.0, 1.0], [0.0, 1.0]]);
 
     // pgoc replays a build's inlines from the file that the sweep stored.
     let row = summary.iter().find(|row| row["cell"] == "baseline").unwrap();
