@@ -57,7 +57,7 @@ class Results:
         """The ranked cells, without those that are only yardsticks, such as a measured profile."""
         if "profile" not in self.knobs:
             return self.ranked
-        return self.ranked.filter(pl.col("profile").is_in(["none", "synthesized"]))
+        return self.ranked.filter(pl.col("profile").is_in(["none", "synthesized", "external"]))
 
     def _check_format(self) -> None:
         for path in (self.folder / "manifest.json", self.folder / "about.json"):

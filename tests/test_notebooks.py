@@ -1,7 +1,9 @@
 """Executes each notebook on each kind of results folder, and reads its conclusion."""
 
 import csv
+import io
 import os
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from nbclient import NotebookClient
 from conftest import ROOT
 
 NOTEBOOKS = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
+READERS_OF_RESULTS = [name for name in NOTEBOOKS if name != "learned_likelihoods"]
 
 
 def read(name: str) -> nbformat.NotebookNode:
@@ -20,11 +23,11 @@ def read(name: str) -> nbformat.NotebookNode:
     return notebook
 
 
-def execute(name: str, results: Path) -> tuple[str, int]:
+def execute(name: str, results: Path, **variables: str) -> tuple[str, int]:
     """Gives the conclusion, and the number of plots."""
     notebook = read(name)
     client = NotebookClient(notebook, timeout=300, resources={"metadata": {"path": ROOT / "notebooks"}})
-    client.execute(env={**os.environ, "PGOLAB_RESULTS": str(results)})
+    client.execute(env={**os.environ, "PGOLAB_RESULTS": str(results), **variables})
     outputs: list[Any] = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert not [output.text for output in outputs if "Warning:" in output.get("text", "")]
     return outputs[-1].data["text/markdown"], sum("image/png" in output.get("data", {}) for output in outputs)
@@ -54,7 +57,37 @@ def test_observations_are_set_against_size(native: Path) -> None:
     assert plots >= 1
 
 
-@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_model_learns_what_the_estimator_cannot_see_and_is_served(tmp_path: Path) -> None:
+    # The two targets look alike to the estimator, but the longer one always gets nine calls in ten.
+    source = """Func<int, int>[] steps = [x => x + 1, x => (x * 3 + x / 7 - x % 5) ^ (x >> 2) ^ (x << 3)];
+        int total = 0;
+        for (int round = 0; round < 100; round++)
+            for (int i = 0; i < 1000; i++) total += steps[Math.Sign(i % 10)](i);
+        return total & 1;"""
+    for family in ("one", "two"):
+        (tmp_path / family).mkdir()
+        (tmp_path / family / "steps.cs").write_text(source)
+    (tmp_path / "training.toml").write_text("corpus = ['*/*.cs']")
+    pgoc = Path(os.environ["PGOLAB"]).resolve().with_name("pgoc")
+    variables = {"PGOLAB_TRAINING": str(tmp_path / "training.toml"), "PGOLAB_MODEL": str(tmp_path / "model.json")}
+    conclusion, plots = execute("learned_likelihoods", tmp_path, PGOC=str(pgoc), **variables)
+    assert "from 2 programs in 2 families" in conclusion
+    assert "is the lower in 2 of 2 programs" in conclusion
+    assert plots == 1
+
+    subprocess.run([pgoc, "candidates", tmp_path / "one/steps.cs", "-o", tmp_path / "table.csv"], check=True)
+
+    def serve(model: str) -> list[float]:
+        script, table = ROOT / "notebooks/serve_likelihoods.py", (tmp_path / "table.csv").read_text()
+        printed = subprocess.check_output(script, input=table, text=True, env={**os.environ, "PGOLAB_MODEL": model})
+        rows = csv.DictReader(io.StringIO(printed))
+        return sorted(float(row["likelihood"]) for row in rows if "<Main>$>b__" in row["target"])
+
+    assert serve(variables["PGOLAB_MODEL"]) == pytest.approx([10, 90], abs=3)
+    assert sum(serve(model="")) == pytest.approx(100, abs=0.01), "the committed model has the script's features"
+
+
+@pytest.mark.parametrize("name", READERS_OF_RESULTS)
 @pytest.mark.parametrize("folder", ["ryujit", "exported", "broken"])
 def test_any_folder_gives_a_conclusion(name: str, folder: str, request: pytest.FixtureRequest) -> None:
     conclusion, _ = execute(name, request.getfixturevalue(folder))
