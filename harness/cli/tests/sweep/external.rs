@@ -32,11 +32,14 @@ fn table(rows: &[(&str, &str)]) -> String {
     format!("method,il_offset,target,likelihood\n{}", rows.iter().map(row).collect::<String>())
 }
 
-/// How many more guards programs A and B have in a cell than in the baseline.
-fn guards(summary: &[Row], cell: &'static str) -> Vec<f64> {
-    let of =
-        |cell: &'static str| summary.iter().filter(move |row| row["cell"] == cell).map(|row| number(row, "guards"));
-    of(cell).zip(of("baseline")).map(|(own, baseline)| own - baseline).collect()
+/// The guards at the delegate call of program A and of program B, in a cell.
+fn guards(lab: &Lab, cell: &str) -> Vec<f64> {
+    let sites = lab.csv("sites");
+    let at_call = |row: &Row| {
+        let site = sites.iter().find(|site| site["build"] == row["build"] && site["method"].contains(":Apply("));
+        number(site.unwrap(), "guards")
+    };
+    lab.csv("summary").iter().filter(|row| row["cell"] == cell).map(at_call).collect()
 }
 
 #[test]
@@ -55,8 +58,7 @@ fn a_table_and_a_command_are_obeyed_and_read_anew() {
         "{stderr}"
     );
     assert_eq!(stderr.matches("match nothing").count(), 1, "{stderr}");
-    let summary = lab.csv("summary");
-    assert_eq!([guards(&summary, "file"), guards(&summary, "command")], [[1.0, 2.0], [1.0, 0.0]]);
+    assert_eq!([guards(&lab, "file"), guards(&lab, "command")], [[1.0, 2.0], [1.0, 0.0]]);
 
     // Only the command knows of its model, and yet the results are no longer those of this experiment.
     let lab = lab.with_file("model.csv", &table(&[("B", "Down")]));
@@ -64,11 +66,10 @@ fn a_table_and_a_command_are_obeyed_and_read_anew() {
 
     let lab = lab.with_file("table.csv", &table(&[("B", "Up")]));
     lab.sweep(&["--csv", "--fresh"]).exited_with(0);
-    let summary = lab.csv("summary");
-    assert_eq!([guards(&summary, "file"), guards(&summary, "command")], [[0.0, 1.0], [0.0, 1.0]]);
+    assert_eq!([guards(&lab, "file"), guards(&lab, "command")], [[0.0, 1.0], [0.0, 1.0]]);
 
     // pgoc replays a build's inlines from the file that the sweep stored.
-    let row = summary.iter().find(|row| row["cell"] == "baseline").unwrap();
+    let row = lab.csv("summary").into_iter().find(|row| row["cell"] == "baseline").unwrap();
     let replay_file = format!("replay_file={}", lab.result(&format!("builds/{}.xml.zst", row["build"])).display());
     let mut pgoc = Command::new(Path::new(env!("CARGO_BIN_EXE_pgolab")).with_file_name("pgoc"));
     pgoc.args(["run", "--set", "inline_policy=replay", "--set", &replay_file]).arg(lab.path("A.cs"));
