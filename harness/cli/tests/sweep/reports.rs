@@ -49,7 +49,7 @@ fn a_diff_goes_from_the_total_to_the_instructions(lab: &Lab) {
     let diff = |rest: &[&str]| lab.run(&[&["diff", RESULTS], rest].concat()).exited_with(0).stdout;
     let summary = lab.csv("summary");
     let [base, head] = [0, 1].map(|row| number(&summary[row], "code_bytes") as u64);
-    let sizes = diff(&["--base", "baseline", "--head", "Max-Guards = 2, seed=0"]);
+    let sizes = diff(&["--base", "baseline", "--head", "Max-Guards = 2, seed=0", "--top", "1000"]);
     let total = format!(
         "{} in the base, {} in the head: {}",
         count(base),

@@ -29,8 +29,6 @@ static class Channel
     {
         byte[] line = Encoding.UTF8.GetBytes(message + "\n");
         messages!.Write(line, 0, line.Length);
-        // If stdout is a file, this moves its offset past the line, so that the next writer does not overwrite it.
-        _ = messages.SafeFileHandle;
     }
 
     /// <summary>The next word of a request. It is empty if pgolab has gone.</summary>
