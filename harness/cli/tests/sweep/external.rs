@@ -65,7 +65,8 @@ fn a_table_and_a_command_are_obeyed_and_read_anew() {
     lab.sweep(&["--out", "results/experiment"]).exited_with(2);
 
     let lab = lab.with_file("table.csv", &table(&[("B", "Up")]));
-    lab.sweep(&["--csv", "--fresh", "--out", "results/experiment"]).exited_with(0);
+    fs::remove_dir_all(lab.path("results")).unwrap();
+    lab.sweep(&["--csv"]).exited_with(0);
     assert_eq!([guards(&lab, "file"), guards(&lab, "command")], [[0.0, 1.0], [0.0, 1.0]]);
 
     // pgoc replays a build's inlines from the file that the sweep stored.

@@ -13,8 +13,11 @@ const DERIVED: [&str; 5] = ["summary.csv", "cells.csv", "report.html", "samples.
 /// A sweep takes seconds, so one serves for every check.
 #[test]
 fn a_results_folder_explains_itself() {
+    // `Fold` is kept out of the driver, so that the same method holds its call in every cell.
+    let source = include_str!("../programs/Delegates.cs")
+        .replace("[Benchmark]", "[Benchmark, MethodImpl(MethodImplOptions.NoInlining)]");
     let lab = Lab::new("corpus = 'D.cs'\n[grid]\nmax_guards = 2\nseed = [0, 1]", "")
-        .with_file("D.cs", include_str!("../programs/Delegates.cs"));
+        .with_file("D.cs", &format!("using System.Runtime.CompilerServices;\n{source}"));
     lab.sweep(&[]).exited_with(0);
     fs::remove_file(lab.path("D.cs")).unwrap();
 
@@ -58,8 +61,7 @@ fn a_diff_goes_from_the_total_to_the_instructions(lab: &Lab) {
     );
     assert!(base != head && sizes.contains(&total) && sizes.contains("By assembly"), "{sizes}");
 
-    // Whether `Fold` is inlined into the driver decides which method holds the call.
-    let listed = sizes.lines().find(|line| line.contains("Fold(") || line.contains(":Call(Delegates")).unwrap();
+    let listed = sizes.lines().find(|line| line.contains("Fold(")).unwrap();
     let method = diff(&["--head", "seed=0", "--method", listed.rsplit_once("  ").unwrap().1]);
     for expected in ["base: no-profile", "guard 100% Delegates+<>c", "head: inlined", "\n+    cmp"] {
         assert!(method.contains(expected), "{expected} in {method}");
