@@ -15,7 +15,7 @@ const DERIVED: [&str; 5] = ["summary.csv", "cells.csv", "report.html", "samples.
 fn a_results_folder_explains_itself() {
     // `Fold` is kept out of the driver, so that the same method holds its call in every cell.
     let source = include_str!("../programs/Delegates.cs")
-        .replace("[Benchmark]", "[Benchmark, MethodImpl(MethodImplOptions.NoInlining)]");
+        .replace("[Benchmark(", "[MethodImpl(MethodImplOptions.NoInlining), Benchmark(");
     let lab = Lab::new("corpus = 'D.cs'\n[grid]\nmax_guards = 2\nseed = [0, 1]", "")
         .with_file("D.cs", &format!("using System.Runtime.CompilerServices;\n{source}"));
     lab.sweep(&[]).exited_with(0);
