@@ -102,7 +102,10 @@ fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
         SharedGuess { target, class, percent: total.round() as u32, is_kept, skipped: None, exact }
     });
     let guesses = guesses.filter(|guess| guess.percent >= knobs.min_likelihood.get().max(1));
-    let guesses = guesses.take(knobs.max_guards.get() as usize).collect_vec();
+    let mut guesses = guesses.take(knobs.max_guards.get() as usize).collect_vec();
+    if is_step_of_foreach(copies[0].callee) {
+        guesses.iter_mut().filter(|guess| guess.is_kept).skip(1).for_each(|guess| guess.is_kept = false);
+    }
     let candidates = copies.iter().flat_map(|copy| copy.profile.candidates.iter()).map(|it| shared(it.target));
     SharedSite {
         il_offset: copies[0].il_offset,
@@ -111,6 +114,12 @@ fn merge_site(copies: &[&GuessedSite], knobs: &Knobs) -> SharedSite {
         frequency,
         guesses: if is_doubtful(&guesses, knobs) { Vec::new() } else { guesses },
     }
+}
+
+/// Such a call may have only one guess. With several, .NET 10's JIT can make wrong code when it moves the enumerator to
+/// the stack.
+fn is_step_of_foreach(callee: Method) -> bool {
+    matches!(callee.name(), "GetEnumerator" | "MoveNext" | "get_Current" | "Dispose")
 }
 
 /// Shares that add up to `min_confidence` must not miss it by rounding.

@@ -172,3 +172,18 @@ fn a_profile_cannot_be_measured() {
     assert!(output.status.code() == Some(2) && text(&output.stderr).contains("never runs the program"));
     assert!(!folder.path().join("profile").exists());
 }
+
+#[test]
+fn a_foreach_over_two_classes_is_still_right_when_the_jit_may_test_for_several() {
+    let program = Program::named("two_enumerables.cs");
+    let export = Export::by(pgoc(["profile", "--format", "text"]).arg(&program.assembly), "");
+    let kept = |site: &SiteRecord| site.guesses.iter().filter(|guess| guess.guarded).count();
+    assert_eq!(export.sites("Program:Sum").iter().map(kept).max(), Some(1));
+
+    let mut command = program.on_coreclr();
+    command.envs([("DOTNET_TieredCompilation", "0"), ("DOTNET_ReadyToRun", "0"), ("DOTNET_ReadPGOData", "1")]);
+    command
+        .env("DOTNET_PGODataPath", export.file("profile"))
+        .env("DOTNET_JitGuardedDevirtualizationMaxTypeChecks", "3");
+    assert_eq!(stdout(&mut command), stdout(&mut program.on_coreclr()));
+}
