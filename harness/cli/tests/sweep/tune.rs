@@ -63,7 +63,9 @@ fn a_killed_search_resumes_and_its_winner_suits_pgoc_and_the_gate() {
         budget = '1h'
         trials = 12
         defaults = { inline_max_il = 4 }
-        knobs = { inline_max_il = { from = 4, to = 512, log = true }, inline_weight_loop = { from = 0, to = 9 } }";
+        knobs = { inline_max_il = { from = 4, to = 512, log = true }, inline_weight_loop = { from = 0, to = 9 } }
+        [gate]
+        code_size = 0.01";
     let lab = Lab::new(experiment, "").with_file("Plain.cs", PLAIN);
     let folder = lab.path("results/experiment-tuned");
     let mut first_run = lab.pgolab(&["tune"]).stderr(Stdio::null()).spawn().unwrap();
