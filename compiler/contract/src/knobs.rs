@@ -2,6 +2,7 @@
 //!
 //! No value of any knob may change what a program prints.
 
+use crate::decision::DecisionIds;
 use crate::table::knobs;
 use crate::values::{
     Bounded, Factor, FileName, InlinePolicy, LikelihoodSplit, Limit, Matching, Mode, Profile, RareGcStruct, Real, Runs,
@@ -187,6 +188,9 @@ knobs! {
 
     /// Whether a branch that only chooses between integers becomes a conditional move.
     conditional_moves: bool = "true", [Native];
+
+    /// The inlines, guards, clones and hoists to leave out. `pgolab bisect` finds those that account for a difference.
+    skip_decisions: DecisionIds = "", [Native], Guessing;
 
     /// How the program is executed: compiled ahead of time, interpreted, or interpreted until a method is hot and then
     /// compiled. The last two run inside `pgoc run`.

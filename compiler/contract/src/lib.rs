@@ -3,6 +3,7 @@
 //!
 //! Everything here leaves the process, in flags, experiment files or results, so it only ever grows.
 
+pub mod decision;
 mod knobs;
 pub mod names;
 pub mod outputs;

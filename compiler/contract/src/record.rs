@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::decision::DecisionRecord;
 use crate::names::InlinePath;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,9 @@ pub struct BuildRecord {
     pub methods: Vec<MethodRecord>,
     pub sites: Vec<SiteRecord>,
     pub traps: Vec<TrapRecord>,
+    /// Listed only with `--decisions`, since they would be most of the record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<DecisionRecord>,
 }
 
 /// A method that has machine code in the binary.
@@ -82,6 +86,8 @@ pub enum SiteOutcome {
     UnknownClass,
     /// RyuJIT was asked for guesses here, and cannot take any of them, or did not.
     NotApplied,
+    /// `skip_decisions` names each of its guards.
+    Skipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,12 +100,12 @@ pub struct GuessRecord {
     pub likelihood: f64,
     /// Whether the guess was applied.
     pub guarded: bool,
-    /// Why `pgoc rewrite` did not write it.
+    /// Why it has no guard, although it earned one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<SkipReason>,
 }
 
-/// Why `pgoc rewrite` wrote no guard for a guess.
+/// Why a guess that earned a guard has none. All but the last are reasons of `pgoc rewrite`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -122,6 +128,8 @@ pub enum SkipReason {
     FunctionPointer,
     /// Compiling the guard could run another assembly's module initializer early.
     ModuleInitializer,
+    /// The knob `skip_decisions` names it.
+    SkipDecisions,
 }
 
 /// Library code that is reachable but unsupported. If it runs, the program names it and exits with 2.

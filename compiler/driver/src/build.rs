@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 use pgoc_analysis::LINQ_SIZE_SWITCH;
 use pgoc_codegen::{EarlierMachineCode, Executable};
+use pgoc_contract::decision::CallCount;
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile, Switch};
 use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite, MethodRuns};
@@ -193,6 +194,28 @@ impl Compiler {
         Ok(self.scan.survey.branch_rows(&instrumented.counts(&run)))
     }
 
+    /// For each run, the calls that it makes. No decision has a part in this.
+    pub fn coverage(&self, runs: &[Vec<OsString>]) -> Result<Vec<Vec<CallCount>>> {
+        let instrumented = self.build_for_training()?;
+        let methods = self.scan.reach().methods().sorted_by_key(|method| method.full_name()).collect_vec();
+        let cover = |arguments: &Vec<OsString>| {
+            let run = instrumented.run(arguments)?;
+            ensure!(!has_crashed(run.status), "a run ended with {}", run.status);
+            let (counts, mut calls) = (instrumented.counts(&run), Vec::new());
+            for &method in &methods {
+                let copies = counts.calls_in(method, &self.scan.body(method).body).into_iter();
+                let totals = copies.filter(|&(_, runs)| runs > 0).into_grouping_map().sum();
+                calls.extend(totals.into_iter().sorted().map(|(il_offset, executions)| CallCount {
+                    source_method: method.to_string(),
+                    il_offset,
+                    executions,
+                }));
+            }
+            Ok(calls)
+        };
+        runs.iter().map(cover).collect()
+    }
+
     /// Makes every decision, and generates no code.
     pub fn optimize(&self, knobs: &Knobs) -> Result<Program> {
         self.optimize_with(knobs, None, &self.plain)
@@ -206,6 +229,7 @@ impl Compiler {
     pub fn build_tracing(&self, knobs: &Knobs, is_wanted: impl Fn(Method) -> bool) -> Result<(Build, Vec<Trace>)> {
         self.with_inliner(knobs, |inliner| {
             let build = self.generate(self.scan.optimize(inliner, None, &self.plain))?;
+            report_unmatched_ids(&build.program, knobs);
             let traces = self.scan.trace(inliner, &build.program, is_wanted);
             Ok((build, traces))
         })
@@ -233,6 +257,7 @@ impl Compiler {
 
     fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>, earlier: &EarlierCode) -> Result<Program> {
         self.with_inliner(knobs, |inliner| Ok(self.scan.optimize(inliner, counters, earlier)))
+            .inspect(|program| report_unmatched_ids(program, knobs))
     }
 
     fn with_inliner<T>(&self, knobs: &Knobs, work: impl FnOnce(&Inliner<'_>) -> Result<T>) -> Result<T> {
@@ -248,10 +273,13 @@ impl Compiler {
     }
 
     /// What is counted does not depend on the knobs, so these are just quick to build with.
-    fn train(&self) -> Result<(Instrumented, CountedRun)> {
+    fn build_for_training(&self) -> Result<Instrumented> {
         let knobs = Knobs::from_assignments(["profile=none", "inline_policy=none", "max_exact_classes=0"])?;
-        let instrumented =
-            self.instrument(&knobs, Counters::new(Instrumentation::Profile).into(), &EarlierCode::default())?;
+        self.instrument(&knobs, Counters::new(Instrumentation::Profile).into(), &EarlierCode::default())
+    }
+
+    fn train(&self) -> Result<(Instrumented, CountedRun)> {
+        let instrumented = self.build_for_training()?;
         let run = match &self.training {
             Training::Once(arguments) => instrumented.run(arguments),
             Training::Each(runs) => instrumented.run_each(runs),
@@ -279,6 +307,18 @@ impl Compiler {
     }
 }
 
+/// Such an id is no error, since a decision does not arise once the one that it lies within is skipped.
+fn report_unmatched_ids(program: &Program, knobs: &Knobs) {
+    const MOST_LISTED: usize = 10;
+    let unmatched = program.unmatched_ids(knobs);
+    if !unmatched.is_empty() {
+        let listed = unmatched.iter().take(MOST_LISTED).join(", ");
+        let unlisted = unmatched.len().saturating_sub(MOST_LISTED);
+        let more = if unlisted > 0 { format!(" and {unlisted} more") } else { String::new() };
+        eprintln!("pgoc: skip_decisions names what is no decision of this build: {listed}{more}");
+    }
+}
+
 /// `code_sizes` are those of its methods, in order.
 pub fn record_of(program: &Program, code_sizes: &[u32]) -> BuildRecord {
     let describe = |(optimized, &code_bytes): (&Optimized, &u32)| MethodRecord {
@@ -300,6 +340,7 @@ pub fn record_of(program: &Program, code_sizes: &[u32]) -> BuildRecord {
         sites: program.methods.iter().flat_map(Optimized::site_records).collect(),
         traps: traps.sorted().map(|(method, reason)| TrapRecord { method, reason }).collect(),
         methods,
+        decisions: Vec::new(),
     }
 }
 

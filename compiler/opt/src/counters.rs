@@ -68,6 +68,18 @@ impl Counts<'_> {
     pub fn get(&self, counter: Counter) -> u64 {
         self.words_from(counter).next().unwrap_or(0)
     }
+
+    /// The IL offset of each call in a prepared body, and how often its block ran. It requires
+    /// [`Instrumentation::Profile`].
+    pub fn calls_in(&self, method: Method, body: &Body) -> Vec<(u32, u64)> {
+        let (cfg, mut calls) = (Cfg::new(body), Vec::new());
+        for &block in &cfg.order {
+            let runs = self.block_runs(method, unprotected(body, &cfg, block).as_u32());
+            let in_block = body.blocks[block].operations.iter().filter_map(|&value| body.op(value).as_call());
+            calls.extend(in_block.map(|call| (call.site.il_offset, runs)));
+        }
+        calls
+    }
 }
 
 impl Measurements for Counts<'_> {

@@ -20,7 +20,7 @@ mod trace;
 
 pub use bodies::Purpose;
 pub use counters::{Counter, Counters, Counts, Instrumentation, SiteEvent};
-pub use inline::{EarlierCode, IndirectCall, Inliner, Optimized, Variant};
+pub use inline::{Decision, EarlierCode, IndirectCall, Inliner, Motive, Optimized, Variant, describe_target};
 pub use loop_entry::LoopEntry;
 pub use program::{CodeIdentity, Program, Scan};
 pub use refusal::Refusal;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use dashmap::DashMap;
 use itertools::Itertools;
 use pgoc_analysis::{Need, Reach};
+use pgoc_contract::decision::{DecisionId, DecisionRecord};
 use pgoc_contract::{Knobs, Mode};
 use pgoc_estimate::{EarlierEstimates, Evidence, Profile, Summary, Survey};
 use pgoc_ir::{Body, Fault, Helper, Op, Symbol};
@@ -55,6 +56,17 @@ impl PartialEq for CodeIdentity {
 }
 
 impl Program {
+    pub fn decision_records(&self) -> Vec<DecisionRecord> {
+        self.methods.iter().flat_map(Optimized::decision_records).collect()
+    }
+
+    /// The ids in `skip_decisions` that name none of its decisions.
+    pub fn unmatched_ids(&self, knobs: &Knobs) -> Vec<DecisionId> {
+        let decisions = self.methods.iter().flat_map(|method| method.decisions.iter());
+        let skipped: FxHashSet<_> = decisions.filter(|it| it.is_skipped).map(|it| it.id).collect();
+        knobs.skip_decisions.0.iter().copied().filter(|id| !skipped.contains(id)).collect()
+    }
+
     pub fn code_identity(&self) -> CodeIdentity {
         CodeIdentity(self.methods.iter().map(|it| (Arc::downgrade(&it.body), Arc::downgrade(&it.log))).collect())
     }

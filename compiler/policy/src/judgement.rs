@@ -72,6 +72,8 @@ pub enum Reason {
     ReplayReject,
     #[strum(to_string = "inlining disabled")]
     Disabled,
+    #[strum(to_string = "skipped by skip_decisions")]
+    Skipped,
 }
 
 #[derive(Clone, Debug)]

@@ -142,6 +142,7 @@ impl<'a> Build<'a> {
             class: guess.class.as_deref(),
             hits: self.count(site, |count| count.guard_hits.get(rank as usize - 1).copied().unwrap_or(0)).filter(|_| guess.guarded),
             inline_tree: self.tree_of(&site.method),
+            skipped: guess.skipped.map(|reason| reason.to_string()),
         )
     }
 }

@@ -5,6 +5,7 @@ mod classes;
 mod commands;
 mod conformance;
 mod corruption;
+mod decisions;
 mod deployment;
 mod export;
 mod faults;

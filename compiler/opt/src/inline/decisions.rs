@@ -4,14 +4,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use itertools::Itertools;
-use pgoc_analysis::Need;
+use pgoc_analysis::{Need, Target};
+use pgoc_contract::decision::DecisionRecord;
 use pgoc_contract::names::{InlinePath, copy_number, method_hash};
-use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
+use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord, SkipReason};
 use pgoc_estimate::{Guess, SiteProfile};
 use pgoc_ir::Body;
 use pgoc_policy::{Attempt, InlineLog, TreeText};
 use pgoc_types::Method;
 
+use super::decide::Decision;
 use super::reuse::Question;
 use crate::counters::SiteKey;
 
@@ -24,6 +26,7 @@ pub struct Optimized {
     pub log_text: TreeText,
     pub sites: Vec<IndirectCall>,
     pub guards: u32,
+    pub decisions: Arc<[Decision]>,
     pub elapsed: Duration,
     /// What the body depends on, and the static constructors that must have run at start-up, once that has been asked.
     pub(crate) needs: Arc<OnceLock<(Vec<Need>, Vec<Method>)>>,
@@ -37,8 +40,25 @@ pub struct IndirectCall {
     /// A slot, or an `Invoke`.
     pub callee: Method,
     pub profile: SiteProfile,
+    /// The guesses whose guards `skip_decisions` switched off. `profile` lacks them.
+    pub skipped: Vec<Guess>,
     /// The position of the question that the profile answered, if it was asked.
     pub(crate) question: Option<usize>,
+}
+
+/// A profile's answer, without the guesses whose guards are skipped.
+pub(super) fn without(mut profile: SiteProfile, skipped: &[Guess]) -> SiteProfile {
+    profile.guesses.retain(|guess| !skipped.contains(guess));
+    if !skipped.is_empty() && profile.applied().is_empty() {
+        profile.outcome = SiteOutcome::Skipped;
+    }
+    profile
+}
+
+/// A target in words, with its class if it has one.
+pub fn describe_target(Target { entry, class }: Target) -> String {
+    let method = entry.behind_stub();
+    class.map_or_else(|| method.to_string(), |class| format!("{class} -> {method}"))
 }
 
 impl IndirectCall {
@@ -75,6 +95,20 @@ impl Optimized {
         self.log.caller(site.key.0.map(|it| it as usize))
     }
 
+    pub fn decision_records(&self) -> impl Iterator<Item = DecisionRecord> {
+        self.decisions.iter().unique_by(|it| it.id).map(|decision| DecisionRecord {
+            id: decision.id,
+            kind: decision.id.kind(),
+            root: self.method.to_string(),
+            source_method: self.log.caller(decision.site.0.map(|it| it as usize)).to_string(),
+            il_offset: decision.site.1,
+            target: describe_target(decision.target),
+            reason: decision.motive.to_string(),
+            within: decision.within,
+            is_skipped: decision.is_skipped,
+        })
+    }
+
     pub fn site_records(&self) -> impl Iterator<Item = SiteRecord> {
         let guess = |guess: &Guess| GuessRecord {
             target: guess.entry.behind_stub().to_string(),
@@ -83,6 +117,8 @@ impl Optimized {
             guarded: guess.is_applied(),
             skipped: None,
         };
+        let skipped =
+            move |it: &Guess| GuessRecord { guarded: false, skipped: Some(SkipReason::SkipDecisions), ..guess(it) };
         self.sites.iter().map(move |site| SiteRecord {
             method: self.method.to_string(),
             inline_path: self.inline_path(site),
@@ -92,7 +128,7 @@ impl Optimized {
             callee: site.callee.to_string(),
             candidates: site.profile.candidates.len() as u32,
             outcome: site.profile.outcome,
-            guesses: site.guesses().iter().map(guess).collect(),
+            guesses: site.guesses().iter().map(guess).chain(site.skipped.iter().map(skipped)).collect(),
         })
     }
 }

@@ -9,8 +9,9 @@
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
 use pgoc_ir::{Block, Body, Cfg, Edge, Kind, Loop, Op, Relation, Symbol, Terminator};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::decide::{Decider, Decision};
 use crate::passes::duplicate::{copy_region, pass_through_slots};
 use crate::passes::facts::IdentityTest;
 use crate::passes::promote;
@@ -25,13 +26,19 @@ struct Plan {
 
 /// Clones the outermost loops, of at most `max_size` operations, that repeat a guard for one of the `likely` symbols.
 /// Says whether there were any.
-pub fn run(body: &mut Body, likely: &FxHashSet<Symbol>, max_size: usize) -> bool {
+pub fn run(
+    body: &mut Body,
+    likely: &FxHashMap<Symbol, Vec<Decision>>,
+    max_size: usize,
+    decider: &mut Decider<'_>,
+) -> bool {
     let cfg = Cfg::new(body);
     let cold = cfg.cold_blocks(body);
     let (mut plans, mut taken) = (Vec::new(), EntitySet::new());
     for found in cfg.loops() {
         if let Some(plan) =
             plan(body, &cfg, &cold, &found, likely, max_size).filter(|_| !taken.contains(found.header()))
+            && decider.hoist(body, &plan.region, &likely[&plan.tests[0].expected])
         {
             taken.extend(plan.region.iter().copied());
             plans.push(plan);
@@ -60,7 +67,7 @@ fn plan(
     cfg: &Cfg,
     cold: &EntitySet<Block>,
     found: &Loop,
-    likely: &FxHashSet<Symbol>,
+    likely: &FxHashMap<Symbol, Vec<Decision>>,
     max_size: usize,
 ) -> Option<Plan> {
     let protected = found
@@ -77,8 +84,9 @@ fn plan(
     let varying: FxHashSet<_> = operations().flat_map(|(value, _)| body.results_of(value)).chain(parameters).collect();
     let guards =
         found.blocks.iter().filter(|&&block| !cold.contains(block)).filter_map(|&block| guard_ending(body, block));
-    let guards =
-        guards.filter(|(test, _)| likely.contains(&test.expected) && !varying.contains(&test.reference)).collect_vec();
+    let guards = guards
+        .filter(|(test, _)| likely.contains_key(&test.expected) && !varying.contains(&test.reference))
+        .collect_vec();
     let is_sure = guards.iter().all(|(_, miss)| cold.contains(miss.to));
     let tests = guards.into_iter().map(|(test, _)| test).unique_by(|test| test.reference).collect_vec();
     (!tests.is_empty()).then_some(Plan { region, tests, is_sure })

@@ -12,6 +12,7 @@ use pgoc_policy::{Judgement, Reason};
 use pgoc_types::Method;
 
 use super::chain::Link;
+use super::decisions::without;
 use super::reuse::{Effect, Question, Subject};
 use super::{IndirectCall, Location, Root, guard};
 
@@ -29,8 +30,10 @@ impl Root<'_> {
         let context = Context { path: &path, root: self.log.root };
         let guard_depth = self.guard_depth(site);
         let profile = self.inliner.ask(IndirectSite { dispatch, context, is_cold, has_spilled_receiver, guard_depth });
-        let (guesses, outcome, effect) = (profile.applied().to_vec(), profile.outcome, Effect::of(&profile));
-        self.record(site, named, profile, Some(self.questions.len()));
+        let (effect, skipped) = (Effect::of(&profile), self.skipped_guesses(site, named, &profile));
+        let profile = without(profile, &skipped);
+        let (guesses, outcome) = (profile.applied().to_vec(), profile.outcome);
+        self.record(site, named, profile, skipped, Some(self.questions.len()));
         self.questions.push(Question {
             path,
             subject: Subject::Indirect { dispatch, is_cold, has_spilled_receiver, guard_depth, effect },
@@ -50,6 +53,16 @@ impl Root<'_> {
             self.log_attempt(site, named, Judgement::refused(reason));
         }
         (!guesses.is_empty()).then(|| self.guard(location, call, named, &guesses))
+    }
+
+    /// Decides about each guard that the profile asks for.
+    fn skipped_guesses(&mut self, site: Site, named: Method, profile: &SiteProfile) -> Vec<Guess> {
+        let wanted = profile.applied();
+        match profile.outcome {
+            SiteOutcome::Guarded => wanted.iter().filter(|guess| !self.decider.guard(site, guess)).copied().collect(),
+            SiteOutcome::Exact if !self.decider.exact_guards(site, named, wanted.len()) => wanted.to_vec(),
+            _ => Vec::new(),
+        }
     }
 
     fn guard_depth(&self, site: Site) -> u32 {
@@ -74,7 +87,8 @@ impl Root<'_> {
         }
 
         if knobs.clone_loops && guesses[0].likelihood >= HOISTING_LIKELIHOOD {
-            self.likely.insert(guard::expected(&guesses[0]));
+            let guard = *self.decider.guard_for(call.site, guesses[0].entry).expect("each guard is a decision");
+            self.likely.entry(guard::expected(&guesses[0])).or_default().push(guard);
         }
         let is_chainable = knobs.chain_guards
             && guesses.iter().exactly_one().is_ok_and(|it| it.likelihood >= knobs.chain_likelihood.get().into());
@@ -90,7 +104,8 @@ impl Root<'_> {
         let Some(named) = site.devirtualized_from.filter(|_| !site.is_guarded) else { return };
         let candidates =
             Arc::new([Candidate { target: Target { entry, class: None }, frequency: 0.0, likelihood: 100.0 }]);
-        self.record(site, named, SiteProfile { candidates, guesses: Vec::new(), outcome: SiteOutcome::Direct }, None);
+        let profile = SiteProfile { candidates, guesses: Vec::new(), outcome: SiteOutcome::Direct };
+        self.record(site, named, profile, Vec::new(), None);
         if let Some(count) = self.counter(site, SiteEvent::Direct) {
             insert_before(
                 &mut self.body,
@@ -103,10 +118,17 @@ impl Root<'_> {
 
     /// A call can be met more than once: a `finally` is copied, and a fallback may become direct. Neither must hide
     /// the guards that it got.
-    fn record(&mut self, site: Site, callee: Method, profile: SiteProfile, question: Option<usize>) {
+    fn record(
+        &mut self,
+        site: Site,
+        callee: Method,
+        profile: SiteProfile,
+        skipped: Vec<Guess>,
+        question: Option<usize>,
+    ) {
         let key = (site.inline, site.il_offset);
         if self.sites.get(&key).is_none_or(|known| known.profile.applied().is_empty()) {
-            self.sites.insert(key, IndirectCall { key, callee, profile, question });
+            self.sites.insert(key, IndirectCall { key, callee, profile, skipped, question });
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod budgets;
 mod chain;
+mod decide;
 mod decisions;
 mod guard;
 mod hoist;
@@ -29,7 +30,9 @@ use pgoc_policy::{ArgumentFacts, Attempt, CallSite, InlineLog, Judgement, Policy
 use pgoc_types::{CallPoint, Method, MethodKind, Stub};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::decisions::{IndirectCall, Optimized};
+use self::decide::Decider;
+pub use self::decide::{Decision, Motive};
+pub use self::decisions::{IndirectCall, Optimized, describe_target};
 pub use self::reuse::EarlierCode;
 use self::reuse::{Question, Subject};
 use crate::convention::Shape;
@@ -66,11 +69,12 @@ struct Root<'a> {
     body: Body,
     temperature: Temperature,
     log: InlineLog,
+    decider: Decider<'a>,
     regions: budgets::Regions,
     sites: IndexMap<SiteKey, IndirectCall>,
     guards: u32,
-    /// What the guards that are worth hoisting compare with.
-    likely: FxHashSet<Symbol>,
+    /// The guards that are worth hoisting, by what they compare with.
+    likely: FxHashMap<Symbol, Vec<Decision>>,
     /// The fallback of the last guard, if the next may be chained to it.
     chainable_fallback: Option<Block>,
     links: Vec<chain::Link>,
@@ -117,6 +121,7 @@ impl Inliner<'_> {
             observer,
             body,
             temperature,
+            decider: Decider::new(self.knobs, method),
             regions: budgets::Regions::new(log.budget.clone()),
             log,
             sites,
@@ -129,7 +134,7 @@ impl Inliner<'_> {
         };
         root.settle_calls();
         if !root.likely.is_empty()
-            && hoist::run(&mut root.body, &root.likely, self.knobs.clone_loop_size.get() as usize)
+            && hoist::run(&mut root.body, &root.likely, self.knobs.clone_loop_size.get() as usize, &mut root.decider)
         {
             root.settle_after("hoisting");
         }
@@ -142,7 +147,7 @@ impl Inliner<'_> {
             root.settle_after("conditional moves");
         }
         root.count_misses();
-        let Root { mut body, log, sites, guards, questions, .. } = root;
+        let Root { mut body, log, sites, guards, questions, decider, .. } = root;
         zeroing::run(&mut body);
         observer.after("zeroing", &body);
         prepare_layout(&mut body, self.knobs);
@@ -157,6 +162,7 @@ impl Inliner<'_> {
             needs,
             sites,
             guards,
+            decisions: decider.decisions.into(),
             elapsed: start.elapsed(),
             questions,
         }
@@ -283,6 +289,10 @@ impl Root<'_> {
         if self.variant.kept_whole.is_some_and(|kept| kept.contains(&callee)) {
             *judgement = Judgement::refused(Reason::MarkedNoInlining);
         }
+        let attempt = self.log.attempts.len() as u32;
+        if judgement.is_accepted() && !self.decider.inline(call.site, callee, attempt, judgement.reason) {
+            judgement.reason = Reason::Skipped;
+        }
         if !judgement.is_accepted() {
             self.log_attempt(call.site, callee, decision.judgement);
             if !self.is_cold(location) {
@@ -306,6 +316,7 @@ impl Root<'_> {
         let path = self.call_path(site);
         let clone = self.inliner.profile.clone_for(callee, Context { path: &path, root: self.log.root });
         self.questions.push(Question { path, subject: Subject::Clone { callee, clone } });
+        let clone = clone.filter(|&clone| self.decider.clone_call(site, clone));
         if let (Some(clone), Op::Call(call)) = (clone, self.body.op_mut(location.call)) {
             call.callee = Callee::Direct(clone);
         }

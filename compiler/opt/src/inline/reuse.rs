@@ -2,6 +2,7 @@
 //!
 //! The knobs that choose guesses reach the inliner only through the profile's answers. So while the other knobs stay
 //! as they are, a method needs optimizing again only if one of its questions gets an answer that changes code.
+//! Likewise, `skip_decisions` matters only to the methods that hold a decision which it changes.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -14,6 +15,8 @@ use pgoc_estimate::{Context, Guess, IndirectSite, SiteProfile};
 use pgoc_types::{CallPoint, Method};
 use rustc_hash::FxBuildHasher;
 
+use super::decide::decide;
+use super::decisions::without;
 use super::{Inliner, Optimized};
 use crate::convention::are_alike;
 
@@ -92,6 +95,9 @@ impl Inliner<'_> {
     }
 
     fn reuse(&self, earlier: &Optimized) -> Option<Optimized> {
+        if earlier.decisions.iter().any(|it| decide(self.knobs, it.id) == it.is_skipped) {
+            return None;
+        }
         let ask_again = |Question { path, subject }: &Question| {
             let context = Context { path, root: earlier.method };
             match *subject {
@@ -107,7 +113,7 @@ impl Inliner<'_> {
         let mut reused = earlier.clone();
         for site in &mut reused.sites {
             if let Some(profile) = site.question.and_then(|position| answers[position].take()) {
-                site.profile = profile;
+                site.profile = without(profile, &site.skipped);
             }
         }
         Some(reused)

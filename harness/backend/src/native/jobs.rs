@@ -6,12 +6,16 @@ use std::process::Command;
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::record::BatchJob;
+use pgoc_contract::settings::line;
 use pgolab_corpus::Workload;
 use pgolab_host::Limits;
 use pgolab_model::{Attempt, Failure, Progress, Settings, files};
 use tempfile::TempDir;
 
 use crate::pgoc::{Pgoc, read_output};
+
+/// Linux refuses an argument of 128 KB, which a long `skip_decisions` would be. Such settings go in a file.
+const LONGEST_ARGUMENT: usize = 100_000;
 
 /// A build, or with `runs` a build with counters that is run once with each list of arguments.
 pub(super) struct Job<'a> {
@@ -83,15 +87,25 @@ impl Jobs<'_> {
     }
 
     /// If any of the jobs has a measured profile, pgoc trains on each run of the workload.
-    fn command(&self, verb: &str, settings: &Settings, jobs: &[Job<'_>]) -> Result<Command> {
-        let mut command = self.pgoc.command(verb, self.workload.program, settings);
+    pub fn command(&self, verb: &str, settings: &Settings, jobs: &[Job<'_>]) -> Result<Command> {
+        let assignments = settings.for_pgoc();
+        let mut command = if assignments.iter().all(|it| it.len() < LONGEST_ARGUMENT) {
+            self.pgoc.command(verb, self.workload.program, settings)
+        } else {
+            let lines = assignments.iter().filter_map(|it| it.split_once('=')).map(|(knob, value)| line(knob, value));
+            let file = self.scratch.path().join("settings.toml");
+            files::write_whole(&file, lines.collect::<String>().as_bytes())?;
+            let mut command = self.pgoc.command(verb, self.workload.program, &Settings::default());
+            command.arg("--settings").arg(file);
+            command
+        };
         if jobs.iter().any(|job| job.settings.is_measured()) {
             command.arg("--train-runs").arg(self.input("training.json", &self.workload.runs)?);
         }
         Ok(command)
     }
 
-    fn input(&self, name: &str, content: &impl serde::Serialize) -> Result<PathBuf> {
+    pub fn input(&self, name: &str, content: &impl serde::Serialize) -> Result<PathBuf> {
         let path = self.scratch.path().join(name);
         files::write_json(&path, content).map(|()| path)
     }

@@ -54,6 +54,7 @@ pub(super) fn describe(trace: &Trace, plain: &Trace, requested: Vec<SiteRecord>)
         inlines: total(|method| method.inlines),
         sites: sites.finish(),
         traps: Vec::new(),
+        decisions: Vec::new(),
         methods,
     };
     (record, Inlines::Lists(lists), listings)

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use pgoc::{Build, Compiler};
 use pgoc_contract::outputs::Recognizer;
+use pgoc_contract::record::BuildRecord;
 use pgoc_opt::Trace;
 
 use crate::options::CompileOptions;
@@ -25,6 +26,9 @@ pub struct Arguments {
     /// Write the sizes of methods, the indirect call sites and the traps, as JSON
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// List every inline, guard, clone and hoist in the record, with its id
+    #[arg(long, requires = "record")]
+    decisions: bool,
     /// Print the IR of the methods that match PATTERN after each pass, or write the final IR of every method to FILE. A
     /// PATTERN has a `:` or a `*` and no `/`, as in `Program:Main` or `*Main`
     #[arg(long, value_name = "PATTERN|FILE")]
@@ -54,10 +58,17 @@ type Contents = fn(&Build, &[Trace], &mut dyn Write) -> io::Result<()>;
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let (ir_file, traced) = arguments.ir_request()?;
+    let write_record: Contents = match arguments.decisions {
+        true => |build, _, out| {
+            let record = BuildRecord { decisions: build.program.decision_records(), ..build.record() };
+            Ok(serde_json::to_writer(out, &record)?)
+        },
+        false => |build, _, out| Ok(serde_json::to_writer(out, &build.record())?),
+    };
     let wanted: [(Option<&Path>, Recognizer, u32, Contents); 4] = [
         (Some(&arguments.output), BINARY, EXECUTABLE, |build, _, out| out.write_all(&build.executable.bytes)),
         (arguments.inline_xml.as_deref(), INLINE_XML, TEXT, |build, _, out| build.write_inline_xml(out)),
-        (arguments.record.as_deref(), RECORD, TEXT, |build, _, out| Ok(serde_json::to_writer(out, &build.record())?)),
+        (arguments.record.as_deref(), RECORD, TEXT, write_record),
         (ir_file, IR, TEXT, write_ir),
     ];
     let wanted: Vec<_> =

@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc::Compiler;
 use pgoc_analysis::Target;
+use pgoc_contract::decision::{DecisionId, DecisionKind, DecisionRecord};
 use pgoc_contract::record::SiteOutcome;
 use pgoc_estimate::Candidate;
-use pgoc_opt::{IndirectCall, Optimized};
-use pgoc_policy::{Attempt, Frequency};
+use pgoc_opt::{Decision, IndirectCall, Motive, Optimized, describe_target};
+use pgoc_policy::{Attempt, Frequency, Reason};
 
 use crate::options::CompileOptions;
 use crate::pattern::MethodPattern;
@@ -49,6 +50,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         for site in &optimized.sites {
             write_site(&mut out, optimized, site, arguments.candidates)?;
         }
+        write_clones_and_hoists(&mut out, optimized)?;
         let children = optimized.log.attempts.iter().enumerate().into_group_map_by(|(_, attempt)| attempt.parent);
         let within = |parent, depth| {
             children.get(&parent).into_iter().flatten().rev().map(move |&(index, it)| (index, it, depth))
@@ -56,7 +58,10 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         let mut pending = within(None, 2).collect_vec();
         writeln!(out, "  inline tree{}", if pending.is_empty() { ": it makes no calls" } else { "" })?;
         while let Some((index, attempt, depth)) = pending.pop() {
-            writeln!(out, "{:1$}{2}", "", 2 * depth, describe_attempt(attempt))?;
+            let is_its_own =
+                |it: &&Decision| matches!(it.motive, Motive::Inline { attempt, .. } if attempt as usize == index);
+            let id = optimized.decisions.iter().find(is_its_own).map(|it| it.id);
+            writeln!(out, "{:1$}{2}{3}", "", 2 * depth, describe_attempt(attempt), suffix(id))?;
             pending.extend(within(Some(index), depth + 1));
         }
         writeln!(out)?;
@@ -76,14 +81,20 @@ fn write_site(out: &mut impl Write, optimized: &Optimized, site: &IndirectCall, 
         if candidates.len() == 1 { "" } else { "s" }
     )?;
     let guess_at = |it: &Candidate| site.guesses().iter().position(|guess| guess.target() == it.target);
-    for candidate in candidates.iter().sorted_by_key(|it| guess_at(it).unwrap_or(usize::MAX)).take(limit) {
+    let skipped = |it: &Candidate| site.skipped.iter().find(|guess| guess.target() == it.target);
+    let order = |it: &&Candidate| (skipped(it).is_none(), guess_at(it).unwrap_or(usize::MAX));
+    for candidate in candidates.iter().sorted_by_key(order).take(limit) {
         let (likelihood, verdict) = match guess_at(candidate).map(|position| site.guesses()[position]) {
             Some(guess) => (format!("{:.1}%", guess.likelihood), guess.verdict.to_string()),
-            None => (String::new(), why_not_guessed(site.profile.outcome).into()),
+            None => match skipped(candidate) {
+                Some(guess) => (format!("{:.1}%", guess.likelihood), Reason::Skipped.to_string()),
+                None => (String::new(), why_not_guessed(site.profile.outcome).into()),
+            },
         };
         let frequency =
             if candidate.frequency > 0.0 { format!(", frequency {:.3e}", candidate.frequency) } else { String::new() };
-        writeln!(out, "    {likelihood:>7} {} [{verdict}{frequency}]", describe_target(candidate.target))?;
+        let id = suffix(guard_id(optimized, site, candidate.target));
+        writeln!(out, "    {likelihood:>7} {} [{verdict}{frequency}]{id}", describe_target(candidate.target))?;
     }
     if candidates.len() > limit {
         writeln!(out, "            and {} more", candidates.len() - limit)?;
@@ -100,15 +111,35 @@ fn why_not_guessed(outcome: SiteOutcome) -> &'static str {
         SiteOutcome::RarelyRun => "dropped: the site rarely runs",
         SiteOutcome::TooDeep => "dropped: the site lies within max_guard_depth guarded inlines",
         SiteOutcome::UnknownClass => "dropped: the receiver has no static class, and gdv_unknown_class is off",
-        SiteOutcome::Guarded | SiteOutcome::Exact | SiteOutcome::Unlikely | SiteOutcome::NoCandidates => {
-            "dropped: it cannot be inlined here"
-        }
+        SiteOutcome::Guarded
+        | SiteOutcome::Exact
+        | SiteOutcome::Skipped
+        | SiteOutcome::Unlikely
+        | SiteOutcome::NoCandidates => "dropped: it cannot be inlined here",
     }
 }
 
-fn describe_target(Target { entry, class }: Target) -> String {
-    let method = entry.behind_stub();
-    class.map_or_else(|| method.to_string(), |class| format!("{class} -> {method}"))
+fn guard_id(optimized: &Optimized, site: &IndirectCall, target: Target) -> Option<DecisionId> {
+    let is_its_guard = |it: &&Decision| match it.motive {
+        Motive::Guess { .. } => it.target == target,
+        motive => matches!(motive, Motive::Exact { .. }),
+    };
+    optimized.decisions.iter().filter(|it| it.site == site.key).find(is_its_guard).map(|it| it.id)
+}
+
+fn write_clones_and_hoists(out: &mut impl Write, optimized: &Optimized) -> io::Result<()> {
+    let is_listed = |it: &DecisionRecord| matches!(it.kind, DecisionKind::Clone | DecisionKind::Hoist);
+    for decision in optimized.decision_records().filter(is_listed) {
+        let DecisionRecord { id, kind, source_method, il_offset, target, reason, is_skipped, .. } = decision;
+        let reason = if is_skipped { Reason::Skipped.to_string() } else { reason };
+        writeln!(out, "  {kind} at IL {il_offset} of {source_method}\n    for {target} [{reason}] {id}")?;
+    }
+    Ok(())
+}
+
+/// The end of a line that may be about a decision.
+fn suffix(id: Option<DecisionId>) -> String {
+    id.map(|id| format!(" {id}")).unwrap_or_default()
 }
 
 fn describe_attempt(attempt: &Attempt) -> String {

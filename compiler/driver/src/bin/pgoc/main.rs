@@ -6,6 +6,7 @@ mod build;
 mod candidates;
 mod completions;
 mod count;
+mod coverage;
 mod disasm;
 mod explain;
 mod folder;
@@ -48,6 +49,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Run a program, and count the guard hits and misses at each indirect call
     Count(count::Arguments),
+    /// Run a program, and count how often each call in its IL is made
+    Coverage(coverage::Arguments),
     /// List each indirect call's possible targets, with what the estimator saw of them, as CSV
     Candidates(candidates::Arguments),
     /// Run a program, and print how each branch of the class library went, as CSV
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Disasm(arguments) => disasm::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Explain(arguments) => explain::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Count(arguments) => count::execute(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Coverage(arguments) => coverage::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Candidates(arguments) => candidates::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Branches(arguments) => branches::execute(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Profile(arguments) => profile::execute(&arguments).map(|()| ExitCode::SUCCESS),
