@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use pgoc_contract::decision::{CallCount, DecisionRecord};
 use pgoc_contract::record::SiteCount;
 use pgolab_corpus::{Benchmark, Conditions, Loader, Program, Reference, Workload};
 use pgolab_model::{Attempt, BuildRow, BuildStore, Progress, Provenance, Settings};
@@ -48,6 +49,21 @@ pub trait Backend: Send + Sync {
         _progress: &dyn Progress,
     ) -> Result<Vec<Attempt<Vec<Vec<SiteCount>>>>> {
         Ok(Vec::new())
+    }
+
+    /// The decisions of a build, which `skip_decisions` can switch off.
+    fn list_decisions(&self, _workload: &Workload<'_>, _settings: &Settings) -> Result<Vec<DecisionRecord>> {
+        bail!("this back end does not list its decisions")
+    }
+
+    /// For each list of arguments, the calls that a run with them makes.
+    fn cover(
+        &self,
+        _workload: &Workload<'_>,
+        _settings: &Settings,
+        _runs: &[Vec<String>],
+    ) -> Result<Vec<Vec<CallCount>>> {
+        bail!("this back end does not count its calls")
     }
 
     /// Copies into a stored baseline whatever a binary needs in order to run, besides itself.

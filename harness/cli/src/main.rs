@@ -1,9 +1,11 @@
 //! The `pgolab` executable. Results go to stdout, and progress to stderr.
 
 mod agreement;
+mod bisect;
 mod cache;
 mod calibrate;
 mod completions;
+mod culprits;
 mod destination;
 mod diff;
 mod directions;
@@ -48,6 +50,7 @@ enum Command {
     Tune(tune::Options),
     Report(report::Options),
     Diff(diff::Options),
+    Bisect(bisect::Options),
     Gate(Box<gate::Options>),
     Calibrate(calibrate::Options),
     Versus(versus::Options),
@@ -78,6 +81,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Tune(options) => tune::run(&options),
         Command::Report(options) => report::run(&options),
         Command::Diff(options) => diff::run(&options),
+        Command::Bisect(options) => bisect::run(&options),
         Command::Gate(options) => gate::run(&options),
         Command::Calibrate(options) => calibrate::run(&options),
         Command::Versus(options) => versus::run(&options),

@@ -4,6 +4,7 @@
 //! The engine records what it observes in a results folder. It does not know which back end it has, and knows nothing of
 //! polars or of terminals.
 
+pub mod bisect;
 mod estimate;
 #[cfg(test)]
 mod fake;

@@ -10,7 +10,8 @@ use pgolab_backend::Toolchains;
 use pgolab_corpus::{Conditions, CoreClr, Corpus, Loader};
 use pgolab_host::{Limits, describe_machine};
 use pgolab_model::{
-    Claim, Experiment, Extent, Manifest, Occupied, Progress, Shard, default_shard_count, short_hash, work_of_shard,
+    Claim, CorpusFile, Experiment, Extent, Manifest, Occupied, Progress, Shard, default_shard_count, short_hash,
+    work_of_shard,
 };
 use serde::Serialize;
 
@@ -32,7 +33,30 @@ impl Plan {
         Self::compile(experiment, toolchains, &sdk, progress)
     }
 
+    /// As [`Self::prepare`], for one program. The other files of the corpus serve only as the sources that it may need.
+    pub(crate) fn of_program(
+        mut experiment: Experiment,
+        program: &str,
+        pgoc: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let (sdk, files) = (Sdk::find()?, experiment.corpus.clone());
+        experiment.corpus.retain(|file| file.program == program);
+        let toolchains = Toolchains::open(&experiment, &sdk, pgoc, progress)?;
+        Self::compile_among(&files, experiment, toolchains, &sdk, progress)
+    }
+
     pub(crate) fn compile(
+        experiment: Experiment,
+        toolchains: Toolchains,
+        sdk: &Sdk,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Self::compile_among(&experiment.corpus.clone(), experiment, toolchains, sdk, progress)
+    }
+
+    fn compile_among(
+        files: &[CorpusFile],
         experiment: Experiment,
         mut toolchains: Toolchains,
         sdk: &Sdk,
@@ -41,7 +65,7 @@ impl Plan {
         let of_cells = experiment.cells.iter().map(|cell| toolchains.capabilities(cell).conditions);
         let conditions = of_cells.fold(Conditions::default(), Conditions::union);
         let coreclr = CoreClr::new(sdk, conditions, Limits::of_run(&experiment.measurement));
-        let loader = Loader::new(sdk, &experiment.corpus, coreclr)?;
+        let loader = Loader::new(sdk, files, coreclr)?;
         let mut corpus = Corpus::compile(&experiment, &loader, progress)?;
         toolchains.prepare(&loader)?;
         unsupported::set_aside(&mut corpus, &experiment, &toolchains, &loader, progress)?;

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::Mode;
+use pgoc_contract::decision::{CallCount, DecisionRecord};
 use pgoc_contract::record::{BatchJob, SiteCount};
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Conditions, Program, Workload};
 use pgolab_host::{Cache, Key, Limits};
 use pgolab_model::{Attempt, BuildRow, BuildStore, Failure, Measurement, Progress, Provenance, Settings, files};
 
-use super::counts;
 use super::importer::Importer;
 use super::jobs::{Job, Jobs, Outputs};
+use super::{counts, decisions};
 use crate::backend::{Backend, Capabilities, CountJob};
 use crate::executable::Executable;
 use crate::launcher::Launcher;
@@ -128,6 +129,16 @@ impl Backend for Native {
             Mode::Aot => Launcher::of_binary(&store.binary(&build.binary), &program.assembly, self.run_limits),
             _ => tiers::launcher(&self.pgoc, program, settings, self.run_limits),
         })))
+    }
+
+    fn list_decisions(&self, workload: &Workload<'_>, settings: &Settings) -> Result<Vec<DecisionRecord>> {
+        let runner = Jobs { pgoc: &self.pgoc, workload, limits: self.build_limits, scratch: files::scratch()? };
+        decisions::list(&runner, settings)
+    }
+
+    fn cover(&self, workload: &Workload<'_>, settings: &Settings, runs: &[Vec<String>]) -> Result<Vec<Vec<CallCount>>> {
+        let limits = self.limits_with_runs(runs.len());
+        decisions::cover(&Jobs { pgoc: &self.pgoc, workload, limits, scratch: files::scratch()? }, settings, runs)
     }
 
     fn count_calls(

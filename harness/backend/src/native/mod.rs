@@ -2,6 +2,7 @@
 
 mod backend;
 mod counts;
+mod decisions;
 mod importer;
 mod jobs;
 

@@ -1,6 +1,7 @@
 //! `pgolab sweep` from end to end, with the real SDK and the real `pgoc`, which must have been built beside it.
 
 mod benchmarks;
+mod bisect;
 mod channel;
 mod controls;
 mod counts;

@@ -10,3 +10,4 @@ mod slowdown;
 
 pub use calibration::{Calibration, Tally, calibrate};
 pub use run::Gate;
+pub(crate) use sequential::{Purpose, SequentialSchedule};

@@ -32,17 +32,19 @@ const MOST_ROUNDS_PER_TURN: u64 = 6;
 const PAIRS_FOR_ALLOCATION: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     Allocation,
     Time,
     /// Time, even where both sides are the same binary.
     Calibration,
 }
 
-pub(super) struct SequentialSchedule<'a> {
+pub(crate) struct SequentialSchedule<'a> {
     experiment: &'a Experiment,
     purpose: Purpose,
     seed: u64,
+    /// Takes the place of the margins of the experiment.
+    margin: Option<f64>,
     rounds: u64,
     /// The time spent by which the looks after the first must end.
     deadline: Option<Duration>,
@@ -52,7 +54,11 @@ pub(super) struct SequentialSchedule<'a> {
 
 impl<'a> SequentialSchedule<'a> {
     pub fn new(experiment: &'a Experiment, purpose: Purpose, seed: u64) -> Self {
-        Self { experiment, purpose, seed, rounds: 0, deadline: None, shortened: HashSet::new() }
+        Self { experiment, purpose, seed, margin: None, rounds: 0, deadline: None, shortened: HashSet::new() }
+    }
+
+    pub fn with_margin(self, margin: f64) -> Self {
+        Self { margin: Some(margin), ..self }
     }
 
     /// The verdicts so far. A treatment with no pairs counts as unchanged, and one that failed does not count.
@@ -69,7 +75,7 @@ impl<'a> SequentialSchedule<'a> {
     }
 
     fn margin(&self, treatment: &Treatment) -> f64 {
-        self.experiment.gate.margin(Metric::Time, &names(treatment))
+        self.margin.unwrap_or_else(|| self.experiment.gate.margin(Metric::Time, &names(treatment)))
     }
 
     /// The least time of a benchmark's long runs, if it has any.

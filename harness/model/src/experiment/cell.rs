@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use pgoc_contract::decision::DecisionId;
 use pgoc_contract::{KNOBS, Knob, Knobs, Mode, Profile};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,9 @@ use crate::{dotnet, files, short_hash};
 
 /// The name of the axis whose values are toolchains.
 pub const TOOLCHAIN: &str = "toolchain";
+
+/// The name of the knob that switches decisions off.
+pub const SKIP_DECISIONS: &str = "skip_decisions";
 
 pub(super) const PROFILE: &str = "profile";
 pub(super) const REPLAY_FILE: &str = "replay_file";
@@ -92,6 +96,14 @@ impl Settings {
 
     pub fn given(&self) -> &Assignments {
         &self.given
+    }
+
+    /// The same settings, with these decisions skipped too.
+    pub fn skipping(&self, ids: &[DecisionId]) -> Self {
+        let (mut settings, mut skipped) = (self.clone(), self.knobs.skip_decisions.clone());
+        skipped.0.extend(ids);
+        settings.set(SKIP_DECISIONS, &skipped.to_string());
+        settings
     }
 
     /// What is given, and is not the default.

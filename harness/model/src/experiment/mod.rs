@@ -15,7 +15,7 @@ mod tests;
 mod toolchain;
 mod tuning;
 
-pub use cell::{Assignments, Cell, Settings, TOOLCHAIN};
+pub use cell::{Assignments, Cell, SKIP_DECISIONS, Settings, TOOLCHAIN};
 pub use corpus::{CorpusFile, is_program};
 pub use measurement::Measurement;
 pub use resolved::Experiment;

@@ -49,7 +49,7 @@ impl CellPair {
 }
 
 /// By its name, or by enough `KNOB=VALUE`s to single it out, in any order and spelling.
-fn find_cell<'a>(experiment: &'a Experiment, wanted: &str) -> Result<&'a Cell> {
+pub fn find_cell<'a>(experiment: &'a Experiment, wanted: &str) -> Result<&'a Cell> {
     if let Some(cell) = experiment.cells.iter().find(|cell| cell.name.eq_ignore_ascii_case(wanted.trim())) {
         return Ok(cell);
     } else if wanted.trim().eq_ignore_ascii_case("baseline") {

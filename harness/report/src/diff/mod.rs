@@ -6,7 +6,7 @@ mod listing;
 pub(crate) mod sizes;
 mod text;
 
-pub use cells::{CellPair, ProgramBuilds};
+pub use cells::{CellPair, ProgramBuilds, find_cell};
 pub use decisions::{DecisionChange, Decisions};
 pub use listing::listing_diff;
 pub use sizes::{Bytes, MethodChange, SizeDiff};
