@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
+use pgoc_contract::decision::DecisionId;
 use pgoc_contract::{KNOBS, Knob, Knobs, Mode, Profile, Stage};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,9 @@ use crate::{dotnet, files, short_hash};
 
 /// The name of the axis whose values are toolchains.
 pub const TOOLCHAIN: &str = "toolchain";
+
+/// The name of the knob that switches decisions off.
+pub const SKIP_DECISIONS: &str = "skip_decisions";
 
 pub(super) const PROFILE: &str = "profile";
 const PROFILE_FILE: &str = "profile_file";
@@ -126,6 +130,14 @@ impl Settings {
 
     pub fn given(&self) -> &Assignments {
         &self.given
+    }
+
+    /// The same settings, with these decisions skipped too.
+    pub fn skipping(&self, ids: &[DecisionId]) -> Self {
+        let (mut settings, mut skipped) = (self.clone(), self.knobs.skip_decisions.clone());
+        skipped.0.extend(ids);
+        settings.set(SKIP_DECISIONS, &skipped.to_string());
+        settings
     }
 
     /// What is given, and is not the default.
