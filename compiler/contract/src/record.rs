@@ -40,6 +40,11 @@ pub struct SiteRecord {
     /// The method whose IL holds the call: `method` itself, or the last inline on the path.
     pub source_method: String,
     pub il_offset: u32,
+    /// Where the call is written, if the assembly of `source_method` has a PDB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
     pub kind: SiteKind,
     /// The method that the IL names: a delegate's `Invoke`, or a virtual or interface method.
     pub callee: String,

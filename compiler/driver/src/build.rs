@@ -76,7 +76,10 @@ fn scan(
     verify: bool,
 ) -> Result<Scan> {
     let name = input.given.display();
-    let assembly = load_framework(sdk)?.load_configured_program(&input.assembly, configure)?;
+    let assembly = load_framework(sdk)?.load_configured_program(&input.assembly, |deployment| {
+        deployment.source_folder = input.source_folder();
+        configure(deployment);
+    })?;
     let main = assembly.entry_point()?.with_context(|| format!("{name} is a library: it has no entry point"))?;
     match assembly.framework_version() {
         Some(FRAMEWORK_VERSION) => {}

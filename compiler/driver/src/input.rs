@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -19,6 +19,15 @@ pub struct Input {
 }
 
 impl Input {
+    /// The folder of the source file or project, as a PDB spells it. An assembly that was given as it is has none.
+    pub(crate) fn source_folder(&self) -> Option<PathBuf> {
+        let mut folder = PathBuf::new();
+        for part in std::path::absolute(&self.given).ok()?.parent()?.components() {
+            if part == Component::ParentDir { _ = folder.pop() } else { folder.push(part) }
+        }
+        (self.given != self.assembly).then_some(folder)
+    }
+
     /// Compiles a source file, or builds a project, which a file with `#:` lines is. Anything else is taken to be
     /// an assembly.
     pub fn prepare(sdk: &Sdk, path: &Path) -> Result<Self> {
@@ -32,7 +41,12 @@ impl Input {
                 let scratch = scratch()?;
                 let output = scratch.path().join(assembly_name(path) + ".dll");
                 let target = Target::Program { main_class: None };
-                sdk.compile(Compilation { sources: &[path.into()], references: &[], target, output: &output })?;
+                sdk.compile_with_pdb(Compilation {
+                    sources: &[path.into()],
+                    references: &[],
+                    target,
+                    output: &output,
+                })?;
                 (output, Some(scratch))
             }
             Some("cs" | "csproj" | "fsproj" | "vbproj") => {

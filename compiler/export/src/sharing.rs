@@ -137,6 +137,8 @@ impl SharedMethod {
             inline_path: InlinePath::default(),
             source_method: self.method.to_string(),
             il_offset: site.il_offset,
+            file: self.method.source_line(site.il_offset).map(|it| it.file.into()),
+            line: self.method.source_line(site.il_offset).map(|it| it.line),
             kind: match site.callee {
                 callee if callee.is_delegate_invoke() => SiteKind::Delegate,
                 callee if callee.owner().is_interface() => SiteKind::Interface,

@@ -8,7 +8,7 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use pgoc_contract::names::{method_hash, xml_name};
-use pgoc_types::Method;
+use pgoc_types::{Method, SourceLine};
 
 use crate::observations::Value;
 use crate::{Budget, Judgement, Observations, Policy};
@@ -44,6 +44,11 @@ impl InlineLog {
     /// The method whose IL holds the calls that have this parent.
     pub fn caller(&self, parent: Option<usize>) -> Method {
         parent.map_or(self.root.original(), |index| self.attempts[index].callee)
+    }
+
+    /// Where an attempt's call is written.
+    pub fn source_line(&self, attempt: &Attempt) -> Option<SourceLine> {
+        self.caller(attempt.parent).source_line(attempt.il_offset)
     }
 
     /// Successful inlines, at all depths.
@@ -99,15 +104,15 @@ pub fn write_inline_xml_reusing<'a>(
 
 /// A log's attempts, by parent.
 struct Tree<'a> {
-    attempts: &'a [Attempt],
+    log: &'a InlineLog,
     top: Vec<usize>,
     children: Vec<Vec<usize>>,
 }
 
 impl<'a> Tree<'a> {
-    fn new(attempts: &'a [Attempt]) -> Self {
-        let mut tree = Self { attempts, top: Vec::new(), children: vec![Vec::new(); attempts.len()] };
-        for (index, attempt) in attempts.iter().enumerate() {
+    fn new(log: &'a InlineLog) -> Self {
+        let mut tree = Self { log, top: Vec::new(), children: vec![Vec::new(); log.attempts.len()] };
+        for (index, attempt) in log.attempts.iter().enumerate() {
             attempt.parent.map_or(&mut tree.top, |parent| &mut tree.children[parent]).push(index);
         }
         tree
@@ -133,7 +138,7 @@ impl Writer<'_> {
             xml.leaf("TimeEstimate", log.budget.time_estimate())?;
             xml.leaf("Name", xml_name(log.root.full_name()))?;
             let format = || {
-                let (tree, mut text) = (Tree::new(&log.attempts), Vec::new());
+                let (tree, mut text) = (Tree::new(log), Vec::new());
                 let mut writer = Writer { out: &mut text, policy: xml.policy, indent: xml.indent };
                 writer.inlines(&tree, &tree.top).expect("a vector has room");
                 text
@@ -150,7 +155,7 @@ impl Writer<'_> {
     }
 
     fn attempt(&mut self, tree: &Tree<'_>, index: usize) -> io::Result<()> {
-        let attempt = &tree.attempts[index];
+        let attempt = &tree.log.attempts[index];
         let seen = &attempt.judgement.observations;
         self.element(if attempt.judgement.is_accepted() { "Inline" } else { "FailedInline" }, |xml| {
             xml.identity(attempt.callee)?;
@@ -161,6 +166,11 @@ impl Writer<'_> {
             xml.leaf("Devirtualized", Value::Flag(attempt.devirtualized))?;
             xml.leaf("Guarded", Value::Flag(attempt.guarded))?;
             xml.leaf("Unboxed", Value::Flag(attempt.unboxed))?;
+            // RyuJIT has no such elements.
+            if let Some(SourceLine { file, line }) = tree.log.source_line(attempt) {
+                xml.leaf("File", quick_xml::escape::escape(file))?;
+                xml.leaf("Line", line)?;
+            }
             xml.policy_element(seen)?;
             xml.inlines(tree, &tree.children[index])
         })

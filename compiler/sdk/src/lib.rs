@@ -14,7 +14,9 @@ use std::process::Command;
 
 pub use msbuild::Runner;
 pub use project::{Additions, Project};
-pub use roslyn::{Compilation, IMPLICIT_USINGS, SYMBOLS, Target, Verdict, assemblies_in};
+pub use roslyn::{
+    Compilation, IMPLICIT_USINGS, Pdb, SYMBOLS, Target, Verdict, assemblies_in, concerns_implicit_usings,
+};
 use semver::Version;
 pub use solution::refuse_solution;
 pub use source::{Directive, directives};

@@ -1,7 +1,7 @@
 //! Compiles C# as a default SDK project would in Release, without the cost of MSBuild.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,6 +12,10 @@ use crate::{Sdk, SdkError, source};
 pub const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
     global using System.Linq; global using System.Net.Http; global using System.Threading; \
     global using System.Threading.Tasks;";
+
+const USINGS_FILE: &str = "ImplicitUsings.cs";
+/// What a PDB calls the temporary folder of that file.
+const USINGS_FOLDER: &str = "/_usings";
 
 const RUNTIME_CONFIG: &str = r#"{ "runtimeOptions": { "tfm": "net10.0", "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
 
@@ -82,23 +86,34 @@ pub struct Compilation<'a> {
     pub output: &'a Path,
 }
 
+/// Whether an assembly gets a portable PDB. Its IL is the same either way.
+#[derive(Clone, Copy, Debug)]
+pub enum Pdb<'a> {
+    None,
+    /// Wherever a source's path gets into the assembly, the first of these folders that holds it is renamed.
+    Embedded {
+        path_map: &'a [(PathBuf, String)],
+    },
+}
+
 /// What csc made of its sources. If it rejects them, this has what it printed.
 pub type Verdict = Result<(), String>;
 
 impl Sdk {
     /// Runs Roslyn. A program also gets the `.runtimeconfig.json` that CoreCLR needs.
     pub fn compile(&self, compilation: Compilation<'_>) -> Result<(), SdkError> {
-        self.compile_mapped(compilation, &[])
+        self.compile_through(&self.reference_assemblies()?, compilation, Pdb::None, |arguments| self.run_csc(arguments))
     }
 
-    /// Likewise. Where a source's path gets into the assembly, the first of these folders that holds it is renamed.
-    pub fn compile_mapped(&self, compilation: Compilation<'_>, path_map: &[(PathBuf, String)]) -> Result<(), SdkError> {
-        self.compile_through(&self.reference_assemblies()?, compilation, path_map, |arguments| self.run_csc(arguments))
+    /// Likewise, with an embedded PDB that has the full paths of the sources.
+    pub fn compile_with_pdb(&self, compilation: Compilation<'_>) -> Result<(), SdkError> {
+        let pdb = Pdb::Embedded { path_map: &[] };
+        self.compile_through(&self.reference_assemblies()?, compilation, pdb, |arguments| self.run_csc(arguments))
     }
 
     /// For another class library, whose assemblies are in `framework`.
     pub fn compile_against(&self, framework: &Path, compilation: Compilation<'_>) -> Result<(), SdkError> {
-        self.compile_through(&assemblies_in(framework)?, compilation, &[], |arguments| self.run_csc(arguments))
+        self.compile_through(&assemblies_in(framework)?, compilation, Pdb::None, |arguments| self.run_csc(arguments))
     }
 
     /// In a process of its own.
@@ -114,25 +129,30 @@ impl Sdk {
         &self,
         framework: &[PathBuf],
         compilation: Compilation<'_>,
-        path_map: &[(PathBuf, String)],
+        pdb: Pdb<'_>,
         run_csc: impl FnOnce(&[OsString]) -> io::Result<Verdict>,
     ) -> Result<(), SdkError> {
         let Compilation { sources, references, target, output } = compilation;
         let scratch = tempfile::tempdir().map_err(SdkError::io("make a folder in", &std::env::temp_dir()))?;
-        let usings = scratch.path().join("ImplicitUsings.cs");
+        let usings = scratch.path().join(USINGS_FILE);
         fs::write(&usings, IMPLICIT_USINGS).map_err(SdkError::io("write", &usings))?;
 
         let mut arguments: Vec<_> = OPTIONS.iter().map(OsString::from).collect();
         arguments.push(quoted("-out:", output)?);
         arguments.push(format!("-define:{}", SYMBOLS.join(";")).into());
-        let mut generated = Vec::new();
+        let mut renamed = Vec::new();
         for generator in self.generators_for(sources)? {
             arguments.push(quoted("-analyzer:", &generator)?);
             // A generator's types are named by a hash of their source's path, which is below the output's folder.
             let folder = output.with_file_name(generator.file_stem().expect("it names a file"));
-            generated.push((folder, "/_generated".into()));
+            renamed.push((folder, "/_generated".into()));
         }
-        for (folder, name) in generated.iter().chain(path_map) {
+        if let Pdb::Embedded { path_map } = pdb {
+            arguments.push("-debug:embedded".into());
+            renamed.push((scratch.path().into(), USINGS_FOLDER.into()));
+            renamed.extend_from_slice(path_map);
+        }
+        for (folder, name) in renamed {
             let folder = folder.to_string_lossy().replace(',', ",,").replace('=', "==");
             arguments.push(format!("-pathmap:\"{folder}={name}\"").into());
         }
@@ -187,6 +207,12 @@ impl Sdk {
     pub fn reference_assemblies(&self) -> Result<Vec<PathBuf>, SdkError> {
         assemblies_in(&self.reference_pack().join("ref/net10.0"))
     }
+}
+
+/// Whether an argument of csc names the temporary folder of [`IMPLICIT_USINGS`], which differs in each compilation.
+pub fn concerns_implicit_usings(argument: &OsStr) -> bool {
+    let endings = [format!("/{USINGS_FILE}\""), format!("={USINGS_FOLDER}\"")];
+    endings.iter().any(|ending| argument.as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
 /// The `.dll` files of a folder, in order.

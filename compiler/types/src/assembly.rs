@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::handle::{SharedMap, handle, leak};
 use crate::image::{Image, Row, row};
+use crate::pdb::Pdb;
 use crate::{Error, Generics, Method, MethodDef, Result, Token, TypeDef, Universe};
 
 /// Whose code an assembly holds. Unsupported features are refused in the user's, and become traps in the others.
@@ -38,6 +39,7 @@ pub(crate) struct AssemblyData {
     pub resolved_type_refs: SharedMap<Row, Result<TypeDef>>,
     pub resolved_method_refs: SharedMap<Row, Result<MethodDef>>,
     pub resource_strings: OnceLock<FxHashMap<String, String>>,
+    pdb: OnceLock<Option<Pdb>>,
 }
 
 impl Assembly {
@@ -66,6 +68,7 @@ impl Assembly {
             resolved_type_refs: SharedMap::default(),
             resolved_method_refs: SharedMap::default(),
             resource_strings: OnceLock::new(),
+            pdb: OnceLock::new(),
         })))
     }
 
@@ -109,6 +112,11 @@ impl Assembly {
 
     pub(crate) fn image(self) -> &'static Image {
         &self.0.image
+    }
+
+    pub(crate) fn pdb(self) -> Option<&'static Pdb> {
+        let read = || Pdb::read(self.bytes(), self.path(), self.universe().deployment().source_folder.as_deref());
+        self.0.pdb.get_or_init(read).as_ref()
     }
 
     /// The name with version, culture and public key token, as assembly-qualified type names give it.

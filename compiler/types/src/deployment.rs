@@ -20,6 +20,8 @@ pub struct Deployment {
     pub properties: BTreeMap<String, String>,
     /// The names of the shared frameworks that it needs besides the class library.
     pub other_frameworks: Vec<String>,
+    /// The paths of source files are shown relative to this folder.
+    pub source_folder: Option<PathBuf>,
     /// The class library's first.
     framework_folders: Vec<PathBuf>,
     program_folder: Option<PathBuf>,

@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 
 use crate::handle::{handle, leak, memo};
 use crate::il::MethodIl;
-use crate::{Assembly, Core, Generics, MethodDef, Primitive, Result, Scope, Signature, Type, TypeKind, Universe};
+use crate::{
+    Assembly, Core, Generics, MethodDef, Primitive, Result, Scope, Signature, SourceLine, Type, TypeKind, Universe,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MethodKind {
@@ -263,6 +265,15 @@ impl Method {
         let read =
             || self.implementation().filter(|it| it.has_il()).map(|it| MethodIl::read(it, self.scope())).transpose();
         memo(&self.0.il, read).as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    /// The line that an offset in its IL came from, if its assembly has a PDB.
+    pub fn source_line(self, il_offset: u32) -> Option<SourceLine> {
+        if let MethodKind::Stub(Stub::Clone(subject, ..) | Stub::Filter(subject, _)) = self.kind() {
+            return subject.source_line(il_offset);
+        }
+        let definition = self.implementation()?;
+        definition.assembly.pdb()?.line(definition.row, il_offset)
     }
 
     /// 0 if it has no IL.

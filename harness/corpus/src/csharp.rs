@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow};
-use pgoc_sdk::{Compilation, IMPLICIT_USINGS, Sdk, SdkError, Target, Verdict};
+use pgoc_sdk::{Compilation, IMPLICIT_USINGS, Pdb, Sdk, SdkError, Target, Verdict, concerns_implicit_usings};
 use pgolab_host::{Cache, Key};
 use pgolab_model::{Failure, interrupt};
 use tempfile::TempDir;
@@ -81,21 +81,15 @@ impl CSharpCompiler {
 
     fn compile_cached(&self, home: &Path, compilation: Compilation<'_>) -> Result<()> {
         let path_map = path_map::of(home, self.scratch.path(), compilation.sources);
-        self.compile_against(&self.sdk.reference_assemblies()?, &path_map, compilation)
+        self.compile_against(&self.sdk.reference_assemblies()?, Pdb::Embedded { path_map: &path_map }, compilation)
     }
 
     /// `framework` has the assemblies of one of the SDK's class libraries.
-    pub fn compile_against(
-        &self,
-        framework: &[PathBuf],
-        path_map: &[(PathBuf, String)],
-        compilation: Compilation<'_>,
-    ) -> Result<()> {
+    pub fn compile_against(&self, framework: &[PathBuf], pdb: Pdb<'_>, compilation: Compilation<'_>) -> Result<()> {
         let Compilation { sources, references, output, .. } = compilation;
         let (name, made) = (output.file_name().expect("an assembly has a name"), self.new_folder()?);
         let run_cached = |arguments: &[OsString]| {
-            // The SDK adds this source from a temporary folder of its own.
-            let lasting = arguments.iter().filter(|it| !it.as_encoded_bytes().ends_with(b"/ImplicitUsings.cs\""));
+            let lasting = arguments.iter().filter(|it| !concerns_implicit_usings(it));
             let key = self.key_of_command("roslyn", lasting, sources.iter().chain(references));
             let key = key.map_err(io::Error::other)?.with(IMPLICIT_USINGS);
             if self.cache.get_folder(&key, &made).map_err(io::Error::other)? {
@@ -105,7 +99,7 @@ impl CSharpCompiler {
             Ok(verdict.inspect(|()| self.cache.put_folder(&key, &made)))
         };
         let draft = Compilation { output: &made.join(name), ..compilation };
-        self.sdk.compile_through(framework, draft, path_map, run_cached)?;
+        self.sdk.compile_through(framework, draft, pdb, run_cached)?;
         for file in fs::read_dir(&made)?.flatten() {
             fs::rename(file.path(), output.with_file_name(file.file_name()))?;
         }

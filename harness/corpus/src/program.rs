@@ -24,7 +24,7 @@ pub struct Program {
     pub folder: PathBuf,
     /// The scratch folder that holds `folder`, unless that is the user's own.
     pub scratch_above_folder: Option<PathBuf>,
-    /// A hash of its assembly, its dependencies and its runtime settings, which are all that a compiler can read of it.
+    /// A hash of its assembly, dependencies, PDBs and runtime settings, which are all that a compiler can read of it.
     pub inputs: String,
     /// A hash of the files that its benchmarks read, once they have been looked for.
     pub data: Option<String>,
@@ -117,7 +117,9 @@ pub fn input_files(main: &Path) -> io::Result<Vec<PathBuf>> {
 
 fn hash_of_inputs(main: &Path) -> io::Result<String> {
     let (folder, mut parts) = (main.parent().expect("a file is in a folder"), Vec::new());
-    for path in input_files(main)? {
+    let files = input_files(main)?;
+    let pdbs = files.iter().map(|path| path.with_extension("pdb")).filter(|path| path.is_file()).collect_vec();
+    for path in files.into_iter().chain(pdbs) {
         let name = path.strip_prefix(folder).unwrap_or(&path);
         parts.push(short_hash([name.as_os_str().as_encoded_bytes(), &fs::read(&path)?]));
     }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-use pgoc_sdk::{Additions, Compilation, Directive, Project, Target};
+use pgoc_sdk::{Additions, Compilation, Directive, Pdb, Project, Target};
 use pgolab_model::{CorpusFile, Failure};
 
 use crate::csharp::{CSharpCompiler, blame_source};
 use crate::embedded::{BENCHMARK_TARGETS, PROJECT_TARGETS, SOURCES_TOOL, STAND_IN_LIBRARY, unpack};
 use crate::groups::{BENCHMARK_SIGNS, Group, PACKAGE, Role, mentions_benchmarks, sources_tool};
+use crate::path_map;
 use crate::project_cache::{self, Built};
 
 /// StandIn.targets knows this name.
@@ -19,8 +20,12 @@ const STAND_IN_FILE: &str = "Pgolab.StandIn.dll";
 
 /// Builds it through the cache. With `may_be_library`, one that shows signs of benchmarks becomes a library for a driver.
 pub(crate) fn build(csharp: &CSharpCompiler, file: &CorpusFile, group: &Group, may_be_library: bool) -> Result<Built> {
-    // This file chooses MSBuild's properties, so its own text is part of the key.
-    let key = csharp.key("project").with(include_str!("projects.rs")).with_all(pgoc_sdk::PROJECT_BUILD_CODE);
+    // These files choose MSBuild's properties, so their text is part of the key.
+    let key = csharp
+        .key("project")
+        .with(include_str!("projects.rs"))
+        .with(include_str!("path_map.rs"))
+        .with_all(pgoc_sdk::PROJECT_BUILD_CODE);
     let embedded = [PROJECT_TARGETS, BENCHMARK_TARGETS, STAND_IN_LIBRARY, SOURCES_TOOL].concat();
     let key = key.with_all(embedded.iter().flat_map(|(name, text)| [name, text])).with_all(BENCHMARK_SIGNS);
     let key = key.with(format!("{:?}", (&file.path, &group.needs, group.role == Role::Benchmarks, may_be_library)));
@@ -57,7 +62,8 @@ fn build_library(
         (sources_tool(csharp)?, stand_in(csharp)?, others.iter().map(|it| escaped(it)).join(";"));
     let own: [(_, &OsStr); _] =
         [("PgolabTool", tool.as_ref()), ("PgolabStandIn", stand_in.as_ref()), ("PgolabSources", others.as_ref())];
-    let properties = &[&own[..], &places(file)].concat();
+    let map = path_map::for_msbuild(file.folder(), csharp.scratch_folder(), &imports);
+    let properties = &[&own[..], &places(file, &map)].concat();
     let additions = Additions { import: Some(&imports[0]), properties, optional_packages: Some(PACKAGE) };
     project.build_nearest_target(output, additions).map_err(blame_source)
 }
@@ -69,7 +75,8 @@ fn build_as_written(
     output: &Path,
 ) -> Result<PathBuf> {
     let imports = unpack(PROJECT_TARGETS, &csharp.new_folder()?)?;
-    let additions = Additions { import: Some(&imports[0]), properties: &places(file), optional_packages: None };
+    let map = path_map::for_msbuild(file.folder(), csharp.scratch_folder(), &imports);
+    let additions = Additions { import: Some(&imports[0]), properties: &places(file, &map), optional_packages: None };
     project.build(output, additions).map_err(blame_source)
 }
 
@@ -82,7 +89,7 @@ fn stand_in(csharp: &CSharpCompiler) -> Result<PathBuf> {
     }
     let framework = pgoc_sdk::assemblies_in(&csharp.sdk.tools_folder().join("ref"))?;
     let compilation = Compilation { sources: &sources, references: &[], target: Target::Library, output: &output };
-    csharp.compile_against(&framework, &[], compilation).context("cannot build the stand-in")?;
+    csharp.compile_against(&framework, Pdb::None, compilation).context("cannot build the stand-in")?;
     Ok(output)
 }
 
@@ -111,8 +118,12 @@ pub(crate) fn refuse_other_directives(file: &CorpusFile, others: &[PathBuf]) -> 
 }
 
 /// For Relative.targets.
-fn places(file: &CorpusFile) -> [(&'static str, &OsStr); 2] {
-    [("PgolabHome", file.folder().as_os_str()), ("PgolabFile", file.path.file_name().unwrap_or_default())]
+fn places<'a>(file: &'a CorpusFile, path_map: &'a str) -> [(&'static str, &'a OsStr); 3] {
+    [
+        ("PgolabHome", file.folder().as_os_str()),
+        ("PgolabFile", file.path.file_name().unwrap_or_default()),
+        ("PgolabPathMap", path_map.as_ref()),
+    ]
 }
 
 /// As one item of an MSBuild list.

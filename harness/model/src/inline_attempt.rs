@@ -8,6 +8,9 @@ use pgoc_contract::names::InlinePath;
 pub struct InlineAttempt {
     pub inline_path: InlinePath,
     pub il_offset: u32,
+    /// Where the call is written, if its assembly has a PDB.
+    pub file: Option<String>,
+    pub line: Option<u32>,
     /// 1 for a call in the compiled method's own IL.
     pub depth: u32,
     pub callee: String,

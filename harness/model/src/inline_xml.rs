@@ -108,6 +108,8 @@ impl InlineAttempt {
         match field {
             b"Hash" => self.callee_hash = parse_hash(text)?,
             b"Offset" => self.il_offset = text.parse()?,
+            b"File" => self.file = Some(quick_xml::escape::unescape(text)?.into()),
+            b"Line" => self.line = Some(text.parse()?),
             b"Reason" => self.reason = text.into(),
             b"Name" => self.callee = text.into(),
             b"ILSize" => self.il_bytes = text.parse()?,

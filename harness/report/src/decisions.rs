@@ -122,6 +122,8 @@ impl<'a> Build<'a> {
             hits: self.count(site, |count| count.guard_hits.iter().sum()),
             misses: self.count(site, |count| count.misses),
             inline_tree: self.tree_of(&site.method),
+            file: site.file.as_deref(),
+            line: site.line,
         )
     }
 

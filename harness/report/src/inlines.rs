@@ -97,6 +97,8 @@ impl<'a> TreeCatalog<'a> {
             guarded: attempt.guarded,
             unboxed: attempt.unboxed,
             policy: attempt.policy.as_deref(),
+            file: attempt.file.as_deref(),
+            line: attempt.line,
         );
         columns.extend(self.observations.iter().map(|(name, &example)| observation_column(name, example, rows)));
         columns

@@ -10,7 +10,7 @@ use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord};
 use pgoc_estimate::{Guess, SiteProfile};
 use pgoc_ir::Body;
 use pgoc_policy::{Attempt, InlineLog, TreeText};
-use pgoc_types::Method;
+use pgoc_types::{Method, SourceLine};
 
 use super::reuse::Question;
 use crate::counters::SiteKey;
@@ -75,6 +75,10 @@ impl Optimized {
         self.log.caller(site.key.0.map(|it| it as usize))
     }
 
+    pub fn source_line(&self, site: &IndirectCall) -> Option<SourceLine> {
+        self.source_method(site).source_line(site.key.1)
+    }
+
     pub fn site_records(&self) -> impl Iterator<Item = SiteRecord> {
         let guess = |guess: &Guess| GuessRecord {
             target: guess.entry.behind_stub().to_string(),
@@ -88,6 +92,8 @@ impl Optimized {
             inline_path: self.inline_path(site),
             source_method: self.source_method(site).to_string(),
             il_offset: site.key.1,
+            file: self.source_line(site).map(|it| it.file.into()),
+            line: self.source_line(site).map(|it| it.line),
             kind: site.kind(),
             callee: site.callee.to_string(),
             candidates: site.profile.candidates.len() as u32,

@@ -37,7 +37,8 @@ pub struct Decisions {
 impl Decisions {
     pub fn read(method: &str, record: &BuildRecord, inlines: &Inlines) -> Result<Self> {
         let sites = record.sites.iter().filter(|site| site.method == method).map(|site| {
-            let subject = format!("{} call at IL offset {} of {}", site.kind, site.il_offset, site.source_method);
+            let line = describe_line(site.file.as_deref(), site.line);
+            let subject = format!("{} call at IL offset {} of {}{line}", site.kind, site.il_offset, site.source_method);
             let guesses = site.guesses.iter().map(|guess| format!("\n{}", describe_guess(guess))).join("");
             let outcome = format!("{}, {} candidates{guesses}", site.outcome, site.candidates);
             let place = [place(&site.inline_path), vec![(site.il_offset, String::new())]].concat();
@@ -72,6 +73,10 @@ fn describe_guess(guess: &GuessRecord) -> String {
     format!("{} {:.0}% {}", if guess.guarded { "guard" } else { "no guard" }, guess.likelihood, guess.target)
 }
 
+fn describe_line(file: Option<&str>, line: Option<u32>) -> String {
+    file.zip(line).map(|(file, line)| format!(", in {file}:{line}")).unwrap_or_default()
+}
+
 fn inline_decision(attempt: &InlineAttempt) -> (Place, Decision) {
     let multiplier = attempt.observations.iter().find_map(|(name, value)| match value {
         Observation::Real(multiplier) if name == "m_Multiplier" => Some(format!(" (multiplier {multiplier})")),
@@ -80,8 +85,9 @@ fn inline_decision(attempt: &InlineAttempt) -> (Place, Decision) {
     // The JIT's events do not say where a call is.
     let offset =
         if attempt.il_offset == u32::MAX { String::new() } else { format!(" at IL offset {}", attempt.il_offset) };
+    let line = describe_line(attempt.file.as_deref(), attempt.line);
     let decision = Decision {
-        subject: format!("{}{offset}, depth {}", attempt.callee, attempt.depth),
+        subject: format!("{}{offset}, depth {}{line}", attempt.callee, attempt.depth),
         outcome: if attempt.inlined { "inlined" } else { "refused" }.into(),
         grounds: format!(": {}{}", attempt.reason, multiplier.unwrap_or_default()),
     };
@@ -100,7 +106,7 @@ fn changes<'a>(
     let places: BTreeSet<_> = base.keys().chain(head.keys()).collect();
     places.into_iter().filter_map(|place| {
         let sides = [base.get(place), head.get(place)];
-        let subject = sides[0].or(sides[1])?.subject.clone();
+        let subject = sides[1].or(sides[0])?.subject.clone();
         let [base, head] = sides.map(|side| side.map(|it| format!("{}{}", it.outcome, it.grounds)));
         let differs = !sides.iter().map(|side| side.map(|it| &it.outcome)).all_equal();
         differs.then_some((place, DecisionChange { subject, base, head }))

@@ -10,6 +10,7 @@ use pgoc_contract::record::SiteOutcome;
 use pgoc_estimate::Candidate;
 use pgoc_opt::{IndirectCall, Optimized};
 use pgoc_policy::{Attempt, Frequency};
+use pgoc_types::SourceLine;
 
 use crate::options::CompileOptions;
 use crate::pattern::MethodPattern;
@@ -56,7 +57,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         let mut pending = within(None, 2).collect_vec();
         writeln!(out, "  inline tree{}", if pending.is_empty() { ": it makes no calls" } else { "" })?;
         while let Some((index, attempt, depth)) = pending.pop() {
-            writeln!(out, "{:1$}{2}", "", 2 * depth, describe_attempt(attempt))?;
+            let line = describe_line(optimized.log.source_line(attempt));
+            writeln!(out, "{:1$}{2}{line}", "", 2 * depth, describe_attempt(attempt))?;
             pending.extend(within(Some(index), depth + 1));
         }
         writeln!(out)?;
@@ -66,7 +68,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 
 fn write_site(out: &mut impl Write, optimized: &Optimized, site: &IndirectCall, limit: usize) -> io::Result<()> {
     let candidates = &site.profile.candidates;
-    writeln!(out, "  {} call at IL {} of {}", site.kind(), site.key.1, optimized.source_method(site))?;
+    let line = describe_line(optimized.source_line(site));
+    writeln!(out, "  {} call at IL {} of {}{line}", site.kind(), site.key.1, optimized.source_method(site))?;
     writeln!(out, "    calls {}", site.callee)?;
     writeln!(
         out,
@@ -89,6 +92,10 @@ fn write_site(out: &mut impl Write, optimized: &Optimized, site: &IndirectCall, 
         writeln!(out, "            and {} more", candidates.len() - limit)?;
     }
     Ok(())
+}
+
+fn describe_line(line: Option<SourceLine>) -> String {
+    line.map(|line| format!(" in {line}")).unwrap_or_default()
 }
 
 fn why_not_guessed(outcome: SiteOutcome) -> &'static str {
