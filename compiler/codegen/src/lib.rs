@@ -5,10 +5,12 @@
 
 mod atom;
 mod dispatch;
+pub mod dwarf;
 mod image;
 pub mod listing;
 mod lower;
 mod reuse;
+mod source_lines;
 
 /// The parts, for a program that is linked piece by piece as it runs in this process.
 pub mod resident {
@@ -44,6 +46,8 @@ pub struct Executable {
     pub bytes: Vec<u8>,
     /// For each of the input's methods.
     pub code_sizes: Vec<u32>,
+    /// Likewise. [`dwarf::add_to`] makes debug sections of them.
+    pub code_maps: Vec<dwarf::CodeMap>,
     /// The methods and descriptors, by address.
     pub symbols: FxHashMap<u64, Symbol>,
 }

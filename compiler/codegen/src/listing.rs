@@ -1,5 +1,5 @@
 //! Listings of compiled methods, read back from an executable. Calls, data and branch targets are named, and no
-//! absolute address appears, so the listings of two builds can be compared.
+//! absolute address appears, so the listings of two builds can be compared. Source lines are comments of their own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -11,6 +11,8 @@ use iced_x86::{
 };
 use object::{Object, ObjectSection, ObjectSymbol};
 
+use crate::source_lines::SourceLines;
+
 #[derive(Debug, thiserror::Error)]
 #[error("it is not an executable that pgoc built, or its symbols have been stripped")]
 pub struct NotOurs;
@@ -19,6 +21,7 @@ pub struct Listings<'a> {
     /// In order of address.
     methods: Vec<MethodCode<'a>>,
     names: Rc<BTreeMap<u64, String>>,
+    source_lines: Option<SourceLines<'a>>,
 }
 
 pub struct MethodCode<'a> {
@@ -45,7 +48,7 @@ impl<'a> Listings<'a> {
         };
         let methods = file.symbols().filter(|symbol| symbol.is_global()).filter_map(code).collect();
         let names = file.symbols().filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?.into()))).collect();
-        Ok(Self { methods, names: Rc::new(names) })
+        Ok(Self { methods, names: Rc::new(names), source_lines: SourceLines::read(&file) })
     }
 
     pub fn methods(&self) -> &[MethodCode<'a>] {
@@ -67,8 +70,14 @@ impl<'a> Listings<'a> {
         options.set_hex_suffix("");
 
         let mut text = format!("; {}\n; {} bytes\n", method.name, method.bytes.len());
+        let mut previous_source = None;
         for (address, line) in lines {
             text.extend(labels.get(&address).map(|label| format!("{label}:\n")));
+            let source = self.source_lines.as_ref().and_then(|lines| lines.at(address));
+            if source != previous_source && matches!(line, Line::Code(_)) {
+                text += &source.map_or("; no line\n".into(), |(file, line)| format!("; {file}:{line}\n"));
+                previous_source = source;
+            }
             text.push_str("    ");
             match line {
                 Line::Code(instruction) => formatter.format(&instruction, &mut text),

@@ -11,12 +11,13 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use pgoc_analysis::LINQ_SIZE_SWITCH;
+use pgoc_codegen::dwarf::{self, InlineCall};
 use pgoc_codegen::{EarlierMachineCode, Executable};
 use pgoc_contract::record::{BuildRecord, MethodRecord, TrapRecord};
 use pgoc_contract::{Knobs, Mode, Profile, Switch};
 use pgoc_estimate::{BranchRow, CandidateRow, Evidence, GuessedSite, MethodRuns};
 use pgoc_opt::{Counters, EarlierCode, Inliner, Instrumentation, Optimized, Program, Purpose, Scan, Trace, Verify};
-use pgoc_policy::{CompiledRoot, Policy, write_inline_xml_reusing};
+use pgoc_policy::{Attempt, CompiledRoot, Policy, write_inline_xml_reusing};
 use pgoc_sdk::Sdk;
 use pgoc_types::{Assembly, Deployment, Method, Origin};
 
@@ -231,7 +232,7 @@ impl Compiler {
     }
 
     fn instrument(&self, knobs: &Knobs, counters: Arc<Counters>, earlier: &EarlierCode) -> Result<Instrumented> {
-        Ok(Instrumented { build: self.generate(self.optimize_with(knobs, Some(&counters), earlier)?)?, counters })
+        Ok(Instrumented { build: self.link(self.optimize_with(knobs, Some(&counters), earlier)?)?, counters })
     }
 
     fn optimize_with(&self, knobs: &Knobs, counters: Option<&Counters>, earlier: &EarlierCode) -> Result<Program> {
@@ -269,6 +270,16 @@ impl Compiler {
     }
 
     pub fn generate(&self, program: Program) -> Result<Build> {
+        let mut build = self.link(program)?;
+        let call = |&Attempt { parent, callee, il_offset, .. }: &Attempt| InlineCall { parent, callee, il_offset };
+        let calls = build.program.methods.iter().map(|it| it.log.attempts.iter().map(call).collect());
+        let Executable { bytes, code_maps, .. } = &mut build.executable;
+        dwarf::add_to(bytes, code_maps.iter().zip(calls));
+        Ok(build)
+    }
+
+    /// Generates a binary that has no debug sections.
+    fn link(&self, program: Program) -> Result<Build> {
         let input = pgoc_codegen::Input {
             entry: program.entry,
             throw_null_reference: program.throw_null_reference,

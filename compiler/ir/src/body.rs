@@ -39,6 +39,14 @@ impl SlotData {
     }
 }
 
+/// The IL instruction that an operation came from. It serves debug information, and never changes code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// Which inline brought it into this body, as the inliner numbers them. `None` for the body's own code.
+    pub inline: Option<u32>,
+    pub il_offset: u32,
+}
+
 /// One way out of a conditional branch or a switch in the IL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Arm {
@@ -185,6 +193,9 @@ pub struct Body {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,
     values: PrimaryMap<Value, (Op, Option<Kind>)>,
+    positions: SecondaryMap<Value, Option<Position>>,
+    /// The position that new values get. Passes leave it empty.
+    pub current_position: Option<Position>,
     pub results: SmallVec<[Kind; 2]>,
     /// The first parameter is `this` and an object, which callers have checked. A struct's `this` may be null.
     pub has_this: bool,
@@ -195,8 +206,8 @@ impl Body {
     pub const ENTRY: Block = Block(0);
 
     pub fn new(parameters: &[Kind], results: &[Kind], has_this: bool) -> Self {
-        let (blocks, slots, values) = Default::default();
-        let mut body = Self { blocks, slots, values, results: results.into(), has_this };
+        let (blocks, slots, values, positions, current_position) = Default::default();
+        let mut body = Self { blocks, slots, values, positions, current_position, results: results.into(), has_this };
         let entry = body.add_block();
         for &kind in parameters {
             body.add_parameter(entry, kind);
@@ -220,7 +231,18 @@ impl Body {
 
     /// A new value that is in no block yet.
     pub fn create(&mut self, op: Op, kind: Option<Kind>) -> Value {
-        self.values.push((op, kind))
+        let value = self.values.push((op, kind));
+        self.set_position(value, self.current_position);
+        value
+    }
+
+    /// What a pass made may have none.
+    pub fn position(&self, value: Value) -> Option<Position> {
+        self.positions[value]
+    }
+
+    pub fn set_position(&mut self, value: Value, position: Option<Position>) {
+        self.positions[value] = position;
     }
 
     pub fn append(&mut self, block: Block, op: Op, kind: Option<Kind>) -> Value {
@@ -371,6 +393,7 @@ impl Body {
                     _ => {}
                 }
                 values[value] = self.append(block, op, other.result(value));
+                self.set_position(values[value], other.position(value));
             }
             let mut end = source.end.clone();
             end.map_operands(|operand| values[operand]);
@@ -389,8 +412,16 @@ impl Body {
 
     /// The same code with nothing dead lingering, and its blocks in reverse postorder.
     pub fn compacted(&self) -> Body {
-        let (blocks, slots, values) = Default::default();
-        let mut compact = Body { blocks, slots, values, results: self.results.clone(), has_this: self.has_this };
+        let (blocks, slots, values, positions, current_position) = Default::default();
+        let mut compact = Body {
+            blocks,
+            slots,
+            values,
+            positions,
+            current_position,
+            results: self.results.clone(),
+            has_this: self.has_this,
+        };
         compact.append_body(self);
         compact
     }

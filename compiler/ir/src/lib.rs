@@ -16,7 +16,7 @@ mod op;
 mod text;
 mod verify;
 
-pub use body::{Arm, Block, BlockData, Body, Catcher, Edge, Handler, Slot, SlotData, Terminator, Value};
+pub use body::{Arm, Block, BlockData, Body, Catcher, Edge, Handler, Position, Slot, SlotData, Terminator, Value};
 pub use cfg::Cfg;
 pub use helper::Helper;
 pub use imported::Imported;

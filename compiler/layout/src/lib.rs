@@ -5,10 +5,12 @@
 //!
 //! Methods are the global symbols, and lie end to end in *slots*. Shuffling the slots moves nothing else.
 
+mod debug_sections;
 mod map;
 
 use std::ops::Range;
 
+pub use debug_sections::{add_debug_sections, without_debug_sections};
 pub use map::{Map, SECTION, SortedTable};
 use object::elf::Sym64;
 use object::read::elf::ElfFile64;
@@ -32,10 +34,11 @@ pub fn is_relinkable(binary: &[u8]) -> bool {
     ElfFile64::<LittleEndian>::parse(binary).is_ok_and(|file| file.section_by_name(SECTION).is_some())
 }
 
-/// The same program, with its methods in an order that `seed` draws.
+/// The same program, with its methods in an order that `seed` draws. It has no debug sections, which would be wrong.
 pub fn relink(binary: &[u8], seed: u64) -> Result<Vec<u8>, NotRelinkable> {
+    let plain = without_debug_sections(binary);
     let relinked = || {
-        let file = ElfFile64::parse(binary).ok()?;
+        let file = ElfFile64::parse(&*plain).ok().filter(|file| file.section_by_name(".debug_info").is_none())?;
         let mut image = Image::new(&file);
         image.rearrange(&Moves::draw(&file, seed)?)?;
         Some(image.bytes)

@@ -18,6 +18,7 @@ use crate::backend::{Backend, Capabilities};
 use crate::baseline::{ASSEMBLIES, Baseline, RUNTIMES, StoredProgram};
 use crate::executable::Executable;
 use crate::launcher::Launcher;
+use crate::native::binary_id;
 use crate::nativeaot::Homes;
 use crate::old_driver::{self, OldDriver};
 use crate::ryujit::{Installation, Runtime};
@@ -55,7 +56,7 @@ impl Stored {
         }
         if self.installation.is_none() {
             let code = files::read(&own.binary(binary))?;
-            ensure!(short_hash([&code]) == *binary, "{} has changed", own.binary(binary).display());
+            ensure!(binary_id(&code) == *binary, "{} has changed", own.binary(binary).display());
             // An archive may have lost its mode.
             store.add_binary(binary, |draft| {
                 fs::write(draft, code)?;

@@ -22,6 +22,7 @@ pub use self::elf::{ElfSymbol, Section};
 use self::runtime::Runtime;
 use crate::atom::{Atom, Form, Stub, Target};
 use crate::dispatch::Dispatch;
+use crate::dwarf::CodeMap;
 use crate::lower::Compiled;
 use crate::{Error, Executable, Input};
 
@@ -50,14 +51,21 @@ pub struct Layout {
     pub map: Map,
 }
 
-pub fn link(input: &Input<'_>, dispatch: &Dispatch, methods: Vec<Compiled>) -> Result<Executable, Error> {
-    let code_sizes = methods.iter().map(|method| method.code.bytes.len() as u32).collect();
+pub fn link(input: &Input<'_>, dispatch: &Dispatch, mut methods: Vec<Compiled>) -> Result<Executable, Error> {
+    let code_sizes: Vec<_> = methods.iter().map(|method| method.code.bytes.len() as u32).collect();
     let program = frames::program(input, &methods);
+    let positions: Vec<_> = methods.iter_mut().map(|it| (it.method, std::mem::take(&mut it.positions))).collect();
     let code = methods.into_iter().map(|it| (Symbol::Code(it.method).into(), it.code)).collect();
     let Layout { sections, addresses, symbols, imports, map } = lay_out(input, dispatch, program, &code, Vec::new())?;
     let entry = addresses[&Target::Stub(Stub::Start)];
     let bytes = elf::write(Image { entry, sections, symbols, imports, layout_map: map.to_bytes() });
-    Ok(Executable { bytes, code_sizes, symbols: symbols_by_address(&addresses) })
+    let code_maps = positions.into_iter().zip(&code_sizes).map(|((method, positions), &size)| CodeMap {
+        method,
+        address: addresses[&Target::Symbol(Symbol::Code(method))],
+        size,
+        positions,
+    });
+    Ok(Executable { bytes, code_maps: code_maps.collect(), code_sizes, symbols: symbols_by_address(&addresses) })
 }
 
 /// Like a binary's layout, but each method has just `entry_size` bytes for someone to fill in, and the data is all that

@@ -3,7 +3,7 @@
 //! A leaf that keeps nothing on the stack has no frame at all. It throws by jumping, as if its caller had thrown.
 
 use pgoc_abi::{FIELDS_OFFSET, FRAMELESS, PRESERVED_COUNT};
-use pgoc_ir::{Body, Callee, Symbol};
+use pgoc_ir::{Body, Callee, Position, Symbol};
 use pgoc_types::{Method, MethodKind};
 
 use super::Compiled;
@@ -57,6 +57,7 @@ pub(super) fn trim(compiled: &mut Compiled, shape: &Shape) {
         } else {
             bytes.drain(..PROLOG.len());
             fixups.iter_mut().for_each(|fixup| fixup.offset -= PROLOG.len() as u32);
+            compiled.positions.iter_mut().for_each(|(offset, _)| *offset = offset.saturating_sub(PROLOG.len() as u32));
         }
         compiled.frame_size = FRAMELESS;
     }
@@ -78,6 +79,13 @@ pub(super) fn bare_unboxing_stub(method: Method, body: &Body) -> Option<Compiled
         let offset = ADD_TO_RDI_AND_JUMP.len() as u32;
         let fixups = vec![Fixup { offset, target: Symbol::Code(target).into(), addend: -4, form: Form::Call }];
         let code = Atom { bytes: [&ADD_TO_RDI_AND_JUMP[..], &[0; 4]].concat(), fixups, ..Atom::default() };
-        Compiled { method, code, frame_size: FRAMELESS, saved: [0; PRESERVED_COUNT], protected_calls: Vec::new() }
+        Compiled {
+            method,
+            code,
+            frame_size: FRAMELESS,
+            saved: [0; PRESERVED_COUNT],
+            protected_calls: Vec::new(),
+            positions: vec![(0, Some(Position::default()))],
+        }
     })
 }

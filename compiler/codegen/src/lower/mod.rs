@@ -7,6 +7,7 @@ mod frame;
 mod memory;
 mod objects;
 mod output;
+mod positions;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{
@@ -23,6 +24,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::objects::delegate_offsets;
 pub use self::output::{Compiled, CompiledCall, CompiledCatcher};
+use self::positions::{Positions, RETURN};
 use crate::Error;
 use crate::atom::Target;
 use crate::dispatch::Dispatch;
@@ -76,6 +78,7 @@ struct Lowering<'a, 'f> {
     handlers: Vec<&'a Handler>,
     /// The `Unwinding`, on the way from the unwinder to `Op::Caught`.
     caught: Variable,
+    positions: Positions,
 
     /// About the block being lowered.
     handler: Option<&'a Handler>,
@@ -130,6 +133,7 @@ pub fn compile(
         slots,
         targets,
         handlers,
+        positions: Positions::default(),
         handler: None,
         is_cold: false,
         unchecked: None,
@@ -141,15 +145,14 @@ pub fn compile(
         workspace.builder = FunctionBuilderContext::new();
         return Err(error.into());
     }
-    let Lowering { builder, targets, handlers, slots, needs_frame, .. } = lowering;
+    let Lowering { builder, targets, handlers, slots, positions, needs_frame, .. } = lowering;
     builder.finalize(isa.frontend_config());
 
     let compiled = workspace.context.compile(isa, &mut ControlPlane::default());
     compiled.map_err(|error| Error::Lowering { method, cause: format!("{:?}", error.inner) })?;
-    let mut compiled = output::collect(&workspace.context, method, body, &targets, &handlers, &slots);
+    let mut compiled = output::collect(&workspace.context, method, body, &targets, &handlers, &slots, &positions);
     let buffer = &workspace.context.compiled_code().expect("it has been compiled").buffer;
-    let returns =
-        buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default()).map(|it| it.end as usize).collect();
+    let returns = positions.returns(buffer.get_srclocs_sorted());
     frame::trim(&mut compiled, &frame::Shape { returns, needs_frame, has_vectors: buffer.alignment > 8 });
     Ok(compiled)
 }
@@ -175,14 +178,17 @@ impl<'a> Lowering<'a, '_> {
             let operations = &body.blocks[block].operations;
             let operations = &operations[..operations.len() - usize::from(tail_call.is_some())];
             for (position, &value) in operations.iter().enumerate().filter(|&(_, &it)| !tested_by_branch.contains(it)) {
+                self.builder.set_srcloc(self.positions.number_of_first(body, &operations[position..]));
                 self.values[value] = self.operation(value, &operations[position + 1..])?;
             }
+            self.builder.set_srcloc(self.positions.first_known(body, body.blocks[block].operations.iter().rev()));
             match tail_call {
                 Some(call) => self.tail_call(call)?,
                 None => self.terminator(&body.blocks[block].end),
             }
         }
         self.handler = None;
+        self.builder.set_srcloc(self.positions.number(None));
         for (fault, block) in std::mem::take(&mut self.throwers) {
             self.throw_fault(block, fault);
         }
@@ -282,10 +288,9 @@ impl<'a> Lowering<'a, '_> {
             }
             Terminator::Return(results) => {
                 let results: Vec<_> = results.iter().map(|&result| self.value(result)).collect();
-                // Returns alone have a source location, by which they are found in the code.
-                self.builder.set_srcloc(clif::SourceLoc::new(0));
+                // Returns are found in the code by their position.
+                self.builder.set_srcloc(self.positions.number(Some(RETURN)));
                 self.builder.ins().return_(&results);
-                self.builder.set_srcloc(clif::SourceLoc::default());
             }
             Terminator::Unreachable => _ = self.builder.ins().trap(UNREACHABLE),
         }

@@ -7,10 +7,11 @@ use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedMachRel
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
 use pgoc_abi::PRESERVED_COUNT;
-use pgoc_ir::{Body, Catcher, Handler, Slot, Symbol};
+use pgoc_ir::{Body, Catcher, Handler, Position, Slot, Symbol};
 use pgoc_types::Method;
 use rustc_hash::FxBuildHasher;
 
+use super::positions::Positions;
 use crate::atom::{Atom, Fixup, Form, Target};
 
 /// The encodings of `rbx` and `r12` to `r15`.
@@ -19,7 +20,7 @@ const PRESERVED: [u8; PRESERVED_COUNT] = [3, 12, 13, 14, 15];
 /// Opcodes. A relocation's own kind does not tell these from `lea`.
 const CALL_AND_JUMP: [u8; 2] = [0xe8, 0xe9];
 
-/// The fields are those of `pgoc_abi::Frame`.
+/// The fields about its frame are those of `pgoc_abi::Frame`.
 #[derive(Clone)]
 pub struct Compiled {
     pub method: Method,
@@ -27,6 +28,8 @@ pub struct Compiled {
     pub frame_size: u32,
     pub saved: [u32; PRESERVED_COUNT],
     pub protected_calls: Vec<CompiledCall>,
+    /// As in [`crate::dwarf::CodeMap`].
+    pub positions: Vec<(u32, Option<Position>)>,
 }
 
 /// Offsets are from the start of the method.
@@ -50,6 +53,7 @@ pub(super) fn collect(
     targets: &IndexSet<Target, FxBuildHasher>,
     handlers: &[&Handler],
     slots: &SecondaryMap<Slot, Option<StackSlot>>,
+    positions: &Positions,
 ) -> Compiled {
     let buffer = &context.compiled_code().expect("it has been compiled").buffer;
     let frame = buffer.frame_layout().expect("a compiled function has a frame");
@@ -100,5 +104,12 @@ pub(super) fn collect(
         let catchers = handlers[tag.as_u32() as usize].catchers.iter().map(catcher).collect();
         Some(CompiledCall { return_offset: site.ret_addr, landing, catchers })
     });
-    Compiled { method, code, frame_size: frame.frame_to_fp_offset, saved, protected_calls: protected_calls.collect() }
+    Compiled {
+        method,
+        code,
+        frame_size: frame.frame_to_fp_offset,
+        saved,
+        protected_calls: protected_calls.collect(),
+        positions: positions.by_offset(buffer.get_srclocs_sorted()),
+    }
 }

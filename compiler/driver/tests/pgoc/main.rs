@@ -12,6 +12,7 @@ mod flow;
 mod inlining;
 mod layout;
 mod libraries;
+mod lines;
 mod measured;
 mod overwriting;
 mod process;

@@ -48,7 +48,9 @@ fn check(method: &str, view: View) {
             format!("; before {pass}\n{}\n; after {pass}\n{}", before.ir, after.ir)
         }
         View::Listing => {
-            let listings = Listings::read(&build.executable.bytes).unwrap();
+            // With source lines, an edit to one method would change the snapshots of the later ones.
+            let binary = pgoc_layout::without_debug_sections(&build.executable.bytes);
+            let listings = Listings::read(&binary).unwrap();
             listings.listing(listings.methods().iter().find(|it| it.name == trace.method.full_name()).unwrap())
         }
     };

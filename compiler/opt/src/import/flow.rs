@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use pgoc_ir::{Arm, Block, Edge, Kind, Site, Slot, Terminator, Value};
+use pgoc_ir::{Arm, Block, Edge, Kind, Position, Site, Slot, Terminator, Value};
 use pgoc_types::il::{ClauseKind, MethodIl, Op};
 use rustc_hash::FxHashMap;
 
@@ -104,6 +104,7 @@ impl Importer<'_> {
         let clauses = &self.il().clauses;
         let catches = |kind| matches!(kind, ClauseKind::Catch(_) | ClauseKind::Filter(_));
         self.handler = self.handler_at(il_offset)?;
+        self.body.current_position = Some(Position { inline: None, il_offset });
         self.site = Site {
             il_offset,
             is_in_loop: self.flow.loops.iter().any(|span| span.contains(&il_offset)),

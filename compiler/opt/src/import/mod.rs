@@ -22,7 +22,7 @@ mod typed_references;
 mod variables;
 
 use pgoc_analysis::Feature;
-use pgoc_ir::{Block, Body, Handler, Imported, Op, Place, Site};
+use pgoc_ir::{Block, Body, Handler, Imported, Op, Place, Position, Site};
 use pgoc_types::il::MethodIl;
 use pgoc_types::{Method, MethodKind, Scope, Stub, Type, Universe};
 
@@ -110,10 +110,12 @@ pub fn import(bodies: &Bodies, method: Method, evaluation_depth: u32) -> Importe
         is_read_only: false,
         flow: Flow::default(),
     };
+    importer.body.current_position = Some(Position::default());
     if let Err(error) = signature.map_err(ImportError::from).and_then(|_| importer.whole(method)) {
         (importer.body, importer.block, importer.handler) = (empty(), Body::ENTRY, None);
         importer.trap(&error);
     }
+    importer.body.current_position = None;
     Imported { body: importer.body, il_bytes: importer.flow.il_bytes, is_reached: importer.flow.is_reached.into() }
 }
 

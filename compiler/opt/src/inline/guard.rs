@@ -49,6 +49,7 @@ pub fn expand(
         Expansion { hits: Vec::new(), fallback: Some(location.block), rest: splice::remove_call(body, location) };
     let receiver = call.arguments[0];
     let mut rest = 100.0;
+    body.current_position = body.position(location.call);
     for guess in guesses {
         let mut hit = expansion.fallback.take().expect("only the last guess is certain");
         if guess.verdict == Verdict::Guarded {
@@ -82,6 +83,7 @@ pub fn expand(
         let site = Site { weight: call.site.weight.map(|whole| whole.times(rest.max(0.0) / 100.0)), ..call.site };
         finish_with(body, fallback, Call { site, ..call.clone() }, location, expansion.rest);
     }
+    body.current_position = None;
     expansion
 }
 

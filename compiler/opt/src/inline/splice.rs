@@ -1,7 +1,7 @@
 //! Cuts a block at a call, and puts other code in the call's place.
 
 use cranelift_entity::EntitySet;
-use pgoc_ir::{Block, Body, Call, Edge, Handler, Op, Terminator};
+use pgoc_ir::{Block, Body, Call, Edge, Handler, Op, Position, Terminator};
 
 use super::Location;
 
@@ -37,6 +37,7 @@ pub fn inline(body: &mut Body, location: &Location, call: &Call, callee: &Body, 
     let mut protected = EntitySet::new();
     for &block in &blocks {
         for value in body.blocks[block].operations.clone() {
+            body.set_position(value, body.position(value).map(|own| Position { inline: Some(inline), ..own }));
             if let Op::Call(inner) = body.op_mut(value) {
                 inner.site.inline = Some(inline);
                 inner.site.weight = inner.site.weight.zip(call.site.weight).map(|(own, outer)| own.times(outer.get()));

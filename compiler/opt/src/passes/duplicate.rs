@@ -94,7 +94,9 @@ fn copy_contents(body: &mut Body, from: Block, to: Block, values: &mut FxHashMap
         {
             *second = *values.entry(*second).or_insert(body.create(Op::SecondResult, body.result(*second)));
         }
-        values.insert(value, body.append(to, op, body.result(value)));
+        let copy = body.append(to, op, body.result(value));
+        body.set_position(copy, body.position(value));
+        values.insert(value, copy);
     }
     body.blocks[to].end = body.blocks[from].end.clone();
     body.blocks[to].end.map_operands(|operand| values.get(&operand).copied().unwrap_or(operand));

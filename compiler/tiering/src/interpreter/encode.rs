@@ -76,6 +76,7 @@ impl Interpreter {
             frame_size: frame.size,
             saved: [SAVED_RBX, 0, 0, 0, 0],
             protected_calls: Vec::new(),
+            positions: Vec::new(),
         };
         compiled.code.bytes.extend(resolved);
 

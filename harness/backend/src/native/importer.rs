@@ -13,6 +13,11 @@ use pgolab_model::{BuildRow, BuildStore, Inlines, files, short_hash};
 use super::jobs::Outputs;
 use crate::pgoc::{read_output, usable};
 
+/// Binaries that differ only in their debug sections are the same binary, and are stored and timed once.
+pub(crate) fn binary_id(binary: &[u8]) -> String {
+    short_hash([pgoc_layout::without_debug_sections(binary)])
+}
+
 /// Stores builds from pgoc's outputs, which must outlast it.
 #[derive(Default)]
 pub(super) struct Importer {
@@ -24,7 +29,7 @@ impl Importer {
     /// Fails the build unless all its files are usable.
     pub fn import(&mut self, Outputs { folder, compile_ms }: &Outputs, store: &BuildStore) -> Result<BuildRow> {
         let [code, record, xml] = [BatchJob::BINARY, BatchJob::RECORD, BatchJob::INLINE_XML].map(|it| folder.join(it));
-        let binary = short_hash([usable(&code, fs::read(&code))?]);
+        let binary = binary_id(&usable(&code, fs::read(&code))?);
         let record: BuildRecord = read_output(&record)?;
         let row = BuildRow::new(&binary, &record, usable(&xml, self.tree_ids(&xml))?)?;
         if !store.has(&row) {

@@ -6,3 +6,4 @@ mod importer;
 mod jobs;
 
 pub(crate) use backend::Native;
+pub(crate) use importer::binary_id;

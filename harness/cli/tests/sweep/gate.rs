@@ -79,7 +79,11 @@ fn a_stored_baseline_gates_a_change_to_the_csharp() {
         fs::set_permissions(file.path(), fs::Permissions::from_mode(0o644)).unwrap();
     }
     let against = ["--baseline", "my base", "--metrics", "result,code-size,allocation"];
-    assert!(gate(&lab, &against, 0).0.is_empty());
+    // Lines that have moved leave the binary the same.
+    let source = fs::read_to_string(lab.path("S.cs")).unwrap();
+    fs::write(lab.path("S.cs"), format!("// A comment.\n{source}")).unwrap();
+    assert!(gate(&lab, &[&against[..], &["--out", "moved"]].concat(), 0).0.is_empty());
+    assert_eq!(fs::read_dir(lab.path("moved/binaries")).unwrap().count(), 1);
 
     let index = fs::read(lab.path("my base/baseline.json")).unwrap();
     let lab = lab.with_file("S.cs", &SHOP.replace("PADDING", "500").replace("1 + 1", "5").replace("Old", "New"));

@@ -21,6 +21,7 @@ fn a_results_folder_explains_itself() {
     the_report_is_the_same_each_time(&lab);
     an_export_names_no_path_and_replaces_only_its_like(&lab);
     a_diff_goes_from_the_total_to_the_instructions(&lab);
+    the_tables_give_source_lines(&lab);
     mistakes_are_refused(&lab);
     results_with_little_or_no_timing_open(&lab);
 }
@@ -61,10 +62,19 @@ fn a_diff_goes_from_the_total_to_the_instructions(lab: &Lab) {
     // Whether `Fold` is inlined into the driver decides which method holds the call.
     let listed = sizes.lines().find(|line| line.contains("Fold(") || line.contains(":Call(Delegates")).unwrap();
     let method = diff(&["--head", "seed=0", "--method", listed.rsplit_once("  ").unwrap().1]);
-    for expected in ["base: no-profile", "guard 100% Delegates+<>c", "head: inlined", "\n+    cmp"] {
+    for expected in ["base: no-profile", "guard 100% Delegates+<>c", "head: inlined", "\n+    cmp", ", in D.cs:16\n"] {
         assert!(method.contains(expected), "{expected} in {method}");
     }
     assert!(diff(&["--base", "seed=0", "--head", "seed=1"]).contains("No method changed its size"));
+}
+
+fn the_tables_give_source_lines(lab: &Lab) {
+    for table in ["sites", "inlines"].map(|name| lab.parquet(name)) {
+        let (files, lines) = (table["file"].str().unwrap(), table["line"].u32().unwrap());
+        let places = files.iter().zip(lines.iter()).unique().collect_vec();
+        assert!(places.contains(&(Some("D.cs"), Some(16))) && places.contains(&(None, None)), "{places:?}");
+        assert!(files.iter().flatten().all(|file| file == "D.cs" || file.starts_with("/_")), "{places:?}");
+    }
 }
 
 fn mistakes_are_refused(lab: &Lab) {
