@@ -11,7 +11,7 @@ use pgoc_contract::record::{GuessRecord, SiteKind, SiteOutcome, SiteRecord, Skip
 use pgoc_estimate::{Guess, SiteProfile};
 use pgoc_ir::Body;
 use pgoc_policy::{Attempt, InlineLog, TreeText};
-use pgoc_types::Method;
+use pgoc_types::{Method, SourceLine};
 
 use super::decide::Decision;
 use super::reuse::Question;
@@ -109,6 +109,10 @@ impl Optimized {
         })
     }
 
+    pub fn source_line(&self, site: &IndirectCall) -> Option<SourceLine> {
+        self.source_method(site).source_line(site.key.1)
+    }
+
     pub fn site_records(&self) -> impl Iterator<Item = SiteRecord> {
         let guess = |guess: &Guess| GuessRecord {
             target: guess.entry.behind_stub().to_string(),
@@ -124,6 +128,8 @@ impl Optimized {
             inline_path: self.inline_path(site),
             source_method: self.source_method(site).to_string(),
             il_offset: site.key.1,
+            file: self.source_line(site).map(|it| it.file.into()),
+            line: self.source_line(site).map(|it| it.line),
             kind: site.kind(),
             callee: site.callee.to_string(),
             candidates: site.profile.candidates.len() as u32,

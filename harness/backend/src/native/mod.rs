@@ -7,3 +7,4 @@ mod importer;
 mod jobs;
 
 pub(crate) use backend::Native;
+pub(crate) use importer::binary_id;

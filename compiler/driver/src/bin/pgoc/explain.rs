@@ -11,6 +11,7 @@ use pgoc_contract::record::SiteOutcome;
 use pgoc_estimate::Candidate;
 use pgoc_opt::{Decision, IndirectCall, Motive, Optimized, describe_target};
 use pgoc_policy::{Attempt, Frequency, Reason};
+use pgoc_types::SourceLine;
 
 use crate::options::CompileOptions;
 use crate::pattern::MethodPattern;
@@ -61,7 +62,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             let is_its_own =
                 |it: &&Decision| matches!(it.motive, Motive::Inline { attempt, .. } if attempt as usize == index);
             let id = optimized.decisions.iter().find(is_its_own).map(|it| it.id);
-            writeln!(out, "{:1$}{2}{3}", "", 2 * depth, describe_attempt(attempt), suffix(id))?;
+            let line = describe_line(optimized.log.source_line(attempt));
+            writeln!(out, "{:1$}{2}{line}{3}", "", 2 * depth, describe_attempt(attempt), suffix(id))?;
             pending.extend(within(Some(index), depth + 1));
         }
         writeln!(out)?;
@@ -71,7 +73,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 
 fn write_site(out: &mut impl Write, optimized: &Optimized, site: &IndirectCall, limit: usize) -> io::Result<()> {
     let candidates = &site.profile.candidates;
-    writeln!(out, "  {} call at IL {} of {}", site.kind(), site.key.1, optimized.source_method(site))?;
+    let line = describe_line(optimized.source_line(site));
+    writeln!(out, "  {} call at IL {} of {}{line}", site.kind(), site.key.1, optimized.source_method(site))?;
     writeln!(out, "    calls {}", site.callee)?;
     writeln!(
         out,
@@ -100,6 +103,10 @@ fn write_site(out: &mut impl Write, optimized: &Optimized, site: &IndirectCall, 
         writeln!(out, "            and {} more", candidates.len() - limit)?;
     }
     Ok(())
+}
+
+fn describe_line(line: Option<SourceLine>) -> String {
+    line.map(|line| format!(" in {line}")).unwrap_or_default()
 }
 
 fn why_not_guessed(outcome: SiteOutcome) -> &'static str {
