@@ -1,4 +1,4 @@
-"""Reads a results folder for the notebooks. docs/results.md describes its tables."""
+"""Reads a results folder for the notebooks. docs/reference/tables.md describes its tables."""
 
 import json
 import os

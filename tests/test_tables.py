@@ -1,4 +1,4 @@
-"""The keys that docs/results.md gives for the larger tables, and its example of joining them."""
+"""The keys that docs/reference/tables.md gives for the larger tables, and its example of joining them."""
 
 import re
 from pathlib import Path
@@ -70,7 +70,7 @@ def test_a_site_lies_in_the_copy_that_its_path_names(repeats: Path) -> None:
 
 
 def test_the_example_counts_each_guarded_guess_once(repeats: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/tables.md").read_text(), re.DOTALL)
     guarded = read(repeats, "guesses").filter("guarded")
     assert guarded.select("build", *SITE, "target").is_duplicated().any()
 

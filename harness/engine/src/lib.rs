@@ -1,5 +1,5 @@
 //! One pipeline that builds, checks and times benchmarks in cells, and the workflows on it: sweeps, gates and searches.
-//! docs/glossary.md defines the terms.
+//! docs/reference/glossary.md defines the terms.
 //!
 //! The engine records what it observes in a results folder. It does not know which back end it has, and knows nothing of
 //! polars or of terminals.

@@ -1,4 +1,4 @@
-//! Experiments, and the results folders that they leave. docs/glossary.md defines the terms.
+//! Experiments, and the results folders that they leave. docs/reference/glossary.md defines the terms.
 //!
 //! This crate reads and writes files, and starts no process.
 

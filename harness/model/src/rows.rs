@@ -1,4 +1,4 @@
-//! The rows of the journal. docs/results.md describes their columns.
+//! The rows of the journal. docs/reference/tables.md describes their columns.
 
 use anyhow::Result;
 use pgoc_contract::record::BuildRecord;

@@ -1,4 +1,4 @@
-//! Turns what a sweep left in its results folder into tables. docs/results.md describes every column.
+//! Turns what a sweep left in its results folder into tables. docs/reference/tables.md describes every column.
 //!
 //! This crate reads nothing but that folder, and knows nothing of how to run anything.
 

@@ -1,4 +1,4 @@
-//! The gate's verdicts, and its rule for when to stop timing. docs/gate.md gives the reasons.
+//! The gate's verdicts, and its rule for when to stop timing. docs/reference/gate.md gives the reasons.
 //!
 //! A *margin* is the growth that counts as a regression, as a fraction. A *look* is one of the few planned moments at
 //! which a benchmark's pairs are judged. The error rates are shared among all the looks, so timing may stop at any of

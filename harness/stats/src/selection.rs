@@ -1,4 +1,4 @@
-//! Picking a winner from many candidates: ranking them, halving them, and judging the last few. docs/tuning.md gives
+//! Picking a winner from many candidates: ranking them, halving them, and judging the last few. docs/reference/tuning.md gives
 //! the reasons.
 
 use serde::{Deserialize, Serialize};

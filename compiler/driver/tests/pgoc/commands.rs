@@ -63,8 +63,8 @@ fn the_record_agrees_with_the_listing_and_the_xml() {
 
 #[test]
 fn the_knob_page_is_what_the_table_gives() {
-    let page = fs::read_to_string(in_repository("docs/knobs.md")).unwrap();
-    assert!(page == stdout(&mut pgoc(["knobs", "--markdown"])), "run `pgoc knobs --markdown > docs/knobs.md`");
+    let page = fs::read_to_string(in_repository("docs/reference/knobs.md")).unwrap();
+    assert!(page == stdout(&mut pgoc(["knobs", "--markdown"])), "run `pgoc knobs --markdown > docs/reference/knobs.md`");
 }
 
 #[test]

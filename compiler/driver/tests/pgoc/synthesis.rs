@@ -36,7 +36,7 @@ fn a_guess_removes_the_call_and_the_allocation() {
 
 #[test]
 fn the_page_about_that_case_shows_the_real_hot_paths() {
-    let page = fs::read_to_string(in_repository("docs/delegate-inlining.md")).unwrap();
+    let page = fs::read_to_string(in_repository("docs/reference/delegate-inlining.md")).unwrap();
     let program = Program::named("dropped_allocation.cs");
     for settings in ["profile=none", "profile=synthesized"] {
         let listing = program.build(settings).listing("Program:Test()");

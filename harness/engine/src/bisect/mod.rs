@@ -1,4 +1,4 @@
-//! Bisection: which decisions of the compiler account for the difference between two cells? docs/bisect.md gives the rules.
+//! Bisection: which decisions of the compiler account for the difference between two cells? docs/reference/bisect.md gives the rules.
 //!
 //! A *suspect* is a decision that one cell takes and the other does not. A *trial* is a build of that cell with some
 //! suspects skipped. The *culprits* are the fewest suspects whose trial closes the gap to the other cell.

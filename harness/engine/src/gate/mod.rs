@@ -1,4 +1,4 @@
-//! The regression gate: is the *head* worse than the *base*? docs/gate.md gives the rules.
+//! The regression gate: is the *head* worse than the *base*? docs/reference/gate.md gives the rules.
 //!
 //! A gate is two cells of the pipeline, and a schedule that stops as soon as it has an answer.
 

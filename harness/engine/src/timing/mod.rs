@@ -1,4 +1,4 @@
-//! Times treatments in pairs. docs/measurement.md gives the reasons.
+//! Times treatments in pairs. docs/reference/measurement.md gives the reasons.
 
 pub(crate) mod effort;
 pub(crate) mod first_calls;

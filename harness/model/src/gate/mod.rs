@@ -1,4 +1,4 @@
-//! A gate's settings and its outcome. docs/gate.md gives the rules.
+//! A gate's settings and its outcome. docs/reference/gate.md gives the rules.
 
 mod outcome;
 mod settings;

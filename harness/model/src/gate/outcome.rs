@@ -1,4 +1,4 @@
-//! What a gate found. docs/gate.md describes its JSON form.
+//! What a gate found. docs/reference/gate.md describes its JSON form.
 
 use std::str::FromStr;
 
