@@ -161,6 +161,9 @@ pub struct DecisionRecord {
     /// The method whose IL holds the call.
     pub source_method: String,
     pub il_offset: u32,
+    /// Where the call is written, if the assembly of `source_method` has a PDB.
+    pub file: Option<String>,
+    pub line: Option<u32>,
     pub target: String,
     /// Why the compiler wanted it.
     pub reason: String,

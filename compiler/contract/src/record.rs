@@ -1,5 +1,6 @@
 //! The record of one build, which `pgoc build --record FILE` writes as JSON.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -158,6 +159,28 @@ pub struct SiteCount {
     pub guard_hits: Vec<u64>,
 }
 
+/// What `pgoc count --calls` saw of the direct calls and the methods, in one run. It lists only those that ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DirectCounts {
+    /// How often each compiled method was entered, by its name.
+    pub methods: BTreeMap<String, u64>,
+    pub calls: Vec<DirectCall>,
+}
+
+/// A direct call that was not inlined.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DirectCall {
+    /// These six are as in a [`SiteRecord`].
+    pub method: String,
+    pub inline_path: InlinePath,
+    pub source_method: String,
+    pub il_offset: u32,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub callee: String,
+    pub executions: u64,
+}
+
 /// What happened in a run under `mode=interp` or `mode=tiered`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TieringRecord {
@@ -201,6 +224,7 @@ impl BatchJob {
     pub const RECORD: &str = "record.json";
     pub const INLINE_XML: &str = "inlines.xml";
     pub const COUNTS: &str = "counts.json";
+    pub const CALLS: &str = "calls.json";
     /// Written last: the milliseconds that the job would have taken on its own.
     pub const DONE: &str = "compile_ms";
 }

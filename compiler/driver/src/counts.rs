@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use anyhow::{Context, Result};
-use pgoc_contract::record::SiteCount;
+use itertools::Itertools;
+use pgoc_contract::record::{DirectCall, DirectCounts, SiteCount};
 use pgoc_opt::{Counter, Counters, Counts, SiteEvent};
 
 use crate::{BaseDirectory, Build};
@@ -85,7 +86,7 @@ impl Instrumented {
             let executions = count(SiteEvent::Direct) + guard_hits.iter().sum::<u64>() + misses;
             (executions > 0).then(|| SiteCount {
                 method: optimized.method.to_string(),
-                inline_path: optimized.inline_path(site),
+                inline_path: optimized.inline_path(site.key),
                 il_offset: site.key.1,
                 executions,
                 misses,
@@ -93,5 +94,31 @@ impl Instrumented {
             })
         });
         sites.collect()
+    }
+
+    pub fn direct_counts(&self, run: &CountedRun) -> DirectCounts {
+        let (counts, mut direct) = (self.counts(run), DirectCounts::default());
+        for optimized in &self.build.program.methods {
+            let entries = counts.get(Counter::Entry(optimized.method));
+            if entries == 0 {
+                continue;
+            }
+            *direct.methods.entry(optimized.method.to_string()).or_default() += entries;
+            let refused = optimized.log.attempts.iter().filter(|it| !it.judgement.is_accepted());
+            for (key, callee) in refused.map(|it| ((it.parent.map(|it| it as u32), it.il_offset), it.callee)).unique() {
+                let executions = counts.get(Counter::Site(optimized.method, key, SiteEvent::Call(callee.original())));
+                direct.calls.extend((executions > 0).then(|| DirectCall {
+                    method: optimized.method.to_string(),
+                    inline_path: optimized.inline_path(key),
+                    source_method: optimized.source_method(key).to_string(),
+                    il_offset: key.1,
+                    file: optimized.source_line(key).map(|it| it.file.into()),
+                    line: optimized.source_line(key).map(|it| it.line),
+                    callee: callee.to_string(),
+                    executions,
+                }));
+            }
+        }
+        direct
     }
 }

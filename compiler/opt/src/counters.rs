@@ -15,7 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub enum Instrumentation {
     /// Each method's blocks and call targets, wherever it is inlined, as a JIT's instrumented tier has them.
     Profile,
-    /// What happens at each indirect call of the finished code.
+    /// What happens at each call of the finished code.
     Sites,
 }
 
@@ -27,6 +27,8 @@ pub enum Counter {
     Targets(CallPoint, Dispatch),
     /// In a compiled method.
     Site(Method, SiteKey, SiteEvent),
+    /// The entry of a compiled method.
+    Entry(Method),
 }
 
 /// The inline that brought a call, and its IL offset there.
@@ -39,6 +41,8 @@ pub enum SiteEvent {
     /// By the guess's position.
     Hit(u32),
     Miss,
+    /// A direct call of this method was made, since it was not inlined.
+    Call(Method),
 }
 
 const HISTOGRAM_WORDS: usize = size_of::<Histogram>() / size_of::<u64>();

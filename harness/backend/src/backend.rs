@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use pgoc_contract::decision::{CallCount, DecisionRecord};
-use pgoc_contract::record::{SiteCount, TableCheck};
+use pgoc_contract::record::TableCheck;
 use pgolab_corpus::{Benchmark, Conditions, Loader, Program, Reference, Workload};
-use pgolab_model::{Attempt, BuildRow, BuildStore, Progress, Provenance, Settings};
+use pgolab_model::{Attempt, BuildRow, BuildStore, Counts, Progress, Provenance, Settings};
 
 use crate::executable::Executable;
 
@@ -45,14 +45,14 @@ pub trait Backend: Send + Sync {
         store: &BuildStore,
     ) -> Result<Option<Arc<dyn Executable>>>;
 
-    /// Counts what happens at each indirect call. Gives, for each job, the counts of each of its benchmarks. It requires
+    /// Counts what happens at each call. Gives, for each job, the counts of each of its benchmarks. It requires
     /// [`Capabilities::counts_calls`].
     fn count_calls(
         &self,
         _workload: &Workload<'_>,
         _jobs: &[CountJob<'_>],
         _progress: &dyn Progress,
-    ) -> Result<Vec<Attempt<Vec<Vec<SiteCount>>>>> {
+    ) -> Result<Vec<Attempt<Vec<Counts>>>> {
         Ok(Vec::new())
     }
 

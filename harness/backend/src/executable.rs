@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use pgoc_contract::record::TieringRecord;
 use pgolab_corpus::{Benchmark, Environment, Observed, Request, Timed};
 use pgolab_host::InstructionCounter;
-use pgolab_model::{Attempt, Side};
+use pgolab_model::{Attempt, Side, Stack};
 
 /// The number of layouts. As bytes of stack they span a page. They also divide a cycle of the collector among them.
 pub const LAYOUTS: u32 = 4096;
@@ -26,6 +26,12 @@ pub trait Executable: Send + Sync {
 
     /// Counts the instructions of one operation. For a class benchmark that leaves out start-up, set-up and the first call.
     fn count_instructions(&self, benchmark: &Benchmark, counter: &InstructionCounter) -> Result<f64>;
+
+    /// Samples the stack of one process. A driver is asked for `calls` calls again and again, until `time` has passed. A
+    /// plain program runs to its end.
+    fn sample_stacks(&self, _benchmark: &Benchmark, _calls: u64, _time: Duration) -> Result<Vec<Stack>> {
+        bail!("this back end's stacks cannot be sampled")
+    }
 }
 
 /// What must be allowed for in timing an executable.

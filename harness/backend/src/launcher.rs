@@ -13,14 +13,18 @@ use pgoc_contract::record::TieringRecord;
 use pgolab_corpus::{Benchmark, Environment, Form, ONE_PROCESSOR, Observed, Request, Server, Timed};
 use pgolab_host::process::{self, Finished};
 use pgolab_host::{CommandLine, InstructionCounter, Limits, SchedulerTimes};
-use pgolab_model::{Attempt, Failure, Status};
+use pgolab_model::{Attempt, Failure, Stack, Status, files};
 use rustix::fs::{MemfdFlags, memfd_create};
 use tempfile::NamedTempFile;
 
 use crate::executable::{Executable, Placement, Process, ProgramRun, Sample, Traits, Turn};
+use crate::stacks;
 
 /// The variable that gives pgoc's code its `AppContext.BaseDirectory`.
 pub(crate) const BASE_DIRECTORY: &str = "PGOC_BASE_DIRECTORY";
+
+/// These make CoreCLR list the code that it compiles, under names that are the same in every tier.
+const PERF_MAP: [(&str, &str); 2] = [("DOTNET_PerfMapEnabled", "3"), ("DOTNET_PerfMapShowOptimizationTiers", "0")];
 
 #[derive(Clone)]
 pub(crate) struct Launcher {
@@ -96,8 +100,8 @@ impl Launcher {
 
     fn time_under_jit(&self, mut command: Command, hook: &Path, calls: u64) -> Result<ProgramRun> {
         let file = scratch_file()?;
-        command.env("DOTNET_STARTUP_HOOKS", hook).env("PGOLAB_CLOCK", file.path());
-        let finished = process::run(command.env("PGOLAB_MAIN_CALLS", calls.to_string()), self.limits)?;
+        add_clock(&mut command, hook, file.path(), calls);
+        let finished = process::run(&mut command, self.limits)?;
 
         let clock: Option<(i64, i64, i64)> =
             fs::read_to_string(file.path())?.split(' ').flat_map(str::parse).collect_tuple();
@@ -181,6 +185,32 @@ impl Executable for Launcher {
         };
         Ok(busy.saturating_sub(idle) as f64 / (benchmark.untimed_calls() * benchmark.operations_per_call()) as f64)
     }
+
+    fn sample_stacks(&self, benchmark: &Benchmark, calls: u64, time: Duration) -> Result<Vec<Stack>> {
+        ensure!(!matches!(self.kind, Kind::Tiers), "code that pgoc makes as it runs has no symbols; use mode=aot");
+        // The methods stay in their order, since a relinked binary has no DWARF.
+        let (mut launch, scratch) = (self.launch(&benchmark.working_folder, Placement::default())?, files::scratch()?);
+        let command = &mut launch.command;
+        if let Kind::Jit { hook } = &self.kind {
+            command.envs(PERF_MAP).env("DOTNET_PerfMapJitDumpPath", scratch.path());
+            if benchmark.is_plain_program() {
+                add_clock(command, hook, &scratch.path().join("clock"), calls);
+            }
+        }
+        let (process, recording) = match benchmark.form {
+            Form::Whole => stacks::record_program(command, benchmark, self.limits)?,
+            Form::Case { index, .. } => {
+                stacks::record_driver(Server::start(command, index, self.limits)?, benchmark, calls, time)?
+            }
+        };
+        let perf_map = files::read_text(&scratch.path().join(format!("perf-{process}.map"))).unwrap_or_default();
+        Ok(stacks::of_benchmark(benchmark, &recording, &perf_map))
+    }
+}
+
+/// Has a plain program under a JIT call `Main` so many times, and write its times to a file.
+fn add_clock(command: &mut Command, hook: &Path, file: &Path, calls: u64) {
+    command.env("DOTNET_STARTUP_HOOKS", hook).env("PGOLAB_CLOCK", file).env("PGOLAB_MAIN_CALLS", calls.to_string());
 }
 
 fn ensure_ended_well(benchmark: &Benchmark, finished: &Finished) -> Result<()> {

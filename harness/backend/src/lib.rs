@@ -6,6 +6,7 @@ mod backend;
 mod baseline;
 mod build_cache;
 mod executable;
+pub mod git;
 mod launcher;
 mod listing;
 mod mono;
@@ -15,7 +16,9 @@ mod old_driver;
 mod pgoc;
 mod revision;
 mod ryujit;
+mod stacks;
 mod stored;
+mod symbols;
 mod tiers;
 mod toolchains;
 

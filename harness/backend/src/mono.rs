@@ -35,7 +35,7 @@ impl Mono {
         let hash = short_hash([files::read(&executable)?]);
         Ok(Self {
             executable,
-            provenance: Provenance { version: "Mono's interpreter".into(), hash, profiler_hash: None },
+            provenance: Provenance { version: "Mono's interpreter".into(), hash, ..Provenance::default() },
             sdk: sdk.clone(),
             files: experiment.corpus.clone(),
             limits: Limits::of_run(&experiment.measurement),

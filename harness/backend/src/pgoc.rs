@@ -15,6 +15,7 @@ use pgolab_host::{Limits, process};
 use pgolab_model::{Attempt, Failure, Settings, Status, files, short_hash};
 use serde::de::DeserializeOwned;
 
+use crate::git;
 use crate::launcher::BASE_DIRECTORY;
 
 #[derive(Clone, Debug)]
@@ -23,6 +24,7 @@ pub(crate) struct Pgoc {
     /// The .NET installation whose class library it reads.
     pub sdk_root: PathBuf,
     pub version: String,
+    pub commit: Option<String>,
     pub hash: String,
 }
 
@@ -43,7 +45,7 @@ impl Pgoc {
             .and_then(|finished| Ok(finished.successful()?))
             .with_context(|| format!("`{} --version` failed", path.display()))?;
         let version = String::from_utf8_lossy(&answer.stdout).trim().trim_start_matches("pgoc ").into();
-        Ok(Self { path, sdk_root: sdk.root().into(), version, hash })
+        Ok(Self { commit: git::commit_of_build(&path), path, sdk_root: sdk.root().into(), version, hash })
     }
 
     /// The command for one of its verbs. pgoc may run the program, to train or to count, so it starts where that does.

@@ -43,7 +43,7 @@ impl Stored {
             installation = Some(Arc::new(installed.ok().filter(is_whole).with_context(|| damaged(&baseline))?));
         }
         let hash = short_hash([serde_json::to_vec(&baseline)?]);
-        let provenance = Provenance { version: "a stored baseline".into(), hash, profiler_hash: None };
+        let provenance = Provenance { version: "a stored baseline".into(), hash, ..Provenance::default() };
         Ok(Self { baseline, provenance, limits, installation, runtime: None, homes: None })
     }
 

@@ -108,6 +108,5 @@ fn own_pgoc(toolchain: &Toolchain, sdk: &Sdk, progress: &dyn Progress) -> Result
         return toolchain.pgoc.as_deref().map(|path| Pgoc::find(Some(path), sdk)).transpose();
     };
     let (path, commit) = revision::build(repository, wanted, &Cache::find()?, progress)?;
-    let pgoc = Pgoc::find(Some(&path), sdk)?;
-    Ok(Some(Pgoc { version: format!("{} at commit {commit:.12}", pgoc.version), ..pgoc }))
+    Ok(Some(Pgoc { commit: Some(commit), ..Pgoc::find(Some(&path), sdk)? }))
 }

@@ -8,8 +8,7 @@ use pgolab_model::{SKIP_DECISIONS, Side};
 use pgolab_report::format::{count, interval, percent, plural};
 
 pub fn describe(answer: &Answer, metric: Metric) -> String {
-    let parts = [describe_difference(&answer.difference, metric), describe_finding(answer)];
-    parts.iter().chain(&answer.notes).join("\n\n") + "\n"
+    format!("{}\n\n{}", describe_difference(&answer.difference, metric), describe_finding(answer))
 }
 
 fn name(side: Side) -> &'static str {
@@ -92,5 +91,6 @@ fn describe_culprit(Culprit { decision, within }: &Culprit) -> String {
 }
 
 fn place(decision: &DecisionRecord) -> String {
-    format!("IL {} of {}", decision.il_offset, decision.source_method)
+    let line = decision.file.as_ref().zip(decision.line).map(|(file, line)| format!("{file}:{line}, "));
+    format!("{}IL {} of {}", line.unwrap_or_default(), decision.il_offset, decision.source_method)
 }

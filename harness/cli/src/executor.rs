@@ -59,6 +59,11 @@ impl Executor {
         Ok(())
     }
 
+    /// Whether this process times all of the sweep.
+    pub fn is_whole_and_local(&self) -> bool {
+        self.executor == Kind::Local && self.shard.is_none()
+    }
+
     pub fn split(&self, plan: Plan) -> Plan {
         match (self.executor, self.shard) {
             (Kind::Slurm, _) => plan.in_shards(self.shards),

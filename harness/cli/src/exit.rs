@@ -14,6 +14,7 @@ pub enum Exit {
 
 impl Exit {
     pub fn of_report(report: &Report) -> Self {
-        if report.failures().next().is_some() { Self::WrongOutputOrFailedBuild } else { Self::Pass }
+        let has_failed = report.failures().next().is_some() || report.failure_when_confirmed().is_some();
+        if has_failed { Self::WrongOutputOrFailedBuild } else { Self::Pass }
     }
 }

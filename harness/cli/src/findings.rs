@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use pgolab_model::search::Search;
-use pgolab_report::tuning::{Findings, SETTINGS, TextTable};
-use pgolab_report::{Formats, PAGE, Report};
+use pgolab_report::tuning::{Findings, SETTINGS};
+use pgolab_report::{Formats, PAGE, Report, TextTable};
 
 use crate::progress::StderrProgress;
 use crate::{output, ranking};
@@ -44,9 +43,6 @@ pub fn announce(findings @ Findings { search, confirmation }: Findings<'_>, root
     output::print(paragraphs.into_iter().flatten().chain(ranking::caveats(confirmation)).chain([places]).join("\n\n"))
 }
 
-fn table(TextTable { header, rows }: TextTable) -> Option<String> {
-    let (numbers, mut table) = (header.len() - 2, Table::new());
-    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().skip(1).take(numbers).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    (!table.is_empty()).then(|| table.trim_fmt())
+fn table(table: TextTable) -> Option<String> {
+    (!table.rows.is_empty()).then(|| table.for_terminal(1..table.header.len() - 1, usize::MAX))
 }

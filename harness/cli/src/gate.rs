@@ -14,12 +14,10 @@ use pgolab_report::gate as forms;
 
 use crate::destination::Destination;
 use crate::exit::Exit;
+use crate::output::STDOUT;
 use crate::progress::StderrProgress;
 use crate::selection::Selection;
 use crate::{output, report};
-
-/// Stands for stdout, in place of a file.
-const STDOUT: &str = "-";
 
 /// Check that a change to the knobs, the compiler, the JIT or the C# makes no benchmark wrong, larger or slower
 #[derive(clap::Args)]
@@ -184,10 +182,7 @@ impl Options {
             output::print(forms::text(outcome, self.all))?;
         }
         let texts = [forms::markdown(outcome), forms::json(outcome), forms::junit(outcome)?];
-        self.destinations().into_iter().zip(texts).try_for_each(|(path, text)| match path {
-            Some(path) if path == stdout => output::print(text),
-            Some(path) => output::save(path, text.as_bytes()),
-            None => Ok(()),
-        })
+        let mut wanted = self.destinations().into_iter().zip(texts).filter_map(|(path, text)| Some((path?, text)));
+        wanted.try_for_each(|(path, text)| output::print_or_save(path, &text))
     }
 }

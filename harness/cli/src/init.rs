@@ -15,27 +15,35 @@ use crate::output;
 static CORPORA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../corpora");
 
 const CORPORA_FOLDER: &str = "corpora";
-const MAIN_JOB: &str = "default.toml";
 const EXPERIMENT: &str = "experiment.toml";
+
+/// What a first sweep needs, besides its programs.
+const STARTER: [(&str, &str); 2] =
+    [(EXPERIMENT, include_str!("../starter/experiment.toml")), ("README.md", include_str!("../starter/README.md"))];
 
 /// What makes sense only in a checkout, or was left there by a build.
 const LEFT_OUT: [&str; 5] = ["README.md", "conformance", "results", "bin", "obj"];
 
-/// Write the built-in corpus and an experiment for `pgolab sweep`. No file is overwritten
+/// Write an experiment, a small corpus and a README for `pgolab sweep`. No file is overwritten
 #[derive(clap::Args)]
 pub struct Options {
     /// Where to write them [default: this folder]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+
+    /// Also write the rest of the built-in corpus, and its experiments
+    #[arg(long)]
+    full: bool,
 }
 
 pub fn run(options: &Options) -> Result<Exit> {
     let folder = options.folder.clone().unwrap_or_default();
-    let experiment = main_job();
     let corpus = files(&CORPORA).into_iter().map(|file| (Path::new(CORPORA_FOLDER).join(file.path()), file.contents()));
+    let is_in_experiment = |path: &Path| STARTER[0].1.contains(&format!("\"{}\"", path.display()));
+    let corpus = corpus.filter(|(path, _)| options.full || is_in_experiment(path));
 
     let (mut written, mut lines) = (0, String::new());
-    for (path, content) in corpus.chain([(EXPERIMENT.into(), experiment.as_bytes())]) {
+    for (path, content) in corpus.chain(STARTER.map(|(name, text)| (name.into(), text.as_bytes()))) {
         let path = folder.join(path);
         if path.symlink_metadata().is_err() {
             write_new(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
@@ -56,12 +64,6 @@ fn files(folder: &'static Dir<'static>) -> Vec<&'static File<'static>> {
         DirEntry::File(file) => vec![file],
     };
     wanted.flat_map(within).collect()
-}
-
-/// As it must read one folder up. Only the corpus has lines that start with a quote.
-fn main_job() -> String {
-    let text = CORPORA.get_file(MAIN_JOB).and_then(File::contents_utf8).expect("the main job is built in");
-    text.replace("\n    \"", &format!("\n    \"{CORPORA_FOLDER}/"))
 }
 
 /// A file that a full disk cut short would be kept by the next `init`, so it appears whole or not at all.

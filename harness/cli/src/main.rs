@@ -1,5 +1,6 @@
 //! The `pgolab` executable. Results go to stdout, and progress to stderr.
 
+mod activity;
 mod agreement;
 mod bisect;
 mod cache;
@@ -13,6 +14,8 @@ mod executor;
 mod exit;
 mod findings;
 mod gate;
+mod history;
+mod hotspots;
 mod init;
 mod inlines;
 mod merge;
@@ -21,6 +24,7 @@ mod progress;
 mod ranking;
 mod report;
 mod selection;
+mod stored;
 mod sweep;
 mod tune;
 mod versus;
@@ -51,6 +55,8 @@ enum Command {
     Report(report::Options),
     Diff(diff::Options),
     Bisect(bisect::Options),
+    Hotspots(hotspots::Options),
+    History(history::Options),
     Gate(Box<gate::Options>),
     Calibrate(calibrate::Options),
     Versus(versus::Options),
@@ -82,6 +88,8 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Report(options) => report::run(&options),
         Command::Diff(options) => diff::run(&options),
         Command::Bisect(options) => bisect::run(&options),
+        Command::Hotspots(options) => hotspots::run(&options),
+        Command::History(options) => history::run(&options),
         Command::Gate(options) => gate::run(&options),
         Command::Calibrate(options) => calibrate::run(&options),
         Command::Versus(options) => versus::run(&options),

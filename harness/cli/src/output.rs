@@ -5,13 +5,22 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use pgoc_contract::outputs::{self, Recognizer};
 use pgoc_contract::terminal::printable;
 use pgolab_model::Experiment;
 
+/// Stands for stdout, in place of a file.
+pub const STDOUT: &str = "-";
+
 /// Prints text for people, in which control characters are spelled out.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
     print_exactly(printable(text.as_ref()).as_bytes())
+}
+
+/// Prints each with an empty line before the next, and leaves out those that are empty.
+pub fn print_paragraphs(paragraphs: impl IntoIterator<Item = String>) -> Result<()> {
+    print(paragraphs.into_iter().filter(|it| !it.is_empty()).map(|it| format!("{}\n", it.trim_end())).join("\n"))
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
@@ -38,6 +47,10 @@ pub fn ensure_safe<'a>(
 pub fn is_json_with(content: &[u8], keys: &[&str]) -> bool {
     serde_json::from_slice::<serde_json::Value>(content)
         .is_ok_and(|json| keys.iter().all(|key| json.get(key).is_some()))
+}
+
+pub fn print_or_save(path: &Path, text: &str) -> Result<()> {
+    if path == STDOUT { print(text) } else { save(path, text.as_bytes()) }
 }
 
 pub fn save(path: &Path, result: &[u8]) -> Result<()> {

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::HumanDuration;
+use pgolab_engine::confirmation::{self, Finalists};
 use pgolab_engine::{Estimate, Plan};
 use pgolab_model::{Claim, Shard};
 use pgolab_report::format::plural;
-use pgolab_report::{Formats, Report};
+use pgolab_report::{Formats, PAGE, Report, Shortlist};
 
 use crate::destination::Destination;
 use crate::executor::Executor;
@@ -59,7 +60,7 @@ pub fn run(options: &Options) -> Result<Exit> {
     let progress = StderrProgress::new();
     let plan = Plan::prepare(experiment, options.selection.pgoc.as_deref(), &progress)?;
     if options.dry_run {
-        let estimate = plan.estimate()?;
+        let estimate = plan.estimate(&progress)?;
         let exit = if estimate.mistakes.is_empty() { Exit::Pass } else { Exit::WrongOutputOrFailedBuild };
         return output::print(describe(estimate)).map(|()| exit);
     }
@@ -69,7 +70,11 @@ pub fn run(options: &Options) -> Result<Exit> {
     if claim.folder.is_finished() {
         progress.print(&format!("{} has this sweep's results already; --fresh measures again.", out.display()));
         if Report::is_published(&claim.folder) && !options.csv {
-            return Ok(Exit::of_report(&report::announce(Report::read(&claim.folder)?, &out)?));
+            let report = Report::read(&claim.folder)?;
+            let is_confirmed = claim.folder.confirmation().is_finished() || finalists(&report).is_none();
+            if is_confirmed || !options.executor.is_whole_and_local() {
+                return report::announce(&report, &out, PAGE).map(|()| Exit::of_report(&report));
+            }
         }
     } else if claim.is_resumed {
         progress.print(&format!("Resuming the sweep in {}.", out.display()));
@@ -77,6 +82,11 @@ pub fn run(options: &Options) -> Result<Exit> {
 
     let stopped = || format!("the sweep in {} stopped, and the same command resumes it", out.display());
     options.executor.run(&plan, &claim, &progress).with_context(stopped)?;
+    if options.executor.is_whole_and_local()
+        && let Some(finalists) = finalists(&Report::read(&claim.folder)?)
+    {
+        confirmation::run(&plan, &claim.folder, &finalists, &progress).with_context(stopped)?;
+    }
     drop(progress);
     cache::keep_within_limit();
     let report = match options.executor.shard.filter(|shard| shard.count > 1) {
@@ -84,6 +94,12 @@ pub fn run(options: &Options) -> Result<Exit> {
         None => report::publish(&claim.folder, &out, options.csv),
     };
     Ok(Exit::of_report(&report.with_context(stopped)?))
+}
+
+/// There are none unless some cell seems faster than the baseline.
+fn finalists(report: &Report) -> Option<Finalists> {
+    let Shortlist { winner, runner_up, .. } = Shortlist::of(report).filter(|it| it.winner != 0)?;
+    Some(Finalists { winner, runner_up, benchmarks: Shortlist::benchmarks(report) })
 }
 
 fn summarize_shard(shard: Shard, claim: &Claim, out: &Path) -> Result<Report> {
@@ -98,14 +114,9 @@ fn summarize_shard(shard: Shard, claim: &Claim, out: &Path) -> Result<Report> {
 
 fn describe(Estimate { programs, benchmarks, builds, time, mistakes }: Estimate) -> String {
     let mistakes: Vec<_> = mistakes.iter().map(|(name, failure)| format!("{name}: {failure}\n")).collect();
-    let time = match time.map(|(least, most)| [least, most].map(|it| HumanDuration(it).to_string())) {
+    let time = match time {
         None => "No program builds and runs, so there is no estimate of the time.".into(),
-        Some([least, most]) if least == most => format!("Estimated time: {most}, with nothing cached."),
-        Some([least, most]) => {
-            format!(
-                "Estimated time: {least} to {most}, with nothing cached. It is less the more cells give equal binaries."
-            )
-        }
+        Some(time) => format!("Estimated time: about {}.", HumanDuration(time)),
     };
     format!(
         "{} in {}: {}.\n{time}\n{}",

@@ -20,6 +20,8 @@ const UNTIMED_CALLS: u64 = 32;
 pub struct Benchmark {
     pub name: String,
     pub form: Form,
+    /// BenchmarkDotNet's.
+    pub categories: Vec<String>,
     /// Why its driver was made without it.
     pub refusal: Option<Failure>,
     pub working_folder: PathBuf,
@@ -43,7 +45,7 @@ impl Form {
 
 impl Benchmark {
     pub fn new(name: String, working_folder: &Path, form: Form) -> Self {
-        Self { name, form, refusal: None, working_folder: working_folder.into() }
+        Self { name, form, categories: Vec::new(), refusal: None, working_folder: working_folder.into() }
     }
 
     pub fn is_plain_program(&self) -> bool {

@@ -126,13 +126,12 @@ fn with_advice(failure: Failure) -> Failure {
 /// Cases whose values are described alike, such as two arrays of one length, are told apart by a number.
 fn benchmarks_of(file: &CorpusFile, working_folder: &Path, cases: Vec<Case>) -> Vec<Benchmark> {
     let mut uses = HashMap::new();
-    let benchmark = |(index, Case { name, operations_per_call, repeatable, problem })| {
+    let benchmark = |(index, Case { name, operations_per_call, repeatable, categories, problem })| {
         let count = *uses.entry(String::clone(&name)).and_modify(|count| *count += 1).or_insert(1);
         let suffix = if count > 1 { format!("#{count}") } else { String::new() };
         let form = Form::Case { index, operations_per_call, repeatable };
-        let mut benchmark = Benchmark::new(format!("{}:{name}{suffix}", file.program), working_folder, form);
-        benchmark.refusal = Option::map(problem, Failure::invalid_source);
-        benchmark
+        let plain = Benchmark::new(format!("{}:{name}{suffix}", file.program), working_folder, form);
+        Benchmark { categories, refusal: Option::map(problem, Failure::invalid_source), ..plain }
     };
     cases.into_iter().enumerate().map(benchmark).collect()
 }

@@ -29,6 +29,7 @@ pub(crate) struct Case {
     pub name: String,
     pub operations_per_call: u64,
     pub repeatable: bool,
+    pub categories: Vec<String>,
     /// Why it cannot be run.
     pub problem: Option<String>,
 }

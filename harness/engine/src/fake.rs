@@ -90,12 +90,16 @@ impl Lab {
         let programs = experiment.corpus.iter().map(|file| program(&file.program)).collect();
         let (rejected, conditions, scratch) = Default::default();
         let corpus = Corpus { programs, rejected, conditions, judge: Arc::new(AlwaysRight), scratch };
+        let toolchains = Arc::new(self.toolchains(&experiment));
+        Plan::new(experiment, corpus, toolchains).unwrap()
+    }
 
-        let provenance = Provenance { version: "fake".into(), hash: "0".into(), profiler_hash: None };
+    pub fn toolchains(&self, experiment: &Experiment) -> Toolchains {
+        let provenance = Provenance { version: "fake".into(), hash: "0".into(), ..Provenance::default() };
         let backend: Box<dyn Backend> =
             Box::new(Fake { provenance, models: self.models.clone(), machine: self.machine.clone() });
         let by_name = [(experiment.default_toolchain.clone(), backend)].into();
-        Plan::new(experiment, corpus, Arc::new(Toolchains { by_name, ..Toolchains::default() })).unwrap()
+        Toolchains { by_name, ..Toolchains::default() }
     }
 }
 

@@ -9,6 +9,7 @@ use pgolab_model::gate::{Metric, Outcome, Verdict};
 use pgolab_model::search::{Fate, Search};
 use pgolab_model::{Experiment, Observations, ResultsFolder, SampleRow, Shard, Shards, Silent, Status, pairs};
 
+use crate::confirmation::{self, Finalists};
 use crate::fake::{Fault, Lab, Model};
 use crate::gate::{Calibration, Gate, calibrate};
 use crate::tune::Tune;
@@ -67,6 +68,25 @@ fn a_sweep_finds_the_true_ratios_and_times_equal_binaries_once() {
     assert_eq!(seen.samples.iter().counts_by(|row| &row.head_binary).into_values().collect_vec(), [40; 3]);
     let long_pairs = seen.long_runs.iter().counts_by(|row| &row.head_binary).into_values().map(|rows| rows / 2);
     assert_eq!(long_pairs.sorted().collect_vec(), [1, 1, 6]);
+}
+
+#[test]
+fn a_winner_is_timed_afresh_against_each_rival_and_against_defaults_that_the_grid_lacks() {
+    let lab = Lab::new(&[900.0, 1000.0, 500.0, 600.0].map(|call_ns| Model { call_ns, ..NOISY }));
+    let plan = lab.plan(lab.experiment(2, "baseline.seed = 1\ngrid.seed = [2, 3]"));
+    let (chosen_by, folder) = (run_sweep(&lab, &plan, "out").unwrap(), ResultsFolder::open(&lab.path("out")).unwrap());
+    let finalists = Finalists { winner: 1, runner_up: Some(2), benchmarks: vec!["p0".into()] };
+    lab.machine.builds.store(0, Ordering::Relaxed);
+    confirmation::run(&plan, &folder, &finalists, &Silent).unwrap();
+
+    let fresh = Observations::read(&folder.confirmation()).unwrap();
+    for (cell, truth) in [("baseline", 2.0), ("seed=3", 1.2), ("(defaults)", 1.8)] {
+        assert_near(ratio(&fresh, cell), truth);
+    }
+    assert_eq!(lab.machine.builds.load(Ordering::Relaxed), 1);
+    assert!(
+        fresh.samples.iter().all(|row| row.benchmark == "p0") && fresh.samples[0].layout != chosen_by.samples[0].layout
+    );
 }
 
 #[test]

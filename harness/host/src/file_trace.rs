@@ -23,6 +23,7 @@ use rustix::process::{WaitOptions, wait};
 use serde::{Deserialize, Serialize};
 
 use crate::process::{self, Limits};
+use crate::tracee::{Stops, resume};
 use crate::wrap;
 
 /// The command is a grandchild of ours, so that whoever waits for our child sees none of its stops.
@@ -82,14 +83,6 @@ const OPTIONS: Options = Options::PTRACE_O_TRACECLONE
     .union(Options::PTRACE_O_TRACEEXEC)
     .union(Options::PTRACE_O_TRACESYSGOOD)
     .union(Options::PTRACE_O_EXITKILL);
-
-/// The system calls at which a traced process stops.
-#[derive(Clone, Copy, PartialEq)]
-enum Stops {
-    AllCalls,
-    /// Those that its seccomp filter picks, which costs far less.
-    Filtered,
-}
 
 /// Runs a command, and adds to `uses` however it ends. The inner error is the system's refusal to let it be traced.
 pub fn trace(command: &Command, limits: Limits, uses: &mut Uses) -> Result<nix::Result<()>> {
@@ -196,14 +189,6 @@ fn follow(process: Pid, stops: Stops, uses: &mut Uses) -> io::Result<ExitStatus>
         }
         resume(thread, stops, to_deliver);
     }
-}
-
-/// `nix` cannot deliver a real-time signal, which CoreCLR sends to suspend a thread.
-#[expect(unsafe_code)]
-fn resume(thread: Pid, stops: Stops, signal: libc::c_int) {
-    let request = if stops == Stops::AllCalls { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT };
-    // SAFETY: Neither request touches our memory. It fails only if the thread was killed meanwhile.
-    unsafe { libc::ptrace(request, thread.as_raw(), 0usize, libc::c_long::from(signal)) };
 }
 
 fn note(uses: &mut Uses, path: PathBuf, how: Use, creates: bool) {

@@ -237,7 +237,8 @@ struct Group(Child, Option<Watch>);
 impl Group {
     fn leader_has_exited(&self) -> io::Result<bool> {
         let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        Ok(waitid(WaitId::Pid(Pid::from_child(&self.0)), peek)?.is_some())
+        // The stops of a child whose stack we sample are reported too.
+        Ok(waitid(WaitId::Pid(Pid::from_child(&self.0)), peek)?.is_some_and(|status| !status.trapped()))
     }
 
     fn finish(&mut self) -> io::Result<ExitStatus> {

@@ -37,6 +37,11 @@ impl ResultsFolder {
         files::write_whole(&self.finished_mark(), (serde_json::to_string(&counts)? + "\n").as_bytes())
     }
 
+    /// Opens a finished sweep to more cells.
+    pub fn mark_unfinished(&self) -> Result<()> {
+        if self.is_finished() { Ok(std::fs::remove_file(self.finished_mark())?) } else { Ok(()) }
+    }
+
     /// Refuses a finished sweep whose journal has lost rows. An unfinished one makes up for them when it is resumed.
     pub fn ensure_undamaged(&self) -> Result<()> {
         let outcome = if self.is_finished() { check(self) } else { Ok(()) };

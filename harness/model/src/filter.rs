@@ -28,11 +28,17 @@ fn plain(text: &str) -> String {
     text.to_lowercase().replace("::", ".").replace([':', '+'], ".")
 }
 
+impl From<&str> for NamePattern {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
 impl FromStr for NamePattern {
     type Err = Infallible;
 
     fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(Self(text.into()))
+        Ok(text.into())
     }
 }
 

@@ -45,6 +45,11 @@ impl ResultsFolder {
         files::names_before(".csv", &self.file(JOURNAL))
     }
 
+    /// The results of timing a sweep's winner afresh against its rivals.
+    pub fn confirmation(&self) -> Self {
+        Self { store: BuildStore::at(&self.file("confirmation")) }
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.root().join(name)
     }

@@ -4,6 +4,7 @@
 
 mod claim;
 mod completeness;
+mod counts;
 pub mod dotnet;
 mod experiment;
 mod families;
@@ -11,6 +12,7 @@ pub mod files;
 mod filter;
 mod folder;
 pub mod gate;
+pub mod history;
 mod inline_attempt;
 mod inline_dump;
 mod inline_xml;
@@ -26,11 +28,13 @@ mod progress;
 mod rows;
 pub mod search;
 mod shard;
+mod stacks;
 mod status;
 mod store;
 mod text;
 
 pub use claim::{Claim, Occupied};
+pub use counts::{CountedBuild, Counts, Place, place_of_call, place_of_site};
 pub use experiment::*;
 pub use families::Families;
 pub use files::read_text;
@@ -47,6 +51,7 @@ pub use observations::Observations;
 pub use progress::{Progress, Silent};
 pub use rows::*;
 pub use shard::{Extent, Shard, Share, default_shard_count, work_of_shard};
+pub use stacks::{Frame, Stack, StackSamples};
 pub use status::{Attempt, Failure, Status};
 pub use store::{BuildStore, Listings};
 pub use text::{nearest, short_hash};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::{Experiment, Toolchain};
+use crate::experiment::{Cell, Experiment, Toolchain};
 use crate::shard::{Extent, Share};
 use crate::{ResultsFolder, files, short_hash};
 
@@ -29,6 +29,9 @@ pub struct Manifest {
     pub extent: Extent,
     /// Where each shard ran, if shards were merged. `host` is then the first one's.
     pub origins: Vec<Origin>,
+    /// BenchmarkDotNet's categories, by the name of each benchmark that has any.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub categories: IndexMap<String, Vec<String>>,
     /// Its paths are relative to its own folder, which is not recorded.
     pub experiment: Experiment,
 }
@@ -53,19 +56,35 @@ pub struct Tools {
 }
 
 /// What a toolchain was when it was used.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provenance {
-    /// Its name and version, such as `pgoc 0.1.0`, and its commit if it has one.
+    /// Its name and version, such as `pgoc 0.1.0`.
     pub version: String,
+    /// The commit that it was built from, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// A hash of the files that generate its code.
     pub hash: String,
     /// The hash of the pgoc that makes its profiles, if that is another program.
     pub profiler_hash: Option<String>,
 }
 
+impl Provenance {
+    /// Its name, its version and its commit, in words.
+    pub fn release(&self) -> String {
+        let Self { version, commit, .. } = self;
+        commit.as_ref().map_or(version.clone(), |commit| format!("{version} at commit {commit:.12}"))
+    }
+
+    /// What shapes its results. A later commit may give the very same files.
+    pub fn identity(&self) -> (&str, &str, Option<&str>) {
+        (&self.version, &self.hash, self.profiler_hash.as_deref())
+    }
+}
+
 impl std::fmt::Display for Provenance {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ({})", self.version, self.hash)
+        write!(f, "{} ({})", self.release(), self.hash)
     }
 }
 
@@ -88,17 +107,32 @@ impl Manifest {
     ) -> Result<Self> {
         let cells = experiment.cells.iter().map(|cell| Ok((&cell.name, &cell.toolchain, cell.settings.hash()?)));
         let cells = cells.collect::<Result<Vec<_>>>()?;
+        let settings = (&experiment.measurement, &experiment.groups, cells);
+        let identity = short_hash([serde_json::to_vec(&(&tools, identities(&toolchains), settings, inputs))?]);
         Ok(Self {
             format_version: FORMAT_VERSION,
-            identity: short_hash([serde_json::to_vec(&(&tools, &toolchains, &experiment.measurement, cells, inputs))?]),
+            identity,
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             tools,
             toolchains,
             host,
             extent: Extent::Whole,
             origins: Vec::new(),
+            categories: IndexMap::new(),
             experiment: experiment.with_relative_paths(),
         })
+    }
+
+    /// Adds the cells that only another manifest has, with their toolchains.
+    pub fn add_cells_of(&mut self, other: &Self) {
+        for cell @ Cell { toolchain: name, .. } in &other.experiment.cells {
+            if self.experiment.cells.iter().any(|own| own.name == cell.name) {
+                continue;
+            }
+            self.toolchains.insert(name.clone(), other.toolchains[name].clone());
+            self.experiment.toolchains.insert(name.clone(), other.experiment.toolchains[name].clone());
+            self.experiment.cells.push(cell.clone());
+        }
     }
 
     pub fn share(&self) -> Share<'_> {
@@ -123,10 +157,11 @@ impl Manifest {
         let (one, another) = (&self.experiment, &other.experiment);
         let programs = |it: &Experiment| it.corpus.iter().map(|file| file.program.clone()).collect::<Vec<_>>();
         let parts = [
-            (self.toolchains != other.toolchains, "toolchains"),
+            (identities(&self.toolchains) != identities(&other.toolchains), "toolchains"),
             (programs(one) != programs(another), "corpora"),
             (one.filter != another.filter, "filters"),
             (one.measurement != another.measurement, "[measurement] tables"),
+            (one.groups != another.groups, "groups"),
             (one.cells != another.cells, "cells"),
         ];
         let part = parts.into_iter().find_map(|(differs, part)| differs.then_some(part));
@@ -163,10 +198,13 @@ impl Manifest {
     fn add_toolchain(&mut self) -> Result<()> {
         let Tools { pgoc, pgoc_hash, dotnet_runtime, jit_hash, .. } = self.tools.clone();
         let provenance = match jit_hash {
-            Some(hash) => {
-                Provenance { version: format!("RyuJIT on .NET {dotnet_runtime}"), hash, profiler_hash: Some(pgoc_hash) }
-            }
-            None => Provenance { version: format!("pgoc {pgoc}"), hash: pgoc_hash, profiler_hash: None },
+            Some(hash) => Provenance {
+                version: format!("RyuJIT on .NET {dotnet_runtime}"),
+                commit: None,
+                hash,
+                profiler_hash: Some(pgoc_hash),
+            },
+            None => Provenance { version: format!("pgoc {pgoc}"), hash: pgoc_hash, ..Provenance::default() },
         };
         let Experiment { default_toolchain: name, toolchains, cells, .. } = &mut self.experiment;
         self.toolchains.insert(name.clone(), provenance);
@@ -174,4 +212,8 @@ impl Manifest {
         cells.iter_mut().for_each(|cell| cell.toolchain = name.clone());
         Ok(())
     }
+}
+
+fn identities(toolchains: &IndexMap<String, Provenance>) -> Vec<impl PartialEq + Serialize> {
+    toolchains.iter().map(|(name, provenance)| (name, provenance.identity())).collect()
 }

@@ -1,7 +1,5 @@
 //! All that a journal holds, arranged for looking things up.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use indexmap::IndexMap;
 
@@ -22,7 +20,8 @@ pub struct Observations {
     pub builds: IndexMap<Key, BuildRow>,
     /// By benchmark and binary.
     pub checks: IndexMap<Key, CheckRow>,
-    counted: HashSet<Key>,
+    /// By benchmark and binary.
+    pub counts: IndexMap<Key, CountRow>,
     pub efforts: IndexMap<String, EffortRow>,
     pub samples: Vec<SampleRow>,
     pub long_runs: Vec<SampleRow>,
@@ -39,7 +38,7 @@ impl Observations {
         self.benchmarks.extend(latest(BenchmarkRow::read_all(folder)?, |row| row.benchmark.clone()));
         self.builds.extend(latest(BuildRow::read_all(folder)?, |row| key(&row.program, &row.cell)));
         self.checks.extend(latest(CheckRow::read_all(folder)?, |row| key(&row.benchmark, &row.binary)));
-        self.counted.extend(CountRow::read_all(folder)?.iter().map(|row| key(&row.benchmark, &row.binary)));
+        self.counts.extend(latest(CountRow::read_all(folder)?, |row| key(&row.benchmark, &row.binary)));
         self.efforts.extend(latest(EffortRow::read_all(folder)?, |row| row.benchmark.clone()));
         self.samples.extend(SampleRow::read_all(folder)?);
         self.long_runs.extend(LongRunRow::read_as_samples(folder)?);
@@ -60,7 +59,8 @@ impl Observations {
         Some(Failure::new(row.status, &row.detail))
     }
 
-    pub fn has_counts(&self, benchmark: &str, binary: &str) -> bool {
-        self.counted.contains(&key(benchmark, binary))
+    /// The id of a treatment's counts in the store.
+    pub fn counts(&self, benchmark: &str, binary: &str) -> Option<&str> {
+        self.counts.get(&key(benchmark, binary)).map(|row| row.counts.as_str())
     }
 }

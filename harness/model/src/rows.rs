@@ -52,7 +52,7 @@ impl BuildRow {
     }
 }
 
-/// What happened at a treatment's indirect calls. `counts` names a file, which [`crate::BuildStore::read_counts`] reads.
+/// What happened at a treatment's calls. `counts` names a file, which [`crate::BuildStore::read_counts`] reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CountRow {
     pub benchmark: String,

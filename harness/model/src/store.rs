@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use pgoc_contract::record::{BuildRecord, SiteCount};
+use pgoc_contract::record::BuildRecord;
 use tempfile::TempDir;
 
+use crate::counts::{CountedBuild, Counts};
 use crate::files::{self, write_whole};
 use crate::inlines::Inlines;
 use crate::rows::BuildRow;
@@ -22,6 +23,7 @@ const BUILDS: &str = "builds";
 /// The kinds of file in `builds`, as their extensions.
 const RECORD: &str = "json";
 const COUNTS: &str = "counts";
+const DIRECT_COUNTS: &str = "calls";
 const INLINE_XML: &str = "xml";
 const INLINE_LISTS: &str = "inlines";
 const LISTINGS: &str = "asm";
@@ -118,14 +120,24 @@ impl BuildStore {
     }
 
     /// Stores the counts of one benchmark in one binary, and gives their id.
-    pub fn add_counts(&self, counts: &[SiteCount]) -> Result<String> {
-        let json = serde_json::to_vec(counts)?;
-        let id = short_hash([&json]);
-        self.write(&id, COUNTS, &json).map(|()| id)
+    pub fn add_counts(&self, counts: &Counts) -> Result<String> {
+        let sites = serde_json::to_vec(&counts.sites)?;
+        let direct = counts.direct.as_ref().map(serde_json::to_vec).transpose()?;
+        let id = short_hash([&sites].into_iter().chain(&direct));
+        direct.map(|direct| self.write(&id, DIRECT_COUNTS, &direct)).transpose()?;
+        self.write(&id, COUNTS, &sites).map(|()| id)
     }
 
-    pub fn read_counts(&self, id: &str) -> Result<Vec<SiteCount>> {
-        Ok(serde_json::from_slice(&self.read(id, COUNTS)?)?)
+    pub fn read_counts(&self, id: &str) -> Result<Counts> {
+        let direct = self.file(id, DIRECT_COUNTS).exists().then(|| self.read(id, DIRECT_COUNTS)).transpose()?;
+        Ok(Counts {
+            sites: serde_json::from_slice(&self.read(id, COUNTS)?)?,
+            direct: direct.map(|json| serde_json::from_slice(&json)).transpose()?,
+        })
+    }
+
+    pub fn read_counted(&self, build: &str, counts: Counts) -> Result<CountedBuild> {
+        Ok(CountedBuild { record: self.read_record(build)?, inlines: self.read_inlines(build)?, counts })
     }
 
     pub(crate) fn count_ids(&self) -> Vec<String> {

@@ -1,18 +1,24 @@
-//! What the counters at indirect calls saw, by benchmark and by site.
+//! What the counters saw, by benchmark and by site.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::names::InlinePath;
-use pgoc_contract::record::SiteCount;
+use pgoc_contract::record::{DirectCall, DirectCounts, SiteCount};
 use pgolab_model::{CountRow, ResultsFolder, Row, latest};
 use polars::prelude::{Column, DataFrame};
 
 use crate::table::{TREATMENT, frame, left_join};
 
 /// A site's method, inline path and IL offset.
-pub(crate) type Place = (String, InlinePath, u32);
+type Place = (String, InlinePath, u32);
+
+pub(crate) struct BinaryCounts {
+    pub sites: HashMap<Place, SiteCount>,
+    /// Absent if the compiler counted only indirect calls.
+    pub direct: Option<DirectCounts>,
+}
 
 pub(crate) struct Counts {
     /// The totals of each benchmark in each binary.
@@ -26,7 +32,7 @@ impl Counts {
         let rows = latest(CountRow::read_all(folder)?, |row| (row.benchmark.clone(), row.binary.clone()));
         let mut totals: Vec<(_, u64, u64)> = Vec::new();
         for row in rows.values() {
-            let sites = folder.store.read_counts(&row.counts)?;
+            let sites = folder.store.read_counts(&row.counts)?.sites;
             totals.push((row, sites.iter().map(|site| site.misses).sum(), sites.iter().map(useless_guards).sum()));
         }
         let totals = frame!(for &(row, misses, useless) in totals;
@@ -45,19 +51,35 @@ impl Counts {
         Ok(rows)
     }
 
-    /// The sites that ran, summed over the binary's benchmarks. `None` if it was not counted.
-    pub fn sites(&self, folder: &ResultsFolder, binary: &str) -> Result<Option<HashMap<Place, SiteCount>>> {
+    /// What ran, summed over the binary's benchmarks. `None` if it was not counted.
+    pub fn of_binary(&self, folder: &ResultsFolder, binary: &str) -> Result<Option<BinaryCounts>> {
         let Some(stored) = self.by_binary.get(binary) else { return Ok(None) };
-        let sites: Vec<_> = stored.iter().map(|counts| folder.store.read_counts(counts)).flatten_ok().try_collect()?;
-        let by_place =
-            sites.into_iter().into_grouping_map_by(|it| (it.method.clone(), it.inline_path.clone(), it.il_offset));
-        Ok(Some(by_place.reduce(|mut total, _, site| {
+        let all: Vec<_> = stored.iter().map(|counts| folder.store.read_counts(counts)).try_collect()?;
+        let (sites, direct): (Vec<_>, Vec<_>) = all.into_iter().map(|it| (it.sites, it.direct)).unzip();
+        let by_place = sites.into_iter().flatten();
+        let by_place = by_place.into_grouping_map_by(|it| (it.method.clone(), it.inline_path.clone(), it.il_offset));
+        let sites = by_place.reduce(|mut total, _, site| {
             total.executions += site.executions;
             total.misses += site.misses;
             total.guard_hits.iter_mut().zip(site.guard_hits).for_each(|(total, hits)| *total += hits);
             total
-        })))
+        });
+        Ok(Some(BinaryCounts { sites, direct: direct.into_iter().collect::<Option<Vec<_>>>().map(add_up) }))
     }
+}
+
+fn add_up(runs: Vec<DirectCounts>) -> DirectCounts {
+    let mut total = DirectCounts::default();
+    for DirectCounts { methods, calls } in runs {
+        methods.into_iter().for_each(|(method, entries)| *total.methods.entry(method).or_default() += entries);
+        total.calls.extend(calls);
+    }
+    let key =
+        |it: &DirectCall| (it.method.clone(), it.inline_path.as_str().to_owned(), it.il_offset, it.callee.clone());
+    total.calls.sort_by_cached_key(key);
+    let sum =
+        |same: &[DirectCall]| DirectCall { executions: same.iter().map(|it| it.executions).sum(), ..same[0].clone() };
+    DirectCounts { calls: total.calls.chunk_by(|one, other| key(one) == key(other)).map(sum).collect(), ..total }
 }
 
 /// A guard is reached by whatever goes on to a later guard, or to the fallback.

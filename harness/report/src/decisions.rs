@@ -1,16 +1,16 @@
-//! What the compiler did in each distinct build: the `methods`, `sites` and `guesses` tables.
+//! What the compiler did in each distinct build: the `methods`, `sites`, `guesses` and `calls` tables.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use pgoc_contract::names::{method_hash, xml_name};
-use pgoc_contract::record::{BuildRecord, SiteCount, SiteRecord};
+use pgoc_contract::record::{BuildRecord, DirectCounts, SiteCount, SiteRecord};
 use pgolab_model::{BuildRow, Drafts, Progress, ResultsFolder, Row, Status, interrupt, latest};
 use polars::prelude::Column;
 use rayon::prelude::*;
 
-use crate::counts::{Counts, Place};
+use crate::counts::{BinaryCounts, Counts};
 use crate::inlines::{BUILDS_PER_BATCH, TreeCatalog};
 use crate::table::{Formats, LargeTable, columns, hex};
 
@@ -20,8 +20,8 @@ struct Build<'a> {
     record: BuildRecord,
     /// The id of each method's inline tree, by the method's name.
     trees: HashMap<String, String>,
-    /// The sites that ran, if its binary was counted.
-    counts: Option<HashMap<Place, SiteCount>>,
+    /// What ran, if its binary was counted.
+    counts: Option<BinaryCounts>,
 }
 
 /// Reads `folder`, and writes into `out`. It writes the `inlines` table as well, whose trees it finds on the way.
@@ -40,6 +40,7 @@ pub(crate) fn write(
     let mut methods = LargeTable::create(out, "methods", formats, no_build.methods())?;
     let mut sites = LargeTable::create(out, "sites", formats, no_build.sites())?;
     let mut guesses = LargeTable::create(out, "guesses", formats, no_build.guesses())?;
+    let mut calls = LargeTable::create(out, "calls", formats, no_build.calls())?;
     let mut catalog = TreeCatalog::default();
 
     progress.begin("Tabulating builds", distinct.len());
@@ -47,17 +48,17 @@ pub(crate) fn write(
         interrupt::check()?;
         let tabulate = |row| {
             let build = Build::read(folder, row, counts).with_context(|| format!("cannot read build {}", row.build))?;
-            Ok(([build.methods(), build.sites(), build.guesses()], build))
+            Ok(([build.methods(), build.sites(), build.guesses(), build.calls()], build))
         };
         for (columns, build) in batch.par_iter().copied().map(tabulate).collect::<Result<Vec<_>>>()? {
-            for (table, columns) in [&mut methods, &mut sites, &mut guesses].into_iter().zip(columns) {
+            for (table, columns) in [&mut methods, &mut sites, &mut guesses, &mut calls].into_iter().zip(columns) {
                 table.append(columns)?;
             }
             catalog.add(build.id, build.trees);
             progress.step();
         }
     }
-    [methods, sites, guesses].into_iter().try_for_each(LargeTable::finish)?;
+    [methods, sites, guesses, calls].into_iter().try_for_each(LargeTable::finish)?;
     catalog.write(folder, out, formats, progress)
 }
 
@@ -79,13 +80,17 @@ impl<'a> Build<'a> {
             Some((name.clone(), tree.clone()))
         };
         let trees = record.methods.iter().filter_map(|method| tree_of(&method.method)).collect();
-        Ok(Self { id, record, trees, counts: counts.sites(folder, &row.binary)? })
+        Ok(Self { id, record, trees, counts: counts.of_binary(folder, &row.binary)? })
     }
 
     /// 0 for a site that never ran, and `None` if the binary was not counted.
     fn count(&self, site: &SiteRecord, part: impl Fn(&SiteCount) -> u64) -> Option<u64> {
         let place = (site.method.clone(), site.inline_path.clone(), site.il_offset);
-        Some(self.counts.as_ref()?.get(&place).map_or(0, part))
+        Some(self.counts.as_ref()?.sites.get(&place).map_or(0, part))
+    }
+
+    fn direct_counts(&self) -> Option<&DirectCounts> {
+        self.counts.as_ref()?.direct.as_ref()
     }
 
     fn tree_of(&self, method: &str) -> Option<&str> {
@@ -102,6 +107,23 @@ impl<'a> Build<'a> {
             guards: method.guards,
             inlines: method.inlines,
             inline_tree: self.tree_of(&method.method),
+            executions: self.direct_counts().map(|it| it.methods.get(&method.method).copied().unwrap_or(0)),
+        )
+    }
+
+    fn calls(&self) -> Vec<Column> {
+        columns!(for call in self.direct_counts().map_or(&[][..], |it| &it.calls);
+            build: self.id,
+            method: call.method.as_str(),
+            inline_path: call.inline_path.as_str(),
+            il_offset: call.il_offset,
+            source_method: call.source_method.as_str(),
+            callee: call.callee.as_str(),
+            callee_hash: hex(method_hash(&call.callee)),
+            executions: call.executions,
+            inline_tree: self.tree_of(&call.method),
+            file: call.file.as_deref(),
+            line: call.line,
         )
     }
 

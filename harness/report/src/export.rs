@@ -45,10 +45,17 @@ fn hash(text: &str) -> String {
 }
 
 impl Report {
-    /// Copies the small tables, the main plots and `files`, with a note of their origin that names no path or host.
+    /// Copies the small tables, the Markdown, the main plots and `files`, with a note of their origin that names no path or host.
     pub fn export(&self, folder: &ResultsFolder, mut files: Vec<File>, to: &Path) -> Result<()> {
+        // A search has findings of its own, in place of a recommendation.
+        if files.is_empty() {
+            files.push(("report.md", self.markdown()));
+        }
         files.extend(page::plots(self)?);
-        files.push(("cells.csv", fs::read_to_string(folder.file("cells.csv")).context("cannot read cells.csv")?));
+        for table in ["cells.csv", "groups.csv"] {
+            files
+                .push((table, fs::read_to_string(folder.file(table)).with_context(|| format!("cannot read {table}"))?));
+        }
         let mut summary = Vec::new();
         table::append_csv(&mut summary, &self.summary_frame.drop("host")?, true)?;
         files.push(("summary.csv", String::from_utf8(summary)?));

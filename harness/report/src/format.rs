@@ -3,9 +3,19 @@
 use itertools::Itertools;
 use pgolab_stats::Ratio;
 
-/// A ratio as the change that it stands for.
+/// A ratio as the change that it stands for. One that rounds to nothing has no sign.
 pub fn percent(ratio: f64, decimals: usize) -> String {
-    format!("{:+.decimals$}%", (ratio - 1.0) * 100.0)
+    let signed = format!("{:+.decimals$}%", (ratio - 1.0) * 100.0);
+    if signed.contains(|digit| ('1'..='9').contains(&digit)) { signed } else { signed[1..].into() }
+}
+
+/// A ratio as a change, with its bounds.
+pub fn with_interval(ratio: Ratio) -> String {
+    format!(
+        "{} ({})",
+        percent(ratio.estimate, 1),
+        if ratio == Ratio::ONE { "same code".into() } else { interval(ratio) }
+    )
 }
 
 /// The bounds of a ratio, as changes.
@@ -32,6 +42,11 @@ pub fn plural(number: usize, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_change_has_no_sign() {
+        assert_eq!([0.99999, 1.0, 1.00001, 0.9999].map(|it| percent(it, 2)), ["0.00%", "0.00%", "0.00%", "-0.01%"]);
+    }
 
     #[test]
     fn thousands_are_separated() {

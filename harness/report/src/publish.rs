@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::Result;
 use pgolab_model::{Drafts, Extent, Manifest, Observations, Progress, ResultsFolder, files};
 
+use crate::context::{describe_host, describe_toolchains};
 use crate::counts::Counts;
 use crate::report::Report;
 use crate::samples::Timings;
@@ -33,29 +34,40 @@ impl Report {
         let manifest = Manifest::read(folder)?;
         let seen = Observations::read(folder)?;
         let (timings, counts) = (Timings::new(&seen.samples, &seen.long_runs)?, Counts::read(folder)?);
-        let (mut summary, experiment) = (summary::rows(&seen, &manifest, &timings)?, manifest.experiment);
-        let summary_frame = summary::complete(&mut summary, &experiment, &timings, &counts)?;
+        let (mut summary, groups) = summary::rows(&seen, &manifest, &timings)?;
+        let summary_frame = summary::complete(&mut summary, &manifest.experiment, &timings, &counts)?;
         if let Some((out, ..)) = output {
             table::write_csv(out, "summary", &summary_frame)?;
         }
+        let origin = vec![
+            format!("Toolchain: {}", describe_toolchains(&manifest)),
+            format!("Host: {}.", describe_host(&manifest)),
+        ];
+        let report =
+            Self { experiment: manifest.experiment, summary, summary_frame, groups, origin, ..Self::default() };
         if matches!(manifest.extent, Extent::Shard { shard, .. } if shard.count > 1) {
-            return Ok(Self { experiment, summary, summary_frame, ..Self::default() });
+            return Ok(report);
         }
-        let cells = cells::rank(&experiment, &summary);
+        let report = Self { confirmation: Self::read_confirmation(folder)?, ..report.ranked() };
         if let Some((out, formats, progress)) = output {
-            table::write_csv(out, "cells", &cells::frame(&experiment, &cells)?)?;
+            let Self { experiment, cells, groups, .. } = &report;
+            table::write_csv(out, "cells", &cells::frame(experiment, cells, groups)?)?;
+            table::write_csv(out, "groups", &cells::frame_by_group(experiment, cells, groups)?)?;
             LargeTable::create(out, "samples", formats, timings.samples.columns().to_vec())?.finish()?;
             LargeTable::create(out, "long_runs", formats, timings.long_runs.columns().to_vec())?.finish()?;
             decisions::write(folder, out, formats, &counts, progress)?;
         }
-
-        let baselines = summary.iter().filter(|row| row.is_baseline());
-        let controls = baselines.filter_map(|row| timings.pairs((&row.benchmark, row.binary()?))?.ratio()).collect();
-        Ok(Self { experiment, summary, summary_frame, cells, controls })
+        Ok(report)
     }
 
-    pub fn write_page(&self, folder: &ResultsFolder) -> Result<()> {
-        files::write_whole(&folder.file(PAGE), page::html(folder, self, None)?.as_bytes())
+    fn read_confirmation(folder: &ResultsFolder) -> Result<Option<Box<Self>>> {
+        let own = Some(folder.confirmation()).filter(ResultsFolder::is_finished);
+        own.map(|own| own.ensure_undamaged().and_then(|()| Self::read(&own)).map(Box::new)).transpose()
+    }
+
+    /// `name` is [`PAGE`], unless the report has been given another baseline or a filter.
+    pub fn write_page(&self, folder: &ResultsFolder, name: &str) -> Result<()> {
+        files::write_whole(&folder.file(name), page::html(folder, self, None)?.as_bytes())
     }
 
     /// Whether the folder has its page and all its tables.

@@ -5,7 +5,7 @@ use pgolab_model::{Experiment, Status};
 use pgolab_stats::Ratio;
 use polars::prelude::DataFrame;
 
-use crate::cells::{CellRow, CellStatus};
+use crate::cells::{self, CellRow, CellStatus};
 use crate::format::{interval, percent, plural};
 use crate::summary::SummaryRow;
 
@@ -17,11 +17,57 @@ pub struct Report {
     pub(crate) summary_frame: DataFrame,
     /// Best first.
     pub cells: Vec<CellRow>,
-    /// For each benchmark, the baseline timed against itself.
-    pub controls: Vec<Ratio>,
+    /// The groups that have a usable benchmark. The first one decides.
+    pub groups: Vec<String>,
+    /// The lines on its toolchains and its host, and on any way in which it is narrowed.
+    pub(crate) origin: Vec<String>,
+    /// The winner's fresh pairs, as a report whose baseline is the winner.
+    pub(crate) confirmation: Option<Box<Report>>,
 }
 
 impl Report {
+    /// Ranks the cells from the summary.
+    pub(crate) fn ranked(mut self) -> Self {
+        let usable = self.summary.iter().filter(|row| row.status.is_usable());
+        self.groups.retain(|group| usable.clone().any(|row| row.group == *group));
+        Self { cells: cells::rank(&self.experiment, &self.summary, &self.groups), ..self }
+    }
+
+    /// The rows of each benchmark, in the order of the cells.
+    pub(crate) fn by_benchmark(&self) -> impl Iterator<Item = &[SummaryRow]> + Clone {
+        self.summary.chunk_by(|one, other| one.benchmark == other.benchmark)
+    }
+
+    /// As [`Self::by_benchmark`], for those of a group that work in the baseline.
+    pub(crate) fn in_group(&self, group: usize) -> impl Iterator<Item = &[SummaryRow]> + Clone {
+        self.by_benchmark()
+            .filter(move |rows| Some(&rows[0].group) == self.groups.get(group) && rows[0].status.is_usable())
+    }
+
+    /// The lines that open every form of the report: its toolchains, its host and its corpus.
+    pub fn context(&self) -> Vec<String> {
+        let programs = plural(self.summary.iter().map(|row| &row.program).dedup().count(), "program");
+        let corpus = format!("Corpus: {} in {programs}.", plural(self.by_benchmark().count(), "benchmark"));
+        let sizes =
+            self.groups.iter().enumerate().map(|(place, name)| format!("{name} has {}", self.in_group(place).count()));
+        let groups = match &self.groups[..] {
+            [first, _, ..] => format!(" Of the groups, {}; {first} decides.", sizes.format(", ")),
+            _ => String::new(),
+        };
+        self.origin.iter().cloned().chain([corpus + &groups]).collect()
+    }
+
+    /// The first failure of one of the sweep's own cells in the confirmation.
+    pub fn failure_when_confirmed(&self) -> Option<(&str, &SummaryRow)> {
+        let fresh = self.confirmation.as_ref()?;
+        let is_new = |row: &&SummaryRow| {
+            row.status != Status::BaselineFailed && self.failures().all(|it| it.benchmark != row.benchmark)
+        };
+        let mut named =
+            fresh.failures().filter(is_new).map(|row| (fresh.experiment.cells[row.cell].name.as_str(), row));
+        named.find(|(name, _)| self.experiment.cells.iter().any(|cell| cell.name == *name))
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &SummaryRow> + Clone {
         self.summary.iter().filter(|row| !row.status.is_usable())
     }
@@ -63,14 +109,15 @@ impl Report {
 
     /// Sentences on the baseline timed against itself, if it was.
     pub fn control(&self) -> Option<String> {
-        let mean = Ratio::geometric_mean(&self.controls)?;
-        let false_alarms = self.controls.iter().filter(|control| !control.covers(1.0)).count();
+        let controls = self.by_benchmark().filter_map(|rows| rows[0].control).collect_vec();
+        let mean = Ratio::geometric_mean(&controls)?;
+        let false_alarms = controls.iter().filter(|control| !control.covers(1.0)).count();
         Some(format!(
             "the baseline against itself measured {} ({}).\n\
              It seemed to differ on {false_alarms} of {} benchmarks, where chance gives 1 in 20.",
             percent(mean.estimate, 1),
             interval(mean),
-            self.controls.len(),
+            controls.len(),
         ))
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use pgolab_model::{BenchmarkRow, BuildRow, CheckRow, Experiment, Manifest, Observations, Status};
-use pgolab_stats::Ratio;
+use pgolab_model::{BenchmarkRow, BuildRow, CheckRow, Experiment, Manifest, Member, Observations, Status};
+use pgolab_stats::{Pairs, Ratio};
 use polars::prelude::{DataFrame, PolarsResult};
 
 use crate::counts::Counts;
@@ -16,6 +16,7 @@ use crate::table::{cell_columns, columns, frame};
 pub struct SummaryRow {
     pub benchmark: String,
     pub program: String,
+    pub group: String,
     /// Its place in the experiment's list.
     pub cell: usize,
     pub status: Status,
@@ -25,6 +26,14 @@ pub struct SummaryRow {
     pub size_ratio: Option<f64>,
     /// Absent too if the binary is not the baseline's, and ran in too few pairs.
     pub time_ratio: Option<Ratio>,
+    /// Against the binary that it was timed with. That is the baseline's, unless the report has been given another.
+    pub(crate) measured: Option<Ratio>,
+    /// The baseline that it was timed with, against itself.
+    pub(crate) control: Option<Ratio>,
+    /// How many short pairs each of its benchmark's binaries got.
+    pub(crate) pairs: u32,
+    /// The id of its counts in the store.
+    pub(crate) counts: Option<String>,
     pub alloc_bytes: Option<f64>,
     pub hit_rate: Option<f64>,
     pub first_result_ns: Option<f64>,
@@ -59,22 +68,49 @@ impl SummaryRow {
             self.from_long_runs = self.time_ratio.map(|_| pairs.disagree());
             self.host = self.time_ratio.map(|_| timings.hosts(treatment).join(" "));
         }
+        self.measured = self.time_ratio;
+        self.control = timings.pairs((treatment.0, &base.binary)).and_then(Pairs::ratio);
         Ok(())
+    }
+
+    /// Its time over that of the same benchmark in another cell. Equal binaries share their samples, so no noise comes
+    /// between them.
+    pub(crate) fn time_over(&self, other: &Self) -> Option<Ratio> {
+        let [own, others] = [self.measured?, other.measured?];
+        Some(if self.binary() == other.binary() { Ratio::ONE } else { own.over(others) })
     }
 }
 
-/// The rows with their statuses and ratios, in the order of the corpus, then of its benchmarks, then of the cells.
-pub(crate) fn rows(seen: &Observations, manifest: &Manifest, timings: &Timings<'_>) -> Result<Vec<SummaryRow>> {
+/// The rows with their statuses and ratios, in the order of the corpus, then of its benchmarks, then of the cells. The
+/// names of their groups follow, in order.
+pub(crate) fn rows(
+    seen: &Observations,
+    manifest: &Manifest,
+    timings: &Timings<'_>,
+) -> Result<(Vec<SummaryRow>, Vec<String>)> {
     let by_program = seen.benchmarks.values().into_group_map_by(|benchmark| &benchmark.program);
 
     let (experiment, share, mut rows) = (&manifest.experiment, manifest.share(), Vec::new());
-    for &benchmark in experiment.corpus.iter().filter_map(|file| by_program.get(&file.program)).flatten() {
-        let first_call_ratio = seen.efforts.get(&benchmark.benchmark).and_then(|effort| effort.first_call_ratio);
+    let benchmarks = experiment.corpus.iter().filter_map(|file| by_program.get(&file.program)).flatten().collect_vec();
+    let members = benchmarks.iter().map(|BenchmarkRow { benchmark, program, .. }| Member {
+        benchmark,
+        program,
+        categories: manifest.categories.get(benchmark).map_or(&[], Vec::as_slice),
+    });
+    let (groups, order) = experiment.groups.sort(&members.collect_vec());
+    for (benchmark, group) in benchmarks.into_iter().zip(groups) {
+        let effort = seen.efforts.get(&benchmark.benchmark).cloned().unwrap_or_default();
         let mut in_cells = Vec::new();
         for (index, cell) in experiment.cells.iter().enumerate().filter(|it| share.has(&benchmark.benchmark, it.1)) {
             let build = seen.build(&benchmark.program, &cell.name);
             let check = build.and_then(|build| seen.check(&benchmark.benchmark, &build.binary));
-            in_cells.push(SummaryRow { first_call_ratio, ..outcome(benchmark, index, build, check) });
+            in_cells.push(SummaryRow {
+                group: group.clone(),
+                first_call_ratio: effort.first_call_ratio,
+                pairs: effort.pairs,
+                counts: build.and_then(|build| seen.counts(&benchmark.benchmark, &build.binary)).map(String::from),
+                ..outcome(benchmark, index, build, check)
+            });
         }
         let baseline = in_cells[0].clone();
         for row in in_cells.iter_mut().filter(|row| row.status.is_usable()) {
@@ -87,7 +123,7 @@ pub(crate) fn rows(seen: &Observations, manifest: &Manifest, timings: &Timings<'
         }
         rows.append(&mut in_cells);
     }
-    Ok(rows)
+    Ok((rows, order))
 }
 
 /// The row's status is that of the first stage to fail, or else the benchmark's, which is `ok` or `unchecked`.
@@ -149,6 +185,7 @@ pub(crate) fn complete(
             from_long_runs: row.from_long_runs,
             first_call_ratio: row.first_call_ratio,
             toolchain: experiment.cells[row.cell].toolchain.as_str(),
+            group: row.group.as_str(),
             program: row.program.as_str(),
             build: row.build.as_ref().map(|build| build.build.as_str()),
             binary: row.binary(),

@@ -15,10 +15,10 @@ use polars::prelude::{Column, DataFrame};
 
 use crate::format::{interval, percent, plural};
 use crate::page;
-pub use crate::page::TextTable;
 use crate::publish::PAGE;
 use crate::report::Report;
 use crate::table::{append_csv, columns};
+use crate::text_table::TextTable;
 
 pub const SETTINGS: &str = "settings.toml";
 const TRIALS: &str = "trials.csv";

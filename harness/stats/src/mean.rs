@@ -24,7 +24,7 @@ const MOST_DEVIATION: f64 = 0.2;
 const NORMAL_SCALE: f64 = 1.4826;
 
 /// Every timing of one head against one base.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Pairs {
     pub short: Vec<Pair>,
     pub long: Vec<Pair>,

@@ -9,7 +9,7 @@ pub(crate) const TAIL: f64 = 0.025;
 pub const MIN_PAIRS: u32 = 6;
 
 /// Two positive timings, taken back to back.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Pair {
     pub base: f64,
     pub head: f64,
@@ -25,7 +25,12 @@ pub struct Ratio {
 
 impl Ratio {
     /// The ratio of a thing to itself, which needs no measuring.
-    pub const ONE: Self = Self { estimate: 1.0, low: 1.0, high: 1.0 };
+    pub const ONE: Self = Self::exactly(1.0);
+
+    /// A ratio of counts, which has no noise.
+    pub const fn exactly(ratio: f64) -> Self {
+        Self { estimate: ratio, low: ratio, high: ratio }
+    }
 
     /// The Hodges-Lehmann estimate of the pairs' log ratios, with the signed-rank interval. It asks only that their
     /// noise be symmetric, which running the two sides in random order sees to, and it shrugs off the heavy tails of a

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use pgoc_contract::record::{BatchJob, SiteCount};
+use pgoc_contract::record::{BatchJob, DirectCounts, SiteCount};
 
 use crate::program::{Binary, Program, in_repository, pgoc, scratch, stdout, text};
 
@@ -27,7 +27,7 @@ fn a_file_of_benchmarks_gets_a_driver_and_is_counted_as_in_a_sweep() {
         [Params(0, 1)] public int Step;
         [Benchmark] public int Apply() => steps[Step](start); }"#;
     let folder = scratch();
-    let [source, counts] = ["sums.cs", "counts.json"].map(|name| folder.path().join(name));
+    let [source, counts, calls] = ["sums.cs", "counts.json", "calls.json"].map(|name| folder.path().join(name));
     fs::write(&source, SOURCE).unwrap();
     fs::write(folder.path().join("start.txt"), "21").unwrap();
 
@@ -37,7 +37,15 @@ fn a_file_of_benchmarks_gets_a_driver_and_is_counted_as_in_a_sweep() {
     assert!(stdout(binary.command().args(["check", "1"]).current_dir(&folder)).starts_with("returned 42 "));
     assert!(binary.sites_in("Sums:Apply").iter().any(|site| site.guesses.iter().filter(|it| it.guarded).count() == 2));
 
-    stdout(pgoc(["count", "--set", "profile=none", "--set", "inline_policy=none", "-o"]).args([&counts, &source]));
+    stdout(
+        pgoc(["count", "--set", "profile=none", "--set", "inline_policy=none", "-o"])
+            .args([&counts, &source])
+            .arg("--calls")
+            .arg(&calls),
+    );
+    let direct: DirectCounts = serde_json::from_slice(&fs::read(calls).unwrap()).unwrap();
+    let of_apply = direct.calls.iter().filter(|call| call.callee.starts_with("Sums:Apply"));
+    assert_eq!([of_apply.map(|call| call.executions).sum(), direct.methods["Sums:Apply():int:this"]], [2 * 33; 2]);
     let sites: Vec<SiteCount> = serde_json::from_slice(&fs::read(counts).unwrap()).unwrap();
     assert_eq!(sites.iter().find(|site| site.method.starts_with("Sums:Apply")).unwrap().executions, 2 * 33);
 }
@@ -64,7 +72,10 @@ fn the_record_agrees_with_the_listing_and_the_xml() {
 #[test]
 fn the_knob_page_is_what_the_table_gives() {
     let page = fs::read_to_string(in_repository("docs/reference/knobs.md")).unwrap();
-    assert!(page == stdout(&mut pgoc(["knobs", "--markdown"])), "run `pgoc knobs --markdown > docs/reference/knobs.md`");
+    assert!(
+        page == stdout(&mut pgoc(["knobs", "--markdown"])),
+        "run `pgoc knobs --markdown > docs/reference/knobs.md`"
+    );
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn sites_and_inlines_have_their_file_and_line() {
     for (subject, comment) in [("delegate call at IL", "delegate call"), ("Program:Inner(int):int [", "call of Inner")]
     {
         let line = explanation.lines().find(|line| line.contains(subject)).unwrap();
-        assert!(line.ends_with(&format!(" in {}", place(comment))), "{line}");
+        assert!(line.contains(&format!(" in {}", place(comment))), "{line}");
     }
 }
 

@@ -77,8 +77,8 @@ impl IndirectCall {
 }
 
 impl Optimized {
-    pub fn inline_path(&self, site: &IndirectCall) -> InlinePath {
-        let steps = self.log.path(site.key.0.map(|it| it as usize)).collect_vec().into_iter().rev();
+    pub fn inline_path(&self, (inline, _): SiteKey) -> InlinePath {
+        let steps = self.log.path(inline.map(|it| it as usize)).collect_vec().into_iter().rev();
         steps.fold(InlinePath::default(), |path, step| {
             let hash = |attempt: &Attempt| method_hash(attempt.callee.full_name());
             let at_site =
@@ -91,8 +91,8 @@ impl Optimized {
     }
 
     /// The method whose IL holds the call.
-    pub fn source_method(&self, site: &IndirectCall) -> Method {
-        self.log.caller(site.key.0.map(|it| it as usize))
+    pub fn source_method(&self, (inline, _): SiteKey) -> Method {
+        self.log.caller(inline.map(|it| it as usize))
     }
 
     pub fn decision_records(&self) -> impl Iterator<Item = DecisionRecord> {
@@ -100,8 +100,10 @@ impl Optimized {
             id: decision.id,
             kind: decision.id.kind(),
             root: self.method.to_string(),
-            source_method: self.log.caller(decision.site.0.map(|it| it as usize)).to_string(),
+            source_method: self.source_method(decision.site).to_string(),
             il_offset: decision.site.1,
+            file: self.source_line(decision.site).map(|it| it.file.into()),
+            line: self.source_line(decision.site).map(|it| it.line),
             target: describe_target(decision.target),
             reason: decision.motive.to_string(),
             within: decision.within,
@@ -109,8 +111,8 @@ impl Optimized {
         })
     }
 
-    pub fn source_line(&self, site: &IndirectCall) -> Option<SourceLine> {
-        self.source_method(site).source_line(site.key.1)
+    pub fn source_line(&self, site: SiteKey) -> Option<SourceLine> {
+        self.source_method(site).source_line(site.1)
     }
 
     pub fn site_records(&self) -> impl Iterator<Item = SiteRecord> {
@@ -125,11 +127,11 @@ impl Optimized {
             move |it: &Guess| GuessRecord { guarded: false, skipped: Some(SkipReason::SkipDecisions), ..guess(it) };
         self.sites.iter().map(move |site| SiteRecord {
             method: self.method.to_string(),
-            inline_path: self.inline_path(site),
-            source_method: self.source_method(site).to_string(),
+            inline_path: self.inline_path(site.key),
+            source_method: self.source_method(site.key).to_string(),
             il_offset: site.key.1,
-            file: self.source_line(site).map(|it| it.file.into()),
-            line: self.source_line(site).map(|it| it.line),
+            file: self.source_line(site.key).map(|it| it.file.into()),
+            line: self.source_line(site.key).map(|it| it.line),
             kind: site.kind(),
             callee: site.callee.to_string(),
             candidates: site.profile.candidates.len() as u32,

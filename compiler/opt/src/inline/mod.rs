@@ -146,7 +146,7 @@ impl Inliner<'_> {
         while self.knobs.conditional_moves && select::run(&mut root.body) {
             root.settle_after("conditional moves");
         }
-        root.count_misses();
+        root.count_calls();
         let Root { mut body, log, sites, guards, questions, decider, .. } = root;
         zeroing::run(&mut body);
         observer.after("zeroing", &body);
@@ -329,16 +329,23 @@ impl Root<'_> {
         Some(self.body.create(Op::Count(address), None))
     }
 
-    fn count_misses(&mut self) {
-        if self.variant.counters.is_none() {
+    /// Counts the method's entries and the calls that are left. It comes last, so that it sways no decision.
+    fn count_calls(&mut self) {
+        let Some(counters) = self.variant.counters.filter(|it| it.instrumentation == Instrumentation::Sites) else {
             return;
+        };
+        for Location { block, call: value, unprotected, .. } in self.locate(|_| true) {
+            let call = self.body.op(value).as_call().expect("only calls are listed");
+            let event = match call.callee {
+                Callee::Direct(callee) => SiteEvent::Call(callee.original()),
+                _ if Dispatch::of(call).is_some() => SiteEvent::Miss,
+                _ => continue,
+            };
+            let count = self.counter(call.site, event);
+            insert_before(&mut self.body, (block, value), unprotected.unwrap_or(block), count.as_slice());
         }
-        for Location { block, call, unprotected, .. } in self.locate(|call| Dispatch::of(call).is_some()) {
-            let site = self.body.op(call).as_call().expect("only calls are listed").site;
-            if let Some(count) = self.counter(site, SiteEvent::Miss) {
-                insert_before(&mut self.body, (block, call), unprotected.unwrap_or(block), &[count]);
-            }
-        }
+        let count = self.body.create(Op::Count(counters.address(Counter::Entry(self.log.root))), None);
+        self.body.blocks[Body::ENTRY].operations.insert(0, count);
     }
 
     fn log_attempt(&mut self, site: Site, callee: Method, judgement: Judgement) -> u32 {

@@ -6,11 +6,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_contract::Mode;
 use pgoc_contract::decision::{CallCount, DecisionRecord};
-use pgoc_contract::record::{BatchJob, SiteCount, TableCheck};
+use pgoc_contract::record::TableCheck;
 use pgoc_sdk::Sdk;
 use pgolab_corpus::{Conditions, Program, Workload};
 use pgolab_host::{Cache, Key, Limits};
-use pgolab_model::{Attempt, BuildRow, BuildStore, Failure, Measurement, Progress, Provenance, Settings, files};
+use pgolab_model::{
+    Attempt, BuildRow, BuildStore, Counts, Failure, Measurement, Progress, Provenance, Settings, files,
+};
 
 use super::importer::Importer;
 use super::jobs::{Job, Jobs, Outputs};
@@ -18,7 +20,7 @@ use super::{counts, decisions};
 use crate::backend::{Backend, Capabilities, CountJob};
 use crate::executable::Executable;
 use crate::launcher::Launcher;
-use crate::pgoc::{Pgoc, read_output};
+use crate::pgoc::Pgoc;
 use crate::{build_cache, tiers};
 
 pub(crate) struct Native {
@@ -37,6 +39,7 @@ impl Native {
         Ok(Self {
             provenance: Provenance {
                 version: format!("pgoc {}", pgoc.version),
+                commit: pgoc.commit.clone(),
                 hash: pgoc.hash.clone(),
                 profiler_hash: None,
             },
@@ -149,7 +152,7 @@ impl Backend for Native {
         workload: &Workload<'_>,
         wanted: &[CountJob<'_>],
         progress: &dyn Progress,
-    ) -> Result<Vec<Attempt<Vec<Vec<SiteCount>>>>> {
+    ) -> Result<Vec<Attempt<Vec<Counts>>>> {
         let jobs = wanted
             .iter()
             .map(|it| Job { settings: it.settings, runs: Some(counts::runs(&it.benchmarks)) })
@@ -157,9 +160,8 @@ impl Backend for Native {
         let most_runs = jobs.iter().flat_map(|job| &job.runs).map(Vec::len).max().unwrap_or(0);
         let runner =
             Jobs { pgoc: &self.pgoc, workload, limits: self.limits_with_runs(most_runs), scratch: files::scratch()? };
-        let read = |(job, outputs): (&CountJob<'_>, Attempt<Outputs>)| {
-            Ok(counts::own_work(&job.benchmarks, read_output(&outputs?.folder.join(BatchJob::COUNTS))?))
-        };
+        let read =
+            |(job, outputs): (&CountJob<'_>, Attempt<Outputs>)| counts::own_work(&job.benchmarks, &outputs?.folder);
         Ok(wanted.iter().zip(runner.run(&jobs, progress)?).map(read).collect())
     }
 }

@@ -43,7 +43,8 @@ impl Jobs<'_> {
     /// then made by itself, so that the failure is laid to its own job.
     pub fn run(&self, jobs: &[Job<'_>], progress: &dyn Progress) -> Result<Vec<Attempt<Outputs>>> {
         let folders = (0..jobs.len()).map(|position| self.scratch.path().join(position.to_string())).collect_vec();
-        if jobs.len() > 1
+        // Only a batch counts direct calls without being asked, which an earlier revision of pgoc would refuse.
+        if (jobs.len() > 1 || jobs.iter().any(|job| job.runs.is_some()))
             && let Err(failure) = Failure::contain(self.run_batch(jobs, &folders))?
             && failure.as_unsupported().is_none()
         {
@@ -79,6 +80,7 @@ impl Jobs<'_> {
         let mut command = self.command(verb, job.settings, std::slice::from_ref(job))?;
         if let Some(runs) = &job.runs {
             command.arg("--runs").arg(self.input("runs.json", runs)?).arg("-o").arg(folder.join(BatchJob::COUNTS));
+            command.arg("--calls").arg(folder.join(BatchJob::CALLS));
         } else {
             command.arg("-o").arg(folder.join(BatchJob::BINARY)).arg("--record").arg(folder.join(BatchJob::RECORD));
             command.arg("--inline-xml").arg(folder.join(BatchJob::INLINE_XML));

@@ -66,7 +66,7 @@ impl NativeAot {
         let package = recipe.tools.iter().rev().nth(1).unwrap_or_default().display();
         let version = format!("NativeAOT {package}{}", if ilc.is_some() { " with its own ilc" } else { "" });
         let hash = hash_of(own_tools.as_ref().map_or(&recipe.tools, TempDir::path), &recipe)?;
-        let provenance = Provenance { version, hash, profiler_hash: Some(pgoc.hash.clone()) };
+        let provenance = Provenance { version, commit: None, hash, profiler_hash: Some(pgoc.hash.clone()) };
         Ok(Self { recipe, own_tools, provenance, pgoc, cache, limits: Limits::of_build(measurement), homes: None })
     }
 

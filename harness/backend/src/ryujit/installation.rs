@@ -67,13 +67,13 @@ impl Installation {
     }
 
     /// The version and the commit that the JIT's build stamped on it, if it did.
-    pub fn jit_version(&self) -> Result<Option<String>> {
+    pub fn jit_version(&self) -> Result<Option<(String, Option<String>)>> {
         const STAMP: &[u8] = b"@(#)Version ";
         let bytes = files::read(&self.framework.join(Toolchain::JIT))?;
         let stamp = bytes.split(|&byte| byte == 0).find_map(|text| str::from_utf8(text.strip_prefix(STAMP)?).ok());
         Ok(stamp.map(|stamp| match stamp.split_once(" @Commit: ") {
-            Some((version, commit)) => format!("{version} at commit {commit:.12}"),
-            None => stamp.into(),
+            Some((version, commit)) => (version.into(), Some(commit.trim().into())),
+            None => (stamp.into(), None),
         }))
     }
 }

@@ -58,9 +58,15 @@ struct Builds<'a> {
 impl RyuJit {
     pub fn new(pgoc: Pgoc, sdk: &Sdk, folder: Option<&Path>, measurement: &Measurement) -> Result<Self> {
         let installation = Arc::new(Installation::new(sdk, folder)?);
-        let version = installation.jit_version()?.map_or("RyuJIT".into(), |version| format!("RyuJIT {version}"));
+        let (version, commit) = installation.jit_version()?.unzip();
+        let (version, commit) = (version.map_or("RyuJIT".into(), |it| format!("RyuJIT {it}")), commit.flatten());
         Ok(Self {
-            provenance: Provenance { version, hash: installation.hash()?, profiler_hash: Some(pgoc.hash.clone()) },
+            provenance: Provenance {
+                version,
+                commit,
+                hash: installation.hash()?,
+                profiler_hash: Some(pgoc.hash.clone()),
+            },
             // A profile is keyed by hashes of IL, so it must be made from the class library that will run.
             pgoc: Pgoc { sdk_root: installation.root.clone(), ..pgoc },
             installation,

@@ -4,11 +4,11 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
 
 use crate::lab::{Lab, Outcome, PLAIN};
+use crate::repository::commit_compiler;
 
 const SHOP: &str = "using BenchmarkDotNet.Attributes;
     public class Shop {
@@ -153,34 +153,11 @@ fn a_wrong_or_unbuildable_head_fails_whatever_else_is_waived() {
     }
 }
 
-/// The repository's `pgoc` is a few lines around the real one, with another default in its first commit.
 #[test]
 fn a_revision_is_built_from_git_once() {
-    let real = Path::new(env!("CARGO_BIN_EXE_pgolab")).with_file_name("pgoc");
-    let source = |extra: &str| {
-        format!(
-            r#"use std::os::unix::process::CommandExt;
-            fn main() {{
-                let mut arguments: Vec<_> = std::env::args().skip(1).collect();
-                if arguments[0] == "build" {{ arguments.push("--set={extra}".into()); }}
-                panic!("{{}}", std::process::Command::new({real:?}).args(arguments).exec());
-            }}"#
-        )
-    };
-    let mut lab = Lab::new("corpus = 'Plain.cs'", "")
-        .with_file("Plain.cs", PLAIN)
-        .with_file("Cargo.toml", "[package]\nname = 'pgoc'\nversion = '0.1.0'\nedition = '2024'\n[workspace]")
-        .with_file("Cargo.lock", "version = 4\n\n[[package]]\nname = \"pgoc\"\nversion = \"0.1.0\"\n");
-    let git = |lab: &Lab, arguments: &str| {
-        let identity = "-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false";
-        let mut git = Command::new("git");
-        Outcome::of(git.args(identity.split(' ')).args(arguments.split(' ')).current_dir(lab.path(""))).exited_with(0);
-    };
-    git(&lab, "init");
+    let lab = Lab::new("corpus = 'Plain.cs'", "").with_file("Plain.cs", PLAIN);
     for setting in ["inline_always_il=100", "seed=1"] {
-        lab = lab.with_file("src/main.rs", &source(setting));
-        git(&lab, "add .");
-        git(&lab, "commit -m next");
+        commit_compiler(&lab, setting);
     }
 
     let against = |revision| {

@@ -19,14 +19,18 @@ fn built(program: &str) -> PathBuf {
 }
 
 #[test]
-fn init_writes_the_main_job_and_every_other_experiment() {
+fn init_writes_a_small_experiment_with_the_defaults_and_then_all_the_rest() {
     let lab = Lab::new("", "");
-    lab.run(&["init", "new folder"]).exited_with(0);
+    assert!(lab.run(&["init", "new folder"]).exited_with(0).stdout.starts_with("Wrote 5 files"));
+    lab.run(&["init", "new folder", "--full"]).exited_with(0);
+    for name in ["experiment.toml", "corpora/default.toml", "corpora/nativeaot.toml"] {
+        let experiment = Experiment::load(&lab.path("new folder").join(name), None).unwrap();
+        assert!(experiment.cells.contains(&experiment.defaults_beside(&experiment.cells[1]).unwrap()), "{name}");
+    }
     let described = |path: PathBuf| {
         let Experiment { corpus, cells, measurement, .. } = Experiment::load(&path, None).unwrap();
         (corpus.iter().map(|file| fs::read(&file.path).unwrap()).collect_vec(), cells, measurement)
     };
-    assert!(described(lab.path("new folder/experiment.toml")) == described(in_checkout("corpora/default.toml")));
     assert!(described(lab.path("new folder/corpora/full.toml")) == described(in_checkout("corpora/full.toml")));
 }
 
@@ -35,9 +39,9 @@ fn init_overwrites_nothing() {
     let mine = "corpora/linq/sales_report.cs";
     let lab = Lab::new("", "").with_file("experiment.toml", "mine").with_file(mine, "mine");
     symlink("../elsewhere", lab.path("corpora/full.toml")).unwrap();
-    let first = lab.run(&["init"]).exited_with(0).stdout;
+    let first = lab.run(&["init", "--full"]).exited_with(0).stdout;
     assert!(first.contains("Kept experiment.toml") && first.matches("Kept").count() == 3, "{first}");
-    assert!(lab.run(&["init"]).exited_with(0).stdout.contains("Wrote 0 files"));
+    assert!(lab.run(&["init", "--full"]).exited_with(0).stdout.contains("Wrote 0 files"));
     assert_eq!(["experiment.toml", mine].map(|name| fs::read_to_string(lab.path(name)).unwrap()), ["mine"; 2]);
     assert!(lab.path("corpora/linq/text_search.cs").is_file() && !lab.path("elsewhere").exists());
     assert!(lab.run(&["init", "experiment.toml"]).exited_with(2).stderr.contains("cannot write experiment.toml/"));
@@ -57,7 +61,7 @@ fn the_release_archive_sweeps_and_completes_by_itself() {
         done
         COMP_WORDS=(pgolab sweep --exe) COMP_CWORD=2; _pgolab pgolab --exe sweep; echo "${COMPREPLY[@]}"
         COMP_WORDS=(pgoc dis) COMP_CWORD=1; _pgoc pgoc dis pgoc; echo "${COMPREPLY[@]}"
-        mkdir empty; cd empty; pgolab init >&2
+        mkdir empty; cd empty; pgolab init --full >&2
         printf 'corpus = "corpora/delegates/wrong_guess.cs"\nmeasurement.pairs = 6' > one.toml
         pgolab sweep one.toml"#;
     let mut bash = Command::new("bash");

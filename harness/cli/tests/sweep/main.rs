@@ -1,5 +1,6 @@
 //! `pgolab sweep` from end to end, with the real SDK and the real `pgoc`, which must have been built beside it.
 
+mod activity;
 mod benchmarks;
 mod bisect;
 mod channel;
@@ -13,6 +14,9 @@ mod feed;
 mod first_release;
 mod forms;
 mod gate;
+mod groups;
+mod history;
+mod hotspots;
 mod inlines;
 mod installed;
 mod lab;
@@ -22,6 +26,7 @@ mod overwriting;
 mod own_benchmarks;
 mod projects;
 mod reports;
+mod repository;
 mod results;
 mod resume;
 mod ryujit;

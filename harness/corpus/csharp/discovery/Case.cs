@@ -10,6 +10,9 @@ record Case(Type Class, MethodInfo Method, Value[] Parameters, Value[] Arguments
 
     public int OperationsPerCall { get; init; } = 1;
 
+    /// <summary>Those of its method, and then those of its class.</summary>
+    public string[] Categories { get; init; } = [];
+
     /// <summary>The setup and cleanup methods that it has, by the names of their attributes.</summary>
     public Dictionary<string, MethodInfo> Hooks { get; init; } = [];
 

@@ -98,6 +98,7 @@ class Finder(Request request, Steps steps)
         Case common = new(type, method, [], [])
         {
             OperationsPerCall = method.Find("Benchmark")!.Get<int?>("OperationsPerInvoke") ?? 1,
+            Categories = [.. Categories(method), .. Categories(type)],
         };
         if (common.OperationsPerCall < 1)
             throw new InvalidBenchmarkException(method, "must have an OperationsPerInvoke of 1 or more");
@@ -112,6 +113,9 @@ class Finder(Request request, Steps steps)
             ? common with { Arguments = arguments }
             : common with { Problem = $"{common.Name} is given {arguments.Length} arguments, but takes {wanted}" });
     }
+
+    static IEnumerable<string> Categories(MemberInfo member) =>
+        member.All("BenchmarkCategory").SelectMany(it => it.Get<string[]>("Categories") ?? []).Where(it => !string.IsNullOrWhiteSpace(it));
 
     /// <summary>
     /// The setup or cleanup method. One that targets this benchmark displaces one that targets all, and a derived

@@ -60,6 +60,7 @@ static JsonObject Entry(Case benchmark) => new()
     ["name"] = benchmark.Name,
     ["operations_per_call"] = benchmark.OperationsPerCall,
     ["repeatable"] = benchmark.IsRepeatable,
+    ["categories"] = new JsonArray([.. benchmark.Categories.Select(it => JsonValue.Create(it.Trim()))]),
     ["problem"] = benchmark.Problem,
 };
 

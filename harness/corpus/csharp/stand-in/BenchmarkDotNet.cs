@@ -115,7 +115,11 @@ namespace BenchmarkDotNet.Attributes
     public class WarmupCountAttribute(int warmupCount) : IgnoredAttribute;
     public class IterationCountAttribute(int targetIterationCount) : IgnoredAttribute;
 
-    public class BenchmarkCategoryAttribute(params string[] categories) : IgnoredAttribute;
+    public class BenchmarkCategoryAttribute(params string[] categories) : IgnoredAttribute
+    {
+        public virtual string[] Categories { get; } = categories;
+    }
+
     public class GroupBenchmarksByAttribute(params BenchmarkLogicalGroupRule[] rules) : IgnoredAttribute;
     public class OrdererAttribute(SummaryOrderPolicy summaryOrderPolicy = default) : IgnoredAttribute;
     public class HideColumnsAttribute(params string[] names) : IgnoredAttribute;

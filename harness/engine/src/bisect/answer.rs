@@ -9,7 +9,6 @@ use super::share::Share;
 pub struct Answer {
     pub difference: Difference,
     pub finding: Finding,
-    pub notes: Vec<String>,
 }
 
 pub enum Difference {

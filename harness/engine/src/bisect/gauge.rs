@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use pgolab_backend::Placement;
 use pgolab_host::InstructionCounter;
 use pgolab_model::gate::Metric;
@@ -12,11 +12,9 @@ use pgolab_stats::gate::{Judgement, Verdict};
 
 use super::answer::Difference;
 use super::share::Share;
-use super::trials::Trial;
 use crate::gate::{Purpose, SequentialSchedule};
-use crate::pipeline::Pipeline;
-use crate::timing::schedule::Schedule;
-use crate::timing::{FixedSchedule, Treatment};
+use crate::rebuild::{CheckedBuild, Rebuilt};
+use crate::timing::FixedSchedule;
 
 /// The least gap in time that is searched.
 const LEAST_TIME_GAP: f64 = 0.02;
@@ -31,11 +29,9 @@ const CONFIRMING_PAIRS: u32 = 80;
 const LEAST_CONFIRMED_SHARE: f64 = 0.4;
 
 pub(super) struct Gauge<'a> {
-    pipeline: &'a Pipeline<'a>,
+    rebuilt: &'a Rebuilt<'a>,
     metric: Metric,
     counter: Option<&'a InstructionCounter>,
-    /// The builds of the base and of the head.
-    cells: [Trial; 2],
     /// By binary.
     counts: HashMap<String, f64>,
     /// Each timing has a seed of its own, and so layouts of its own.
@@ -55,29 +51,18 @@ pub(super) fn other_than(side: Side) -> Side {
 }
 
 impl<'a> Gauge<'a> {
-    pub fn new(
-        pipeline: &'a Pipeline<'a>,
-        metric: Metric,
-        counter: Option<&'a InstructionCounter>,
-        cells: [Trial; 2],
-    ) -> Self {
-        Self {
-            pipeline,
-            metric,
-            counter,
-            cells,
-            counts: HashMap::new(),
-            seed: pipeline.plan.experiment.measurement.seed,
-        }
+    pub fn new(rebuilt: &'a Rebuilt<'a>, metric: Metric, counter: Option<&'a InstructionCounter>) -> Self {
+        let seed = rebuilt.pipeline.plan.experiment.measurement.seed;
+        Self { rebuilt, metric, counter, counts: HashMap::new(), seed }
     }
 
-    fn cell(&self, side: Side) -> Trial {
-        self.cells[side as usize].clone()
+    fn cell(&self, side: Side) -> CheckedBuild {
+        self.rebuilt.builds[side as usize].clone()
     }
 
     /// There is no gap unless it is large enough to search.
     pub fn compare_cells(&mut self) -> Result<(Difference, Option<Gap>)> {
-        let [base, head] = self.cells.clone();
+        let [base, head] = [Side::Base, Side::Head].map(|side| self.cell(side));
         let gap = |worse| Gap { worse, slowdown: 0.0 };
         if base.row.binary == head.row.binary {
             return Ok((Difference::SameBinary, None));
@@ -101,7 +86,7 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    fn compare_times(&mut self, base: &Trial, head: &Trial) -> Result<(Difference, Option<Gap>)> {
+    fn compare_times(&mut self, base: &CheckedBuild, head: &CheckedBuild) -> Result<(Difference, Option<Gap>)> {
         let (mut judgement, mut ratio) = self.test(base, head, LEAST_TIME_GAP)?;
         let mut worse = Side::Head;
         if judgement.estimate * (1.0 + LEAST_TIME_GAP) <= 1.0 {
@@ -113,7 +98,7 @@ impl<'a> Gauge<'a> {
     }
 
     /// Whether a trial of `side` has come `goal` of the way to the other cell, as a fraction.
-    pub fn closes(&mut self, gap: Gap, goal: f64, side: Side, trial: &Trial) -> Result<bool> {
+    pub fn closes(&mut self, gap: Gap, goal: f64, side: Side, trial: &CheckedBuild) -> Result<bool> {
         let (own, other) = (self.cell(side), self.cell(other_than(side)));
         if trial.row.binary == own.row.binary {
             return Ok(false);
@@ -130,20 +115,20 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    pub fn share_of_counts(&mut self, side: Side, trial: &Trial) -> Result<Share> {
+    pub fn share_of_counts(&mut self, side: Side, trial: &CheckedBuild) -> Result<Share> {
         let (own, other) = (self.cell(side), self.cell(other_than(side)));
         Ok(Share::of_counts(self.count(&own)?, self.count(trial)?, self.count(&other)?))
     }
 
     /// Times a trial against both cells afresh. Gives nothing if that does not bear the search out.
-    pub fn share_of_time(&mut self, gap: Gap, side: Side, trial: &Trial) -> Result<Option<Share>> {
+    pub fn share_of_time(&mut self, gap: Gap, side: Side, trial: &CheckedBuild) -> Result<Option<Share>> {
         let (slower, faster) = (self.cell(gap.worse), self.cell(other_than(gap.worse)));
         let (upper, lower) = (self.ratio(trial, &slower)?, self.ratio(&faster, trial)?);
         let share = if side == gap.worse { Share::of_times(upper, lower) } else { Share::of_times(lower, upper) };
         Ok(share.filter(|share| share.estimate >= LEAST_CONFIRMED_SHARE))
     }
 
-    fn count(&mut self, trial: &Trial) -> Result<f64> {
+    fn count(&mut self, trial: &CheckedBuild) -> Result<f64> {
         if let Some(&known) = self.counts.get(&trial.row.binary) {
             return Ok(known);
         }
@@ -162,34 +147,21 @@ impl<'a> Gauge<'a> {
     }
 
     /// The gate's sequential test of whether `head` is slower by the margin.
-    fn test(&mut self, base: &Trial, head: &Trial, margin: f64) -> Result<(Judgement, Ratio)> {
-        let (experiment, seed) = (&self.pipeline.plan.experiment, self.next_seed());
+    fn test(&mut self, base: &CheckedBuild, head: &CheckedBuild, margin: f64) -> Result<(Judgement, Ratio)> {
+        let (experiment, seed) = (&self.rebuilt.pipeline.plan.experiment, self.next_seed());
         let mut schedule = SequentialSchedule::new(experiment, Purpose::Time, seed).with_margin(margin);
-        let (treatment, ratio) = self.time(base, head, &mut schedule)?;
+        let (treatment, ratio) = self.rebuilt.time([base, head], &mut schedule)?;
         Ok((schedule.assess(&[treatment]).benchmarks[0], ratio))
     }
 
     /// The time of `head` over that of `base`, from a fixed number of pairs.
-    fn ratio(&mut self, base: &Trial, head: &Trial) -> Result<Ratio> {
+    fn ratio(&mut self, base: &CheckedBuild, head: &CheckedBuild) -> Result<Ratio> {
         if base.row.binary == head.row.binary {
             return Ok(Ratio::ONE);
         }
-        let mut measurement: Measurement = self.pipeline.plan.experiment.measurement.clone();
+        let mut measurement: Measurement = self.rebuilt.pipeline.plan.experiment.measurement.clone();
         (measurement.pairs, measurement.seed) = (Some(CONFIRMING_PAIRS), self.next_seed());
-        Ok(self.time(base, head, &mut FixedSchedule::new(&measurement))?.1)
-    }
-
-    fn time(&self, base: &Trial, head: &Trial, schedule: &mut dyn Schedule) -> Result<(Treatment, Ratio)> {
-        let program = &self.pipeline.subjects[0].program.name;
-        let mut treatments = [Treatment::new(program, base.verified()?.clone(), head.verified()?.clone())];
-        self.pipeline.timer()?.run(&mut treatments, schedule)?;
-        let [treatment] = treatments;
-        if let Some((side, failure)) = &treatment.failure {
-            bail!("{} failed while it was timed: {failure}", [base, head][*side as usize].row.cell);
-        }
-        ensure!(treatment.is_being_timed(), "{} cannot be timed", treatment.name());
-        let ratio = treatment.pairs.ratio().context("too few pairs were timed")?;
-        Ok((treatment, ratio))
+        Ok(self.rebuilt.time([base, head], &mut FixedSchedule::new(&measurement))?.1)
     }
 
     fn next_seed(&mut self) -> u64 {

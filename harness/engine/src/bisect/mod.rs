@@ -12,6 +12,6 @@ mod suspects;
 mod trials;
 
 pub use answer::{Answer, Culprit, Difference, Finding};
-pub use run::Bisection;
+pub use run::bisect;
 pub use search::MOST_CULPRITS;
 pub use share::Share;

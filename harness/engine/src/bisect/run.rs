@@ -1,22 +1,19 @@
 //! A bisection from start to end.
 
-use std::path::Path;
-
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use pgoc_contract::decision::DecisionId;
 use pgoc_contract::{Knob, Mode};
 use pgolab_host::InstructionCounter;
 use pgolab_model::gate::Metric;
-use pgolab_model::{Experiment, Failure, Progress, SKIP_DECISIONS, Side, Silent, files};
+use pgolab_model::{Experiment, Failure, Progress, SKIP_DECISIONS, Side};
 
 use super::answer::{Answer, Culprit, Finding};
 use super::gauge::{Gap, Gauge, other_than};
 use super::search::{Found, find_culprits};
 use super::suspects::{self, Coverage, Other};
-use super::trials::{Trial, Trials};
-use crate::Plan;
-use crate::pipeline::Pipeline;
+use super::trials::Trials;
+use crate::rebuild::{Noted, Rebuild};
 
 /// The share of the gap that culprits must account for.
 const GOAL: f64 = 0.5;
@@ -27,72 +24,34 @@ const FIRST_GOAL_OF_COUNTS: f64 = 0.9;
 /// A search that noise has misled is made this many times in all.
 const MOST_SEARCHES: usize = 2;
 
-pub struct Bisection<'a> {
-    /// Its two cells are the base and the head.
-    pub experiment: Experiment,
-    pub program: &'a str,
-    pub benchmark: &'a str,
-    pub metric: Metric,
-    /// The binaries that the results have for the base and for the head.
-    pub stored_binaries: [Option<String>; 2],
-}
-
-impl Bisection<'_> {
-    /// All that it builds and times goes in a scratch folder. `pgoc` takes the place of the installed compiler.
-    pub fn run(self, pgoc: Option<&Path>, progress: &dyn Progress) -> Result<Answer> {
-        self.ensure_possible()?;
-        let counter = (self.metric == Metric::Instructions).then(InstructionCounter::find).transpose()?;
-        let (plan, scratch) = (Plan::of_program(self.experiment, self.program, pgoc, progress)?, files::scratch()?);
-        if let Some((name, failure)) = plan.corpus.rejected.first() {
-            return Err(anyhow!("{name}: {failure}"));
-        }
-        let claim = plan.claim(scratch.path())?.map_err(|reason| anyhow!("the scratch folder {reason}"))?;
-        let pipeline = Pipeline::build_and_check(&plan, &claim.folder, &Silent)?;
-
-        let gone = || format!("{} no longer has the benchmark {}", self.program, self.benchmark);
-        let subject = pipeline.subjects.first().with_context(gone)?;
-        let case = subject.cases.iter().find(|case| case.benchmark.name == self.benchmark).with_context(gone)?;
-        let reference = case.reference.clone().with_context(|| format!("{} has no right result", self.benchmark))?;
-        let trial_of = |side: Side| -> Result<Trial> {
-            let cell = format!("`{}`", plan.experiment.cells[side as usize].name);
-            let build = subject.builds[&(side as usize)].clone().with_context(|| format!("cannot build {cell}"))?;
-            Ok(Trial {
-                row: pgolab_model::BuildRow { cell, ..build.row },
-                check: case.checks[&(side as usize)].clone(),
-            })
-        };
-        let cells = [trial_of(Side::Base)?, trial_of(Side::Head)?];
-        let is_changed =
-            |(cell, stored): &(&Trial, &Option<String>)| stored.as_ref().is_some_and(|it| *it != cell.row.binary);
-        let changed = cells.iter().zip(&self.stored_binaries).filter(is_changed).map(|(cell, _)| {
-            format!("{} now gives another binary than the stored one. This answer is about the new one.", cell.row.cell)
-        });
-        let notes = changed.collect();
-
-        let mut gauge = Gauge::new(&pipeline, self.metric, counter.as_ref(), cells);
+/// The two cells of `rebuild` are the base and the head.
+pub fn bisect(rebuild: Rebuild<'_>, metric: Metric, progress: &dyn Progress) -> Result<Noted<Answer>> {
+    ensure_possible(&rebuild.experiment)?;
+    let counter = (metric == Metric::Instructions).then(InstructionCounter::find).transpose()?;
+    rebuild.ask(progress, |rebuilt| {
+        let mut gauge = Gauge::new(rebuilt, metric, counter.as_ref());
         progress.tell("Comparing the two cells.");
         let (difference, gap) = gauge.compare_cells()?;
-        let Some(gap) = gap else { return Ok(Answer { difference, finding: Finding::Nothing, notes }) };
-        let trials = Trials { pipeline: &pipeline, workload: subject.workload(), reference };
-        let finding = Inquiry { trials, gauge, gap, metric: self.metric, progress }.explain_gap()?;
-        Ok(Answer { difference, finding, notes })
-    }
+        let Some(gap) = gap else { return Ok(Answer { difference, finding: Finding::Nothing }) };
+        let finding = Inquiry { trials: Trials(rebuilt), gauge, gap, metric, progress }.explain_gap()?;
+        Ok(Answer { difference, finding })
+    })
+}
 
-    fn ensure_possible(&self) -> Result<()> {
-        let backends = Knob::find(SKIP_DECISIONS)?.backends;
-        for cell in &self.experiment.cells {
-            let (name, toolchain) = (&cell.name, &self.experiment.toolchains[&cell.toolchain]);
-            ensure!(
-                backends.contains(&toolchain.backend),
-                "`{name}` is on the {} back end, which cannot skip single decisions; only {} can",
-                toolchain.backend,
-                backends.iter().join(", ")
-            );
-            ensure!(toolchain.baseline.is_none(), "`{name}` is a stored baseline, which cannot be built again");
-            ensure!(cell.settings.knobs().mode == Mode::Aot, "`{name}` decides as it runs; bisect needs mode=aot");
-        }
-        Ok(())
+fn ensure_possible(experiment: &Experiment) -> Result<()> {
+    let backends = Knob::find(SKIP_DECISIONS)?.backends;
+    for cell in &experiment.cells {
+        let (name, toolchain) = (&cell.name, &experiment.toolchains[&cell.toolchain]);
+        ensure!(
+            backends.contains(&toolchain.backend),
+            "`{name}` is on the {} back end, which cannot skip single decisions; only {} can",
+            toolchain.backend,
+            backends.iter().join(", ")
+        );
+        ensure!(toolchain.baseline.is_none(), "`{name}` is a stored baseline, which cannot be built again");
+        ensure!(cell.settings.knobs().mode == Mode::Aot, "`{name}` decides as it runs; bisect needs mode=aot");
     }
+    Ok(())
 }
 
 /// The search for the cause of a gap that is known to be there.

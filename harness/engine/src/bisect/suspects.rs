@@ -121,6 +121,8 @@ mod tests {
                 root: root.into(),
                 source_method: caller.into(),
                 il_offset: 0,
+                file: None,
+                line: None,
                 target: callee.into(),
                 reason: String::new(),
                 within: within.replace(id),

@@ -1,4 +1,4 @@
-//! The phase that counts guard hits and misses. A treatment that cannot be counted is timed all the same.
+//! The phase that counts calls, guard hits and misses. A treatment that cannot be counted is timed all the same.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -41,7 +41,7 @@ fn uncounted<'a>(plan: &'a Plan, subject: &'a Subject<'a>, recorder: &Recorder<'
         let is_due = |case: &&Case<'_>| {
             let is_timed = case.checks.get(&0).is_some_and(Result::is_ok)
                 && case.checks.values().flatten().any(|verified| verified.binary == *binary);
-            is_timed && !recorder.earlier.has_counts(&case.benchmark.name, binary)
+            is_timed && recorder.earlier.counts(&case.benchmark.name, binary).is_none()
         };
         Uncounted { binary, cell: &plan.experiment.cells[place], cases: subject.cases.iter().filter(is_due).collect() }
     };

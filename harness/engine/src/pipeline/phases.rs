@@ -13,7 +13,7 @@ use super::subject::{Build, ByCell, Case, Subject};
 use super::{building, counting};
 use crate::Plan;
 use crate::recorder::Recorder;
-use crate::timing::{Timer, Verified};
+use crate::timing::{Timer, Treatment, Verified};
 
 pub(crate) struct Pipeline<'a> {
     pub plan: &'a Plan,
@@ -41,6 +41,12 @@ impl<'a> Pipeline<'a> {
 
     pub fn count_calls(&self) -> Result<()> {
         counting::count_all(self.plan, &self.subjects, &self.folder.store, &self.recorder)
+    }
+
+    /// The treatments of some benchmarks, without their controls.
+    pub fn differing_treatments(&self, benchmarks: &[String]) -> Vec<Treatment> {
+        let is_wanted = |it: &Treatment| !it.is_same_code() && benchmarks.iter().any(|name| name == it.name());
+        self.subjects.iter().flat_map(Subject::treatments).filter(is_wanted).collect()
     }
 
     pub fn timer(&self) -> Result<Timer<'_>> {

@@ -62,6 +62,11 @@ pub(crate) fn cost_of(treatment: &Treatment, settings: &Measurement) -> Result<D
     Ok(2 * (sample.cost * pair_count(alone, &sample, settings) + long_runs.unwrap_or_default()))
 }
 
+/// About how long the survey for a benchmark's rare costs takes.
+pub(crate) fn cost_of_survey(treatment: &Treatment, settings: &Measurement) -> Duration {
+    long_run_length(treatment, settings).map_or(Duration::ZERO, |length| length.least * SURVEY_FACTORS[1] / 2)
+}
+
 /// About how long a class benchmark's survey and long runs take, if it has so many binaries.
 pub(crate) fn cost_of_long_runs(settings: &Measurement, binaries: u32) -> Duration {
     settings.long_run_time(LONG_RUN).unwrap_or_default() * (SURVEY_FACTORS[1] / 2 + 2 * USUAL_LONG_PAIRS * binaries)

@@ -12,6 +12,8 @@ use crate::gate::{GateSettings, Margin};
 #[serde(deny_unknown_fields)]
 pub(super) struct ExperimentFile {
     pub corpus: Spanned<Value>,
+    #[serde(default)]
+    pub groups: AxisTable,
     pub backend: Option<Spanned<String>>,
     pub runtime: Option<Spanned<String>>,
     #[serde(default)]

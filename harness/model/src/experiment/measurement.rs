@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use pgolab_stats::MIN_PAIRS;
 use serde::{Deserialize, Serialize};
 
-const MAX_PAIRS: u32 = 1000;
+pub const MAX_PAIRS: u32 = 1000;
 const USUAL_SAMPLE_MS: f64 = 6.0;
 const MAX_LONG_RUN_MS: f64 = 600_000.0;
 const DAY_IN_SECONDS: f64 = 86_400.0;

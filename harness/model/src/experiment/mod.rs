@@ -5,6 +5,7 @@ mod cell;
 mod corpus;
 mod file;
 mod grid;
+mod groups;
 mod measurement;
 mod range;
 mod resolved;
@@ -17,7 +18,8 @@ mod tuning;
 
 pub use cell::{Assignments, Cell, SKIP_DECISIONS, Settings, TOOLCHAIN};
 pub use corpus::{CorpusFile, is_program};
-pub use measurement::Measurement;
+pub use groups::{Groups, Member};
+pub use measurement::{MAX_PAIRS, Measurement};
 pub use resolved::Experiment;
 pub use space::Values;
 pub use toolchain::Toolchain;

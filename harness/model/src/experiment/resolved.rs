@@ -14,6 +14,7 @@ use super::cell::{Cell, PROFILE, TOOLCHAIN};
 use super::corpus::{self, CorpusFile};
 use super::file::{ExperimentFile, Source, one_or_many};
 use super::grid;
+use super::groups::Groups;
 use super::measurement::Measurement;
 use super::scope::{Scope, named_toolchains};
 use super::toolchain::{self, Toolchain};
@@ -25,6 +26,12 @@ const DEFAULT: &str = include_str!("../../../../corpora/default.toml");
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
+    /// That of its file, or of its first program if it has none.
+    #[serde(default)]
+    pub name: String,
+    /// Its folder as seen from the working folder, if it lies within that.
+    #[serde(default)]
+    pub home: PathBuf,
     /// The toolchain of a cell that names none.
     #[serde(rename = "backend")]
     pub default_toolchain: String,
@@ -32,6 +39,8 @@ pub struct Experiment {
     #[serde(default)]
     pub toolchains: IndexMap<String, Toolchain>,
     pub corpus: Vec<CorpusFile>,
+    #[serde(default)]
+    pub groups: Groups,
     /// The baseline comes first.
     pub cells: Vec<Cell>,
     pub measurement: Measurement,
@@ -56,7 +65,14 @@ impl Experiment {
             let file: ExperimentFile = toml::from_str(&text)?;
             let experiment = Self::without_corpus(source, &file, folder, backend)?;
             let corpus = source.at(&file.corpus, |patterns| corpus::resolve(folder, one_or_many(patterns)))?;
-            anyhow::Ok(Self { corpus, ..experiment })
+            let home = folder.strip_prefix(env::current_dir()?).unwrap_or(Path::new("")).into();
+            anyhow::Ok(Self {
+                name: name_of(path),
+                home,
+                corpus,
+                groups: Groups::read(source, &file.groups)?,
+                ..experiment
+            })
         };
         parse().with_context(|| path.display().to_string())
     }
@@ -68,7 +84,8 @@ impl Experiment {
             |path: &PathBuf| path.to_str().map(Value::from).with_context(|| format!("{} is not UTF-8", path.display()));
         let corpus = corpus::resolve(&folder, &paths.iter().map(pattern).collect::<Result<Vec<_>>>()?)?;
         let experiment = Self::without_corpus(Source(DEFAULT), &toml::from_str(DEFAULT)?, &folder, backend)?;
-        Ok(Self { corpus, tuning: Tuning::built_in(experiment.scope(Source(""), &folder))?, ..experiment })
+        let tuning = Tuning::built_in(experiment.scope(Source(""), &folder))?;
+        Ok(Self { name: name_of(&paths[0]), corpus, tuning, ..experiment })
     }
 
     fn without_corpus(
@@ -117,9 +134,9 @@ impl Experiment {
         self.scope(Source(""), &env::current_dir()?).parse_cell(name, texts)
     }
 
-    /// Puts a gate's base and head in place of its cells. Either may be stored and meet another JIT later, so it is
+    /// Puts a gate's base and head, or a history's points, in place of its cells. Any may be stored and meet another JIT later, so it is
     /// enough that the file has two.
-    pub fn with_sides(mut self, sides: [Cell; 2]) -> Self {
+    pub fn with_sides(mut self, sides: impl Into<Vec<Cell>>) -> Self {
         self.cells = sides.into();
         let jits = self.toolchains.values().filter(|it| it.backend.is_runtime() && it.baseline.is_none());
         if jits.map(|toolchain| &toolchain.runtime).unique().count() > 1 {
@@ -161,6 +178,22 @@ impl Experiment {
         iter::once(TOOLCHAIN).chain(given.sorted_by_key(position)).filter(varies).collect()
     }
 
+    /// A cell with each setting on which the cells differ at its default. It is one of the experiment's own, if that has
+    /// such a cell. There is none if the settings that remain need one that is gone.
+    pub fn defaults_beside(&self, cell: &Cell) -> Option<Cell> {
+        let (varying, mut given) = (self.varying_axes(), cell.settings.given().clone());
+        given.retain(|axis, _| !varying.contains(&axis.as_str()));
+        // No cell of a file has such a name.
+        let wanted = Cell { name: "(defaults)".into(), toolchain: cell.toolchain.clone(), settings: given.into() };
+        let is_alike = |own: &&Cell| {
+            own.toolchain == wanted.toolchain
+                && own.settings.knobs() == wanted.settings.knobs()
+                && own.settings.for_runtime().eq(wanted.settings.for_runtime())
+        };
+        let own = [cell].into_iter().chain(&self.cells).find(is_alike).cloned();
+        own.or(wanted.ensure_one_source().is_ok().then_some(wanted))
+    }
+
     /// The experiment as it is stored, with paths that start from its folder.
     pub(crate) fn with_relative_paths(&self) -> Self {
         self.with_paths(|path| relative(path, &self.folder))
@@ -180,6 +213,10 @@ impl Experiment {
         changed.cells.iter_mut().for_each(|cell| cell.settings.change_paths(&change));
         changed
     }
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
 fn relative(path: &Path, folder: &Path) -> PathBuf {

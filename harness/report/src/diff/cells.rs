@@ -25,12 +25,7 @@ pub struct ProgramBuilds {
 impl CellPair {
     pub fn find(folder: &ResultsFolder, base: &str, head: Option<&str>) -> Result<Self> {
         let Manifest { experiment, toolchains, .. } = Manifest::read(folder)?;
-        let head = match (head, &experiment.cells[..]) {
-            (Some(wanted), _) => find_cell(&experiment, wanted)?,
-            (None, [_, only]) => only,
-            (None, _) => bail!("these results have more than two cells, so name one with --head"),
-        };
-        let cells = [find_cell(&experiment, base)?, head];
+        let cells = find_cells(&experiment, base, head)?;
         let toolchains = cells.map(|cell| format!("{}, {}", cell.toolchain, toolchains[&cell.toolchain]));
         let [base, head] = cells.map(|cell| cell.name.clone());
         let rows = BuildRow::read_all(folder)?;
@@ -45,6 +40,16 @@ impl CellPair {
         let programs = experiment.corpus.iter().map(|file| &file.program);
         let programs = programs.map(|name| ProgramBuilds { program: name.clone(), builds: builds(name) }).collect();
         Ok(Self { base, head, toolchains, programs })
+    }
+}
+
+/// The base and the head. Of two cells, the head need not be named.
+pub fn find_cells<'a>(experiment: &'a Experiment, base: &str, head: Option<&str>) -> Result<[&'a Cell; 2]> {
+    let base = find_cell(experiment, base)?;
+    match (head, &experiment.cells[..]) {
+        (Some(wanted), _) => Ok([base, find_cell(experiment, wanted)?]),
+        (None, [first, second]) => Ok([base, if base == second { first } else { second }]),
+        (None, _) => bail!("these results have more than two cells, so name one with --head"),
     }
 }
 

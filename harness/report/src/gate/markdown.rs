@@ -5,6 +5,7 @@ use pgolab_model::gate::{Check, Outcome, Verdict};
 
 use super::{COLUMNS, grown_methods, notable, remark, row, tally};
 use crate::format::signed_count;
+use crate::markup::{cell, code, folded, line};
 
 pub fn markdown(outcome: &Outcome) -> String {
     let notable = notable(outcome);
@@ -25,10 +26,7 @@ pub fn markdown(outcome: &Outcome) -> String {
         } else {
             format!("| bytes | program | method that grew |\n|--:|---|---|\n{grown}")
         },
-        format!(
-            "<details><summary>Every check</summary>\n\n{}\n\n</details>\n",
-            table(&outcome.checks.iter().collect_vec())
-        ),
+        folded("Every check", &table(&outcome.checks.iter().collect_vec())) + "\n",
     ];
     paragraphs.iter().filter(|paragraph| !paragraph.is_empty()).join("\n\n")
 }
@@ -46,21 +44,4 @@ fn table(checks: &[&Check]) -> String {
         [] => String::new(),
         _ => format!("{}\n|---|---|--:|--:|--:|--:|---|\n{}", line(COLUMNS), checks.iter().map(of_check).join("\n")),
     }
-}
-
-fn line(cells: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    format!("| {} |", cells.into_iter().join(" | "))
-}
-
-/// A code span is the one place where no text becomes markup, a link or a mention.
-fn code(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run + 1);
-    let room = if longest_run > 0 { " " } else { "" };
-    format!("{fence}{room}{}{room}{fence}", text.replace(char::is_control, " "))
-}
-
-/// A table's cells are split before its code spans are read.
-fn cell(text: &str) -> String {
-    code(text).replace('|', "\\|")
 }

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::builds::Changes;
-use super::scale::{Scale, Tick};
+use super::methods::Changes;
 use crate::cells::CellRow;
 use crate::recommendation::is_reference;
 use crate::report::Report;
+use crate::scale::{Scale, Tick};
 use crate::summary::SummaryRow;
 
 /// Within the width that templates/parts.html gives an interval's plot.
@@ -20,11 +20,9 @@ pub(super) struct CellEntry<'a> {
     reference: bool,
     rank: Option<usize>,
     frontier: bool,
-    /// The estimate and its bounds.
-    time: Option<[f64; 3]>,
-    size: Option<f64>,
-    /// The mean over the benchmarks that have one.
-    hit_rate: Option<f64>,
+    /// Those of the first group, and then of the others. There is at least one.
+    means: Vec<MeansEntry>,
+    has_hit_rates: bool,
     ticks: Vec<Tick>,
     no_change_at: f64,
     benchmarks: Vec<BenchmarkEntry<'a>>,
@@ -32,8 +30,18 @@ pub(super) struct CellEntry<'a> {
 }
 
 #[derive(Serialize)]
+struct MeansEntry {
+    /// The estimate and its bounds.
+    time: Option<[f64; 3]>,
+    size: Option<f64>,
+    hit_rate: Option<f64>,
+}
+
+#[derive(Serialize)]
 struct BenchmarkEntry<'a> {
     name: &'a str,
+    /// The place of its group. A group that has no usable benchmark has none.
+    group: Option<usize>,
     status: &'static str,
     time: Option<[f64; 3]>,
     /// Where `time` is drawn.
@@ -51,24 +59,26 @@ impl<'a> CellEntry<'a> {
         let scale = Scale::new(benchmarks.iter().filter_map(|row| time(row)).flat_map(reach), HORIZONTAL);
         let entry = |&row: &&'a SummaryRow| BenchmarkEntry {
             name: &row.benchmark,
+            group: report.groups.iter().position(|group| *group == row.group),
             status: row.status.into(),
             time: time(row),
             places: time(row).map(|ratios| ratios.map(|ratio| scale.place(ratio))),
             size: row.size_ratio,
             hit_rate: row.hit_rate,
         };
-        let benchmarks = benchmarks.iter().map(entry).collect_vec();
-        let hit_rates = benchmarks.iter().filter_map(|benchmark| benchmark.hit_rate).collect_vec();
+        let benchmarks = benchmarks.iter().map(entry).sorted_by_key(|it| it.group.unwrap_or(usize::MAX)).collect_vec();
+        let means = [row.deciding()].into_iter().chain(row.means.iter().copied().skip(1));
+        let means =
+            means.map(|it| MeansEntry { time: it.time_ratio.map(spread), size: it.size_ratio, hit_rate: it.hit_rate });
         let cell = &report.experiment.cells[row.cell];
         Self {
             index: row.cell,
             name: &cell.name,
             reference: is_reference(cell),
             rank: row.rank,
-            frontier: row.on_frontier,
-            time: row.time_ratio.map(spread),
-            size: row.size_ratio,
-            hit_rate: (!hit_rates.is_empty()).then(|| hit_rates.iter().sum::<f64>() / hit_rates.len() as f64),
+            frontier: row.deciding().on_frontier,
+            means: means.collect(),
+            has_hit_rates: benchmarks.iter().any(|benchmark| benchmark.hit_rate.is_some()),
             ticks: scale.ticks(),
             no_change_at: scale.place(1.0),
             benchmarks,

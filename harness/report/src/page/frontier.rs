@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::grid::{self, Axis};
-use super::scale::{Scale, Tick};
+use super::grid::Axis;
 use crate::cells::Standing;
 use crate::format::plural;
-use crate::recommendation::is_reference;
+use crate::recommendation::{is_in_grid, is_reference};
 use crate::report::Report;
+use crate::scale::{Scale, Tick};
 
 /// The edges of the plotting area, which templates/frontier.svg surrounds.
 const HORIZONTAL: (f64, f64) = (64.0, 590.0);
@@ -44,12 +44,20 @@ struct Point<'a> {
     colour: &'static str,
     baseline: bool,
     reference: bool,
-    recommended: bool,
+    winner: bool,
+    /// The place of its cell, if the page has an entry for that.
+    link: Option<usize>,
 }
 
 impl<'a> FrontierPlot<'a> {
-    pub fn new(report: &'a Report, recommended: Option<usize>, colour_by: Option<&Axis<'a>>) -> Self {
-        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing()?))).collect_vec();
+    pub fn new(
+        report: &'a Report,
+        group: usize,
+        winner: Option<usize>,
+        colour_by: Option<&Axis<'a>>,
+        linked: &[usize],
+    ) -> Self {
+        let ranked = report.cells.iter().filter_map(|row| Some((row.cell, row.standing_in(group)?))).collect_vec();
         let x = Scale::new(ranked.iter().map(|(_, it)| it.size_ratio), HORIZONTAL);
         let y = Scale::new(ranked.iter().flat_map(|(_, it)| [it.time_ratio.low, it.time_ratio.high]), VERTICAL);
         let colour_by = colour_by.filter(|axis| axis.values.len() <= COLOURS.len());
@@ -57,7 +65,7 @@ impl<'a> FrontierPlot<'a> {
 
         let point = |&(index, Standing { time_ratio, size_ratio }): &(usize, Standing)| {
             let cell = &report.experiment.cells[index];
-            let value = colour_by.filter(|_| grid::is_in_grid(cell)).map(|axis| cell.value(axis.knob));
+            let value = colour_by.filter(|_| is_in_grid(cell)).map(|axis| cell.value(axis.knob));
             Point {
                 name: &cell.name,
                 time: time_ratio.estimate,
@@ -69,13 +77,16 @@ impl<'a> FrontierPlot<'a> {
                 colour: legend.iter().find(|(own, _)| Some(*own) == value).map_or(GREY, |&(_, colour)| colour),
                 baseline: index == 0,
                 reference: is_reference(cell),
-                recommended: Some(index) == recommended,
+                winner: Some(index) == winner,
+                link: linked.contains(&index).then_some(index),
             }
         };
-        let frontier = report.cells.iter().rev().filter(|row| row.on_frontier);
-        let frontier = frontier.filter_map(|row| Some(point(&(row.cell, row.standing()?))));
+        let frontier = report.cells.iter().rev().filter(|row| row.means.get(group).is_some_and(|it| it.on_frontier));
+        let frontier = frontier.filter_map(|row| Some(point(&(row.cell, row.standing_in(group)?))));
+        let noun =
+            if report.groups.len() > 1 { format!("{} benchmark", report.groups[group]) } else { "benchmark".into() };
         Self {
-            over: plural(report.cells.first().map_or(0, |best| best.benchmarks_ok), "benchmark"),
+            over: plural(report.in_group(group).count(), &noun),
             x_ticks: x.ticks(),
             y_ticks: y.ticks(),
             steps: frontier.map(|point| (point.x, point.y)).dedup().collect(),

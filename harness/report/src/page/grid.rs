@@ -1,11 +1,12 @@
 //! The grid seen along its axes: how much each knob matters, and a heat map for each two.
 
 use itertools::Itertools;
-use pgolab_model::{Cell, TOOLCHAIN};
+use pgolab_model::Cell;
 use pgolab_stats::{MainEffect, geometric_mean};
 use serde::Serialize;
 
 use crate::cells::Standing;
+use crate::recommendation::is_in_grid;
 use crate::report::Report;
 
 pub(super) struct Grid<'a> {
@@ -51,13 +52,14 @@ struct Tile {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(report: &'a Report) -> Self {
+    pub fn new(report: &'a Report, group: usize) -> Self {
         let ranked = report
             .cells
             .iter()
             .filter(|row| is_in_grid(&report.experiment.cells[row.cell]))
             .sorted_by_key(|row| row.cell);
-        let cells = ranked.filter_map(|row| Some((&report.experiment.cells[row.cell], row.standing()?))).collect_vec();
+        let cells =
+            ranked.filter_map(|row| Some((&report.experiment.cells[row.cell], row.standing_in(group)?))).collect_vec();
         let axis = |knob| Axis { knob, values: cells.iter().map(|&(cell, _)| cell.value(knob)).unique().collect() };
         let axes = report.experiment.varying_axes().into_iter().map(axis).filter(|axis| axis.values.len() > 1);
         Self { axes: axes.collect(), cells }
@@ -97,9 +99,4 @@ impl<'a> Grid<'a> {
         let is_there = |cell: &Cell| place.iter().all(|&(knob, wanted)| cell.value(knob) == wanted);
         self.cells.iter().filter(|(cell, _)| is_there(cell)).map(|&(_, standing)| standing).collect()
     }
-}
-
-/// Only the grid's cells are named by their assignments. Any other would weigh on one value of each axis.
-pub(super) fn is_in_grid(cell: &Cell) -> bool {
-    cell.name.split_once('=').is_some_and(|(knob, _)| knob == TOOLCHAIN || cell.settings.given().contains_key(knob))
 }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 use pgolab_stats::geometric_mean;
 use serde::Serialize;
 
-use super::scale::{LogScale, Tick};
 use crate::format::plural;
 use crate::report::Report;
+use crate::scale::{LogScale, Tick};
 use crate::summary::SummaryRow;
 
 /// The edges of the plotting area, which templates/start-up.svg surrounds.

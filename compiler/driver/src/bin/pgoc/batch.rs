@@ -15,16 +15,17 @@ use pgoc_contract::{Knobs, Stage};
 use pgoc_opt::CodeIdentity;
 use pgoc_sdk::Sdk;
 
-use crate::count::count;
+use crate::count::count_each;
 use crate::options::CompileOptions;
-use crate::output::{BINARY, EXECUTABLE, INLINE_XML, RECORD, TEXT, write_whole};
+use crate::output::{BINARY, CALLS, EXECUTABLE, INLINE_XML, RECORD, TEXT, write_whole};
 
 /// What a job may write in its folder.
-const FILES: [(&str, Recognizer); 5] = [
+const FILES: [(&str, Recognizer); 6] = [
     (BatchJob::BINARY, BINARY),
     (BatchJob::RECORD, RECORD),
     (BatchJob::INLINE_XML, INLINE_XML),
     (BatchJob::COUNTS, RECORD),
+    (BatchJob::CALLS, CALLS),
     (BatchJob::DONE, |time| time.iter().all(u8::is_ascii_digit)),
 ];
 
@@ -87,9 +88,8 @@ impl<'a> Batch<'a> {
     fn count(&self, knobs: &Knobs, runs: &[Vec<String>], folder: &Path) -> Result<Duration> {
         let start = Instant::now();
         let build = self.compiler.build_counting(knobs)?;
-        let counts = runs.iter().map(|run| count(&build, &run.iter().map(OsString::from).collect::<Vec<_>>()));
-        let counts = counts.collect::<Result<Vec<_>>>()?;
-        write_whole(&folder.join(BatchJob::COUNTS), TEXT, |out| Ok(serde_json::to_writer(out, &counts)?))?;
+        let runs = Vec::from_iter(runs.iter().map(|run| run.iter().map(OsString::from).collect()));
+        count_each(&build, &runs, &folder.join(BatchJob::COUNTS), Some(&folder.join(BatchJob::CALLS)))?;
         Ok(start.elapsed() + self.compiler.take_saved_time())
     }
 

@@ -73,8 +73,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 
 fn write_site(out: &mut impl Write, optimized: &Optimized, site: &IndirectCall, limit: usize) -> io::Result<()> {
     let candidates = &site.profile.candidates;
-    let line = describe_line(optimized.source_line(site));
-    writeln!(out, "  {} call at IL {} of {}{line}", site.kind(), site.key.1, optimized.source_method(site))?;
+    let line = describe_line(optimized.source_line(site.key));
+    writeln!(out, "  {} call at IL {} of {}{line}", site.kind(), site.key.1, optimized.source_method(site.key))?;
     writeln!(out, "    calls {}", site.callee)?;
     writeln!(
         out,

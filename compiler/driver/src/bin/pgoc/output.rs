@@ -20,6 +20,7 @@ pub const PROFILE: Recognizer = |profile| {
     profile.starts_with(b"*** START PGO Data")
         || (profile.starts_with(b"MZ") && contains(profile, "AssemblyDictionary"))
 };
+pub const CALLS: Recognizer = |json| json.strip_prefix(b"[").unwrap_or(json).starts_with(br#"{"methods":{"#);
 /// Of a build or of a run with tiers; or a list of sites, which may be empty.
 pub const RECORD: Recognizer = |json| {
     json.starts_with(br#"{"code_bytes":"#)

@@ -1,10 +1,12 @@
 //! `pgoc profile`
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use pgoc::Analysis;
+use pgoc_contract::record::SiteRecord;
+use pgoc_contract::terminal::printable;
 use pgoc_contract::{Knobs, Profile};
 
 use crate::options::CompileOptions;
@@ -57,5 +59,24 @@ pub fn execute(Arguments { options, format, output, record }: &Arguments) -> Res
         sites.write(|out| Ok(serde_json::to_writer(out, &exported.sites)?))?;
         sites.commit()?;
     }
-    profile.commit()
+    profile.commit()?;
+    eprintln!("{}", printable(&describe(&exported.sites, *format, output)));
+    Ok(())
+}
+
+/// What was written, and how to use it.
+fn describe(sites: &[SiteRecord], format: Format, output: &Path) -> String {
+    let guesses = sites.iter().map(|site| site.guesses.iter().filter(|guess| guess.guarded).count());
+    let (calls, guesses) = (guesses.clone().filter(|&count| count > 0).count(), guesses.sum::<usize>());
+    let path = std::path::absolute(output).unwrap_or(output.into()).to_string_lossy().into_owned();
+    let path = shlex::try_quote(&path).unwrap_or_default();
+    let advice = match format {
+        Format::Text => format!(
+            "To have .NET 10's JIT read it, run the program with:\n  \
+             DOTNET_ReadPGOData=1 DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0 DOTNET_PGODataPath={path}\n\
+             This is a research aid. With these settings an application runs slower than on stock .NET."
+        ),
+        Format::Mibc => format!("To have NativeAOT read it, give ilc the argument:\n  --mibc:{path}"),
+    };
+    format!("Wrote {}. Guessed targets: {guesses}. Indirect calls with a guess: {calls}.\n{advice}", output.display())
 }

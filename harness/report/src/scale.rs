@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use crate::format::percent;
 
-pub(super) struct Scale {
+pub(crate) struct Scale {
     ratios: (f64, f64),
     pixels: (f64, f64),
 }
 
 #[derive(Serialize)]
-pub(super) struct Tick {
+pub(crate) struct Tick {
     at: f64,
     label: String,
 }
@@ -46,7 +46,7 @@ impl Scale {
 }
 
 /// For ratios that differ many times over.
-pub(super) struct LogScale(Scale);
+pub(crate) struct LogScale(Scale);
 
 impl LogScale {
     pub fn new(ratios: impl IntoIterator<Item = f64>, pixels: (f64, f64)) -> Self {
