@@ -34,12 +34,16 @@ def test_it_opens_with_the_recommendation_and_shows_the_tables_numbers(page: Pag
     page.goto((native / "report.html").as_uri())
     expect(page.locator("#recommendation")).to_be_in_viewport()
     expect(page.locator("#recommendation")).to_contain_text("As a control")
-    expect(page.locator("h1")).not_to_contain_text("truth")
+    expect(page.locator("h1")).to_have_text("Sweep: experiment")
+    expect(page.locator("#context")).to_contain_text("not those of RyuJIT or NativeAOT")
+    expect(page.locator("#recommendation h2")).not_to_contain_text("truth")
+    expect(page.locator("body")).not_to_contain_text("-0.00%")
     with (native / "cells.csv").open() as file:
         cells = list(csv.DictReader(file))
     expect(page.locator("#frontier .point")).to_have_count(len(cells))
     expect(page.locator("#cells summary code")).to_have_text([cell["cell"] for cell in cells])
-    expect(page.locator("#cells summary")).to_contain_text([f"{float(it['size_ratio']) - 1:+.2%}" for it in cells])
+    sizes = [f"size {float(it['size_ratio']) - 1:+z.2%}".replace("+0.00%", "0.00%") for it in cells]
+    expect(page.locator("#cells summary")).to_contain_text(sizes)
     expect(page.locator("#heat-maps td")).to_have_count(6)
     expect(page.locator("#knobs")).to_contain_text("max_candidates")
     expect(page.locator("#benchmarks circle")).to_have_count(5)
@@ -59,10 +63,35 @@ def test_a_cell_opens_to_its_method_diffs(page: Page, native: Path) -> None:
     assert method.inner_text() in pgolab("diff", native, "--head", name, "--top", "1")
 
 
-def test_it_fits_a_phone(page: Page, native: Path) -> None:
+def test_a_point_of_the_frontier_leads_to_its_cell(page: Page, native: Path) -> None:
+    page.goto((native / "report.html").as_uri())
+    page.locator("#frontier a", has_text="baseline:").click()
+    expect(page.locator("details[open] summary code")).to_have_text("baseline")
+    expect(page.locator("details[open] summary")).to_be_in_viewport()
+
+
+# Gives each word of a name that the browser has split between two lines.
+SPLIT_WORDS = """() => {
+    const split = [], range = document.createRange();
+    for (const name of document.querySelectorAll("code, .name, .plain td")) {
+        const texts = document.createTreeWalker(name, NodeFilter.SHOW_TEXT);
+        while (texts.nextNode()) {
+            for (const word of texts.currentNode.data.matchAll(/\\w+(-\\w+)*/g)) {
+                range.setStart(texts.currentNode, word.index);
+                range.setEnd(texts.currentNode, word.index + word[0].length);
+                if (range.getClientRects().length > 1) split.push(word[0]);
+            }
+        }
+    }
+    return split;
+}"""
+
+
+def test_it_fits_a_phone_and_splits_no_word(page: Page, native: Path) -> None:
     page.set_viewport_size({"width": 400, "height": 800})
     page.goto((native / "report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    assert page.evaluate(SPLIT_WORDS) == []
 
 
 @pytest.mark.parametrize(

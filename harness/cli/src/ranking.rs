@@ -115,7 +115,7 @@ fn legend(report: &Report) -> Option<String> {
         (some, left_out) => format!("only {some} of {} benchmarks", some + left_out),
     };
     let over = match &report.groups[..] {
-        [first, _, ..] => format!("each group of {over}. The first columns are for {first}"),
+        [first, _, ..] => format!("{over}, group by group.\nThe first columns are for {first}"),
         _ => over,
     };
     if let Some(missing_time) = report.missing_time() {

@@ -41,6 +41,10 @@ pub(crate) fn render(template: &str, values: Value) -> Result<String> {
 
 /// A long name, as HTML in which a line may break between its parts.
 fn breakable(name: &str) -> Value {
-    let parts = name.split_inclusive([',', '/', ':', '.', '(', '[', '+']).map(|part| HtmlEscape(part).to_string());
+    let parts = name.split_inclusive([',', '/', ':', '.', '(', '[', '+']).map(|part| match part.contains('-') {
+        // A browser would break the line at a hyphen too.
+        true => format!(r#"<span class="whole">{}</span>"#, HtmlEscape(part)),
+        false => HtmlEscape(part).to_string(),
+    });
     Value::from_safe_string(parts.collect::<Vec<_>>().join("<wbr>"))
 }

@@ -42,7 +42,8 @@ fn stacks(binary: &Path, method: &str) -> Vec<String> {
 fn sites_and_inlines_have_their_file_and_line() {
     let site = BINARY.sites_in("Program:Sum").into_iter().find(|site| site.kind == SiteKind::Delegate).unwrap();
     assert_eq!((site.file.as_deref(), site.line), (Some("lines.cs"), Some(line_of("delegate call"))));
-    assert!(BINARY.sites_in("System.").iter().all(|site| site.file.is_none() && site.line.is_none()));
+    let of_library = BINARY.record().sites.into_iter().filter(|site| site.source_method.starts_with("System."));
+    assert_eq!(of_library.map(|site| (site.file, site.line)).dedup().collect_vec(), [(None, None)]);
     let xml = BINARY.inline_xml().split_whitespace().join("");
     assert!(xml.contains(&format!("<File>lines.cs</File><Line>{}</Line>", line_of("call of Inner"))));
 

@@ -24,7 +24,7 @@ const SMALL: &str = "
 
 #[test]
 fn an_allocation_is_laid_to_the_inline_that_only_the_base_makes() {
-    let experiment = "corpus = 'B.cs'\n[baseline]\n[grid]\ninline_max_il = [16]";
+    let experiment = "corpus = 'B.cs'\n[grid]\nprofile = 'none'\ninline_max_il = [16]";
     let lab = Lab::new(experiment, "counts = false").with_file("B.cs", ALLOCATES);
     lab.sweep(&[]).exited_with(0);
     let journal = || ["builds", "samples"].map(|it| fs::read(lab.result(&format!("journal/{it}.csv"))).unwrap());

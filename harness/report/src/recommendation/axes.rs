@@ -25,14 +25,11 @@ pub(super) fn shared_gain(report: &Report, shortlist: &Shortlist) -> Option<Stri
     let [_, .., slowest] = options(shortlist)[..] else { return None };
     let (shared, own) = (time_over(report, 0, slowest, 0)?, time_over(report, 0, shortlist.winner, slowest)?);
     let (shared_text, own_text) = (with_interval(shared), with_interval(own));
-    (shortlist.winner != 0).then(|| match shared.high < 1.0 {
-        true => {
-            format!("Every cell shares a change of {shared_text}, which even the slowest has. The axes add {own_text}.")
-        }
-        false => format!(
-            "The gain is the axes' own: the slowest cell has {shared_text}, and the winner {own_text} beyond that."
-        ),
-    })
+    let start = match shared.high < 1.0 {
+        true => format!("Every cell shares a change of {shared_text}, which even the slowest has."),
+        false => format!("No gain is sure to be common to all the cells, since the slowest has {shared_text}."),
+    };
+    (shortlist.winner != 0).then(|| format!("{start} From there to the winner, the axes add {own_text}."))
 }
 
 /// The benchmarks that have one binary in every cell but the baseline, and so owe their change to no axis.
