@@ -35,6 +35,14 @@ def run(command: Command) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def answer(command: Command, codes: Sequence[int] = (0,)) -> str:
+    """Gives what it prints. It runs in the root of the checkout, and must exit with one of the codes."""
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode not in codes:
+        raise subprocess.CalledProcessError(done.returncode, command, done.stdout)
+    return done.stdout
+
+
 def side_by_side(*commands: Command, rounds: int = 5) -> list[Cost]:
     """The commands take turns, so that the machine's drift falls on all alike. Gives each one's medians."""
     turns = [[run(command) for command in commands] for _ in range(rounds)]

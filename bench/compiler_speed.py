@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 from commands import PGOC, ROOT, Command, roslyn, run, side_by_side
+from figures import store
 
 PROGRAM = ROOT / "corpora/linq/text_search.cs"
 COPIES = [4, 40]
@@ -16,12 +17,13 @@ def build(assembly: Path, *options: str | Path) -> Command:
     return [PGOC, "build", assembly, "-o", assembly.with_suffix(""), *options]
 
 
-def cold_build(assembly: Path) -> None:
+def cold_build(assembly: Path) -> dict[str, str]:
     compiler, own = side_by_side(roslyn(PROGRAM, assembly), build(assembly))
-    print(f"Cold build: {own}. That is {own.seconds / compiler.seconds:.2f} of Roslyn's {compiler.seconds:.2f} s.")
+    share = own.seconds / compiler.seconds
+    return {"A cold `pgoc build` of its `.dll`": f"{own}, and {share:.2f} of Roslyn's time on its source"}
 
 
-def further_cells(assembly: Path) -> None:
+def further_cells(assembly: Path) -> dict[str, str]:
     grid = tomllib.loads((ROOT / "corpora/default.toml").read_text())["grid"]
     cells = list(itertools.product(*([f"{knob}={value}" for value in values] for knob, values in grid.items())))
 
@@ -33,7 +35,8 @@ def further_cells(assembly: Path) -> None:
 
     cold, first, whole = side_by_side(build(assembly), batch(1), batch(len(cells)), rounds=3)
     each = (whole.seconds - first.seconds) / (len(cells) - 1)
-    print(f"Each further cell: {each * 1000:.0f} ms, with its record and XML: {each / cold.seconds:.2f} of a build.")
+    what = "Each further cell of the default grid in `pgoc batch`, with its record and inline XML"
+    return {what: f"{each * 1000:.0f} ms, or {each / cold.seconds:.2f} of a cold build"}
 
 
 def enlarged(copies: int, folder: Path) -> Path:
@@ -48,18 +51,23 @@ def enlarged(copies: int, folder: Path) -> Path:
     return source.with_suffix(".dll")
 
 
-def scaling(folder: Path) -> None:
+def scaling(folder: Path) -> dict[str, str]:
     assemblies = [enlarged(copies, folder) for copies in COPIES]
     small, large = side_by_side(*(build(it, "--record", it.with_suffix(".json")) for it in assemblies), rounds=3)
     few, many = (json.loads(it.with_suffix(".json").read_text())["code_bytes"] for it in assemblies)
-    print(
-        f"From {COPIES[0]} copies of it ({small}) to {COPIES[1]} ({large}): {many / few:.1f} times the code, "
-        f"{large.seconds / small.seconds:.1f} times the time, {large.megabytes / small.megabytes:.1f} times the memory."
-    )
+    time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+    what = f"{COPIES[1]} copies of the program against {COPIES[0]}, which is {many / few:.1f} times the code"
+    return {what: f"{time:.1f} times the time, and {memory:.1f} times the memory"}
+
+
+def analysis(folder: Path) -> dict[str, str]:
+    compiler = next(word for word in map(str, roslyn(PROGRAM, folder / "Unused.dll")) if word.endswith("csc.dll"))
+    cost = run([PGOC, "profile", compiler, "--format", "text", "-o", folder / "profile.txt"])
+    return {"`pgoc profile` of Roslyn's own `csc.dll`, once": str(cost)}
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        cold_build(Path(scratch, "Program.dll"))
-        further_cells(Path(scratch, "Program.dll"))
-        scaling(Path(scratch))
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        built = scratch / "Program.dll"
+        store("compiler", cold_build(built) | further_cells(built) | scaling(scratch) | analysis(scratch))

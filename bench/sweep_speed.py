@@ -1,4 +1,6 @@
-"""Times the default sweep beside a shell loop, then a second run of it, then its report at ten times the size.
+"""Times the first sweep of a new user, and the default one beside its estimate, a shell loop and a larger report.
+
+The default sweep's tables become results/reference.
 
 Usage: sweep_speed.py [RESULTS_FOLDER], which must be new, and keeps the sweep.
 """
@@ -15,7 +17,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from commands import PGOC, PGOLAB, ROOT, Command, roslyn, run
+from commands import PGOC, PGOLAB, ROOT, Cost, answer, roslyn, run
+from figures import REFERENCE, store
 
 SAMPLED_ROWS = 30
 SAMPLED_RUNS = 40
@@ -81,22 +84,43 @@ def enlarge(results: Path, larger: Path, factor: int) -> None:
     (larger / "manifest.json").write_text(json.dumps(manifest))
 
 
+def estimate_and_sweep(experiment: Path, results: Path, scratch: Path) -> tuple[str, Cost]:
+    """Each starts with nothing cached."""
+    os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=scratch)
+    estimate = answer([PGOLAB, "sweep", experiment, "--dry-run"]).partition("Estimated time: ")[2].strip(".\n")
+    os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=scratch)
+    return estimate, run([PGOLAB, "sweep", experiment, "--out", results])
+
+
 def main(scratch: Path, results: Path) -> None:
     if results.exists() or not shutil.which("hyperfine"):
         sys.exit("This needs hyperfine on PATH, and a results folder that does not exist yet.")
-    os.environ["PGOLAB_CACHE"] = str(scratch / "cache")
-    sweep: Command = [PGOLAB, "sweep", ROOT / "corpora/default.toml", "--out", results]
-    first, again = run(sweep), run(sweep)
-    print(f"The sweep, with an empty cache: {first}. Again: {again}, or {again.seconds / first.seconds:.1%}.")
+    os.environ.pop("PGOLAB_CACHE", None)
+    run([PGOLAB, "init", scratch / "new"])
+    estimate, starter = estimate_and_sweep(scratch / "new/experiment.toml", scratch / "new/results", scratch)
+    figures = {"The sweep that `pgolab init` writes": f"{starter.seconds:.0f} s, estimated at {estimate}"}
+
+    estimate, first = estimate_and_sweep(ROOT / "corpora/default.toml", results, scratch)
+    again = run([PGOLAB, "sweep", ROOT / "corpora/default.toml", "--out", results])
+    run([PGOLAB, "report", results, "--export", REFERENCE])
+    figures["The default sweep"] = f"{first.seconds:.0f} s, estimated at {estimate}"
+    figures["The same command again, once it has finished"] = f"{again.seconds:.1f} s"
 
     rows = read(results / "summary.csv")
     building, timing = seconds_building(rows, scratch), seconds_timing(rows, results, scratch)
     ratio = (building + timing) / first.seconds
-    print(f"A loop would build for {building:.0f} s and time for {timing:.0f} s: {ratio:.1f} times as long.")
+    figures["A shell loop over the same cells"] = (
+        f"{ratio:.1f} times as long: {building:.0f} s building, {timing:.0f} s timing"
+    )
 
     enlarge(results, scratch / "larger", 10)
     small, large = (run([PGOLAB, "report", folder]) for folder in [results, scratch / "larger"])
-    print(f"Its report: {small}. At ten times the size: {large}, or {large.seconds / small.seconds:.1f} times as long.")
+    figures["`pgolab report` of the default sweep"] = str(small)
+    figures["Likewise, with ten times the programs, builds and samples"] = str(large)
+    megabytes = sum(path.stat().st_size for path in results.rglob("*")) / 1e6
+    binaries = len({row["binary"] for row in rows})
+    figures["Its results folder"] = f"{megabytes:.0f} MB, for {binaries} distinct binaries"
+    store("sweep", figures)
 
 
 if __name__ == "__main__":
