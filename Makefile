@@ -1,16 +1,19 @@
-# make build   pgoc and pgolab, into target/release
-# make sweep   the default experiment over the whole corpus
-# make test    formatting, lints, every test, and the gate on code size
-# make sweep-nativeaot the three axes on real NativeAOT
-# make test-nativeaot  the tests that need ilc, which comes from NuGet
-# make test-slurm      sweeps on a real Slurm of two nodes; needs root
-# make bench   every figure of docs/performance.md
-# make prior   train the library prior on corpora/training.toml, and build with it
-# make dist            a release archive, into dist
-# make size-baseline   accept the code sizes that pgoc now gives
+# make build            pgoc and pgolab, into target/release
+# make sweep            the default experiment
+# make test             formatting, lints, the tests, and the gate on code size
+# make sweep-nativeaot  the three axes on real NativeAOT
+# make test-nativeaot   the tests that need ilc, which comes from NuGet
+# make test-slurm       sweeps on a real Slurm of two nodes; needs root
+# make test-guides      the guide that changes the code, in a fresh clone
+# make bench            measure every figure of docs/results.md again, which takes hours
+# make results-page     write that page from the tables in results/
+# make prior            train the library prior on corpora/training.toml, and build with it
+# make dist             a release archive, into dist
+# make size-baseline    accept the code sizes that pgoc now gives
 
-.PHONY: build sweep sweep-nativeaot test-nativeaot bench bench-criterion bench-code bench-tiers bench-compiler bench-sweep bench-tools \
-	prior dist test test-rust test-python test-slurm size-gate size-baseline lint sdk rust python test-tools
+.PHONY: build sweep sweep-nativeaot bench bench-criterion bench-code bench-tiers bench-compiler bench-sweep bench-bisect \
+	bench-tools results-page prior dist test test-rust test-python test-guides test-nativeaot test-slurm size-gate \
+	size-baseline lint sdk rust python test-tools
 # Cargo is parallel already, and the cheap checks should fail first.
 .NOTPARALLEL:
 
@@ -30,7 +33,12 @@ sweep: build
 sweep-nativeaot: build
 	$(PGOLAB) sweep corpora/nativeaot.toml
 
-bench: bench-criterion bench-compiler bench-code bench-tiers bench-sweep
+bench: bench-sweep bench-compiler bench-bisect bench-tools
+	$(VENV_PYTHON) bench/experiments.py
+	$(MAKE) results-page
+
+results-page: python
+	$(VENV_PYTHON) bench/results_page.py > docs/results.md.new && mv docs/results.md.new docs/results.md
 
 bench-criterion: build
 	cargo bench --locked --workspace --bench speed
@@ -38,16 +46,17 @@ bench-criterion: build
 bench-compiler: build python
 	$(VENV_PYTHON) bench/compiler_speed.py
 
-bench-code: build
-	$(PGOLAB) versus corpora/full.toml
+bench-code: build python
+	$(VENV_PYTHON) bench/experiments.py versus
 
-bench-tiers: build bench-tools
-	$(PGOLAB) versus corpora/mono.toml --set mode=interp --against mono-interpreter
-	$(PGOC) run bench/Transitions.cs $(addprefix --set ,mode=tiered tier_threshold=1000000 tier_sync=true profile=none)
-	$(PGOLAB) sweep corpora/tiering.toml --fresh
+bench-tiers: build python bench-tools
+	$(VENV_PYTHON) bench/experiments.py mono transitions tiering
 
 bench-sweep: build python bench-tools
 	$(VENV_PYTHON) bench/sweep_speed.py
+
+bench-bisect: build python
+	$(VENV_PYTHON) bench/bisect_trials.py
 
 bench-tools:
 	@scripts/ensure-bench-tools.sh
@@ -65,15 +74,18 @@ test: rust sdk python test-tools lint build
 	$(RUST_TESTS) --no-run
 	$(MAKE) test-python & python=$$!; $(MAKE) test-rust; status=$$?; wait $$python && exit $$status
 	$(MAKE) size-gate
-	@echo "Left out: the tests that need ilc. 'make test-nativeaot' runs them."
+	@echo "Left out: 'make test-nativeaot', which needs ilc, and 'make test-guides', which builds a second clone."
 
 # The build comes first because the harness's tests run pgoc.
 test-rust: build test-tools
 	$(RUST_TESTS)
 
-# The notebooks and the report's page, on a small sweep.
+# The notebooks, the report's page and the guides.
 test-python: build python test-tools
 	PGOLAB=$(PGOLAB) PGOLAB_BROWSER="$$(scripts/ensure-test-tools.sh)" $(PYTHON_MODULE) pytest
+
+test-guides: build python
+	PGOLAB=$(PGOLAB) $(PYTHON_MODULE) pytest -m builds_a_clone
 
 test-nativeaot: build test-tools
 	cargo test --release --locked --workspace --test sweep -- --ignored nativeaot::

@@ -1,4 +1,4 @@
-"""How often `pgolab bisect` names a bad guard that was planted among many good ones, and how often it names one in vain.
+"""How often `pgolab bisect` names a bad guard that was planted among good ones, and how often it names one in vain.
 
 Usage: bisect_trials.py [RUNS]
 """
@@ -61,7 +61,7 @@ def source() -> str:
 
 
 def write_experiment(folder: Path, seed: int) -> None:
-    """The baseline has no guards. `clean` guards each cold site rightly, and `planted` also guards the hot one wrongly."""
+    """The baseline has no guards. `clean` guards each cold site, and `planted` also guards the hot one, wrongly."""
     cells = {"baseline": "baseline", "clean": "cells.clean", "planted": "cells.planted"}
     tables = [f"{key} = {{ profile = 'external', profile_file = '{name}.csv' }}" for name, key in cells.items()]
     measurement = f"measurement = {{ seed = {seed}, pairs = 6, long_run_ms = 0, counts = false }}"
@@ -72,11 +72,14 @@ def write_tables(folder: Path) -> None:
     run([PGOC, "candidates", folder / "Many.cs", "-o", folder / "candidates.csv"])
     with (folder / "candidates.csv").open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["method"].startswith("Many:")]
-    for cell, guessed in {"baseline": (), "clean": ("Many:T",), "planted": ("Many:T", "Many:Decoy")}.items():
+    right = {(f"Many:Site{n}", f"Many:T{n}") for n in range(SITES)}
+    for cell, guesses in {"baseline": set(), "clean": right, "planted": right | {("Many:Step", "Many:Decoy")}}.items():
         with (folder / f"{cell}.csv").open("w", newline="") as file:
             writer = csv.DictWriter(file, ["method", "il_offset", "target", "likelihood"], extrasaction="ignore")
             writer.writeheader()
-            writer.writerows(row | {"likelihood": 100 * row["target"].startswith(guessed)} for row in rows)
+            for row in rows:
+                is_guessed = (row["method"].partition("(")[0], row["target"].partition("(")[0]) in guesses
+                writer.writerow(row | {"likelihood": 100 * is_guessed})
 
 
 def bisect(results: Path, head: str) -> Bisection:

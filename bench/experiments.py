@@ -1,6 +1,6 @@
 """Runs the experiments whose figures are in docs/results.md, and stores their tables.
 
-Usage: experiments.py [NAME...]. The whole results folders go in results/runs, where a stopped one resumes.
+Usage: experiments.py [NAME...]. Each one's whole results folder replaces its earlier one in results/runs.
 """
 
 import shutil
@@ -78,4 +78,5 @@ if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(EXPERIMENTS):
         sys.exit(f"There is no experiment {', '.join(unknown)}. The experiments are: {', '.join(EXPERIMENTS)}")
     for wanted in sys.argv[1:] or EXPERIMENTS:
+        shutil.rmtree(RUNS / wanted, ignore_errors=True)
         EXPERIMENTS[wanted]()

@@ -19,7 +19,7 @@ for program in pgolab pgoc; do
 done
 # With what the manual links to.
 (cd "$checkout" && cp -R --parents README.md ARCHITECTURE.md CHANGELOG.md LICENSE LICENSE-MIT docs corpora/README.md notebooks \
-    results/reference "$root")
+    results/measured results/reference "$root")
 
 tar --create --gzip --sort=name --owner=0 --group=0 --exclude=__pycache__ --exclude=.ipynb_checkpoints \
     --directory "$staging" --file "$staging/archive" "$name"

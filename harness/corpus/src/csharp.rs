@@ -164,6 +164,6 @@ pub(crate) fn blame_source(error: SdkError) -> anyhow::Error {
     if matches!(error, SdkError::Io { .. }) {
         anyhow!(error)
     } else {
-        Failure::invalid_source(error.to_string()).into()
+        Failure::invalid_source(path_map::naming_originals(&error.to_string())).into()
     }
 }

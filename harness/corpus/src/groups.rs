@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::csharp::CSharpCompiler;
 use crate::embedded::{SOURCES_TOOL, STAND_IN, unpack};
+use crate::path_map;
 
 /// How the names of BenchmarkDotNet's packages and namespaces begin.
 pub(crate) const PACKAGE: &str = "BenchmarkDotNet";
@@ -68,9 +69,10 @@ pub(crate) fn find_groups(csharp: &CSharpCompiler, corpus: &[CorpusFile]) -> Res
 pub(crate) fn trim(csharp: &CSharpCompiler, sources: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let folder = read_sources(csharp, "trim", sources)?;
     // The list may be from the cache, and so name the folder of an earlier run.
-    let locate = |line: &str| match Path::new(line) {
-        original if sources.iter().any(|source| source == original) => original.into(),
-        copy => folder.join(copy.file_name().unwrap_or_default()),
+    let locate = |line: &str| {
+        let path = Path::new(line);
+        let earlier = path_map::folder_of_copies(path).and_then(Path::parent);
+        earlier.and_then(|earlier| path.strip_prefix(earlier).ok()).map_or(path.into(), |copy| folder.join(copy))
     };
     Ok(fs::read_to_string(folder.join("sources.txt"))?.lines().map(locate).collect())
 }

@@ -64,7 +64,7 @@ fn a_diff_goes_from_the_total_to_the_instructions(lab: &Lab) {
 
     let listed = sizes.lines().find(|line| line.contains("Fold(")).unwrap();
     let method = diff(&["--head", "seed=0", "--method", listed.rsplit_once("  ").unwrap().1]);
-    for expected in ["base: no-profile", "guard 100% Delegates+<>c", "head: inlined", "\n+    cmp", ", in D.cs:16\n"] {
+    for expected in ["base: no-profile", "guard 100% Delegates+<>c", "head: inlined", "\n+    cmp", ", in D.cs:17\n"] {
         assert!(method.contains(expected), "{expected} in {method}");
     }
     assert!(diff(&["--base", "seed=0", "--head", "seed=1"]).contains("No method changed its size"));

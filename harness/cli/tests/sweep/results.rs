@@ -86,7 +86,9 @@ fn cells_are_means_of_the_summary(lab: &Lab, summary: &[Row]) {
     assert!(cells.is_sorted_by_key(|cell| number(cell, "rank")));
     for (cell, name) in cells.iter().cartesian_product(["size_ratio", "time_ratio"]) {
         let own = summary.iter().filter(|row| row["cell"] == cell["cell"]);
-        let mean = own.map(|row| number(row, name)).product::<f64>().cbrt();
+        let geometric_mean = |ratios: Vec<f64>| ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
+        let programs = own.map(|row| (&row["program"], number(row, name))).into_group_map();
+        let mean = geometric_mean(programs.into_values().map(geometric_mean).collect());
         assert!((number(cell, name) - mean).abs() < 1e-4, "{name} of {}", cell["cell"]);
     }
 }

@@ -79,8 +79,19 @@ fn programs_that_know_their_paths_merge_too_and_still_find_their_files() {
     const GENERATED: &str = r#"partial class R { [GeneratedRegex("a")] public static partial Regex A(); }"#;
     const PROJECT: &str = "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup><OutputType>Exe</OutputType>
         <TargetFramework>net10.0</TargetFramework><ImplicitUsings>enable</ImplicitUsings></PropertyGroup></Project>";
+    // Both of these are trimmed, since each starts BenchmarkDotNet.
+    const TRIMMED: &str = r#"
+        using BenchmarkDotNet.Attributes;
+        BenchmarkDotNet.Running.BenchmarkRunner.Run<Knowing>();
+        public class Knowing {
+            [Benchmark] public int Read() => File.ReadAllText(Here()).Length;
+            static string Here([System.Runtime.CompilerServices.CallerFilePath] string path = "") => path;
+        }"#;
     let checkout = || {
-        Lab::new("corpus = ['app/../Alone.cs', 'app/App.csproj']\n[baseline]", "counts = false")
+        Lab::new("corpus = ['app/../Alone.cs', '*/*.csproj', 'Classes.cs']\n[baseline]", "counts = false")
+            .with_file("Classes.cs", TRIMMED)
+            .with_file("bench/Bench.csproj", PROJECT)
+            .with_file("bench/Program.cs", TRIMMED)
             .with_file("Alone.cs", &[KNOWING, GENERATED].concat())
             .with_file("app/App.csproj", PROJECT)
             .with_file("app/Program.cs", KNOWING)

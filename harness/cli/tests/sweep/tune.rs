@@ -106,7 +106,7 @@ fn a_killed_search_resumes_and_its_winner_suits_pgoc_and_the_gate() {
 
     fs::remove_file(folder.join("report.html")).unwrap();
     assert_eq!(lab.run(&["report", "results/experiment-tuned"]).exited_with(0).stdout, stdout);
-    assert!(read(&lab, "report.html").contains(&format!("<h1>{} beats the defaults", smallest["trial"])));
+    assert!(read(&lab, "report.html").contains(&format!("<h2>{} beats the defaults", smallest["trial"])));
     let other = lab.run(&["tune", "--sampler", "random", "--out", "results/experiment-tuned"]).exited_with(2);
     assert!(other.stderr.contains("holds another search's results"));
 }

@@ -48,13 +48,13 @@ else
 
 SyntaxTree Parse(string path) => CSharpSyntaxTree.ParseText(Generators.Read(path), language, path);
 
-// A copy's errors are reported at their places in the original. `#!` may only start a file.
+// A copy's path ends with the original's whole path, as path_map.rs expects.
 string Save(SyntaxTree tree, int index)
 {
     if (tree == sources[index])
         return tree.FilePath;
-    string copy = $"{folder}/Trimmed{index}.cs";
-    string text = tree.ToString() is ['#', '!', .. var rest] ? "//" + rest : tree.ToString();
-    File.WriteAllText(copy, $"#line 1 \"{tree.FilePath}\"\n{text}");
+    string copy = $"{folder}/pgolab-trimmed{Path.GetFullPath(tree.FilePath)}";
+    Directory.CreateDirectory(Path.GetDirectoryName(copy)!);
+    File.WriteAllText(copy, tree.ToString());
     return copy;
 }
