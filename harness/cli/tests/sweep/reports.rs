@@ -74,7 +74,7 @@ fn the_tables_give_source_lines(lab: &Lab) {
     for table in ["sites", "inlines"].map(|name| lab.parquet(name)) {
         let (files, lines) = (table["file"].str().unwrap(), table["line"].u32().unwrap());
         let places = files.iter().zip(lines.iter()).unique().collect_vec();
-        assert!(places.contains(&(Some("D.cs"), Some(16))) && places.contains(&(None, None)), "{places:?}");
+        assert!(places.contains(&(Some("D.cs"), Some(17))) && places.contains(&(None, None)), "{places:?}");
         assert!(files.iter().flatten().all(|file| file == "D.cs" || file.starts_with("/_")), "{places:?}");
     }
 }
