@@ -18,6 +18,8 @@ from figures import store
 
 # Each site earns a guard and an inline, which makes two decisions.
 SITES = 110
+# So many turns of a loop with no guard bring the planted guard's cost down to about a tenth of the time.
+OTHER_WORK = 35000
 NOT_INLINED = (
     "[System.Runtime.CompilerServices.MethodImpl(System.Runtime.CompilerServices.MethodImplOptions.NoInlining)]"
 )
@@ -44,7 +46,7 @@ def source() -> str:
         for n in range(SITES)
     ]
     calls = [f"x = Site{n}(x);" for n in range(SITES)]
-    calls.insert(SITES // 3, "x = Hot(x);")
+    calls.insert(SITES // 3, "x = Rest(Hot(x));")
     return "\n".join(
         [
             "public class Many {",
@@ -52,6 +54,7 @@ def source() -> str:
             "Func<int, int> hot = Decoy; [GlobalSetup] public void SetUp() => hot = Real;",
             f"{NOT_INLINED} int Step(int x) => hot(x);",
             f"{NOT_INLINED} int Hot(int x) {{ for (int i = 0; i < 10000; i++) x = Step(x); return x; }}",
+            f"{NOT_INLINED} int Rest(int x) {{ for (int i = 0; i < {OTHER_WORK}; i++) x = x * x + i; return x; }}",
             *sites,
             "[Benchmark] public int Run() { int x = 3;",
             *calls,
