@@ -88,7 +88,9 @@ def extremes(folder: Path) -> str:
     """The benchmarks that gained most and least, in the cell `defaults` or else in the last one."""
     rows = read(folder / "summary.csv")
     cell = "defaults" if any(row["cell"] == "defaults" for row in rows) else rows[-1]["cell"]
-    own = sorted((row for row in rows if row["cell"] == cell and row["time_ratio"]), key=lambda it: float(it["time_ratio"]))
+    own = sorted(
+        (row for row in rows if row["cell"] == cell and row["time_ratio"]), key=lambda it: float(it["time_ratio"])
+    )
     most, least = (f"`{row['benchmark'].rpartition(':')[2]}`, at {with_interval(row)}" for row in [own[0], own[-1]])
     sizes = [float(row["size_ratio"]) for row in own]
     return (
@@ -118,11 +120,15 @@ def steps(folder: Path) -> str:
         if row["ratio"]
     ]
     commits = len({row["commit"] for row in read(folder / "history.csv")})
-    return f"Over {commits} commits, it found these steps.\n\n" + table(["Commit", "Of", "Metric", "Change"], lines, names=3)
+    return f"Over {commits} commits, it found these steps.\n\n" + table(
+        ["Commit", "Of", "Metric", "Change"], lines, names=3
+    )
 
 
 def figures(folder: Path) -> str:
-    return table(["What", "Measured"], ([row["what"], row["measured"]] for row in read(folder / "figures.csv")), names=2)
+    return table(
+        ["What", "Measured"], ([row["what"], row["measured"]] for row in read(folder / "figures.csv")), names=2
+    )
 
 
 def output(folder: Path) -> str:
