@@ -54,7 +54,7 @@ class Results:
         return columns.drop_nulls("build").unique(maintain_order=True)
 
     def shippable(self) -> pl.DataFrame:
-        """The ranked cells, without those that are only yardsticks, such as a measured profile."""
+        """The ranked cells, without those that no one could ship, such as a measured profile."""
         if "profile" not in self.knobs:
             return self.ranked
         return self.ranked.filter(pl.col("profile").is_in(["none", "synthesized", "external"]))

@@ -131,7 +131,7 @@ fn average(cell: usize, rows: &[&SummaryRow], working_somewhere: &HashSet<&str>,
     CellRow { cell, status, benchmarks_ok, benchmarks_failed, means: groups.iter().map(of_group).collect(), rank: None }
 }
 
-/// The share of a measured profile's speed-up that a cell has. Of several measured cells, the yardstick is the first
+/// The share of a measured profile's speed-up that a cell has. Of several measured cells, it is set against the first
 /// that differs from it in the fewest knobs.
 fn recovered(experiment: &Experiment, rows: &[CellRow], row: &CellRow, group: usize) -> Option<f64> {
     // Across toolchains, a ratio to the baseline is no speed-up that a profile gave.
@@ -140,8 +140,8 @@ fn recovered(experiment: &Experiment, rows: &[CellRow], row: &CellRow, group: us
         let values = experiment.cells[other.cell].effective_values();
         (values.into_iter().filter(|&(axis, value)| own.value(axis) != value).count(), other.cell)
     };
-    let is_yardstick = |cell: &Cell| cell.settings.is_measured() && cell.toolchain == own.toolchain;
-    let measured = rows.iter().filter(|other| is_yardstick(&experiment.cells[other.cell])).min_by_key(distance)?;
+    let is_measured = |cell: &Cell| cell.settings.is_measured() && cell.toolchain == own.toolchain;
+    let measured = rows.iter().filter(|other| is_measured(&experiment.cells[other.cell])).min_by_key(distance)?;
     let speed_up = |row: &CellRow| Some(1.0 / row.means.get(group)?.time_ratio?.estimate - 1.0);
     Some(speed_up(row)? / speed_up(measured).filter(|&gain| gain > 0.0)?)
 }

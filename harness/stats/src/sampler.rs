@@ -45,7 +45,7 @@ pub enum Sampler {
     /// are dense, and bad ones are not.
     #[default]
     Tpe,
-    /// It learns nothing, so it is the yardstick for the other.
+    /// It learns nothing, so it shows what the other gains by learning.
     Random,
 }
 
