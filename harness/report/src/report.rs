@@ -44,6 +44,11 @@ impl Report {
             .filter(move |rows| Some(&rows[0].group) == self.groups.get(group) && rows[0].status.is_usable())
     }
 
+    /// What to call a benchmark of a group. The only group goes unnamed.
+    pub(crate) fn noun_for(&self, group: usize) -> String {
+        if self.groups.len() > 1 { format!("{} benchmark", self.groups[group]) } else { "benchmark".into() }
+    }
+
     /// The lines that open every form of the report: its toolchains, its host and its corpus.
     pub fn context(&self) -> Vec<String> {
         let programs = plural(self.summary.iter().map(|row| &row.program).dedup().count(), "program");

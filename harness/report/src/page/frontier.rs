@@ -83,10 +83,8 @@ impl<'a> FrontierPlot<'a> {
         };
         let frontier = report.cells.iter().rev().filter(|row| row.means.get(group).is_some_and(|it| it.on_frontier));
         let frontier = frontier.filter_map(|row| Some(point(&(row.cell, row.standing_in(group)?))));
-        let noun =
-            if report.groups.len() > 1 { format!("{} benchmark", report.groups[group]) } else { "benchmark".into() };
         Self {
-            over: plural(report.in_group(group).count(), &noun),
+            over: plural(report.in_group(group).count(), &report.noun_for(group)),
             x_ticks: x.ticks(),
             y_ticks: y.ticks(),
             steps: frontier.map(|point| (point.x, point.y)).dedup().collect(),

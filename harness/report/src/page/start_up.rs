@@ -1,10 +1,11 @@
 //! The plot of every cell's time to a first result against its steady state.
 
 use itertools::Itertools;
-use pgolab_stats::geometric_mean;
+use pgolab_stats::Ratio;
 use serde::Serialize;
 
 use crate::format::plural;
+use crate::means;
 use crate::report::Report;
 use crate::scale::{LogScale, Tick};
 use crate::summary::SummaryRow;
@@ -35,19 +36,20 @@ struct Point<'a> {
 }
 
 impl<'a> StartUpPlot<'a> {
-    /// `None` unless some benchmarks have both figures. Ratios are against the baseline's.
+    /// `None` unless some benchmarks of the first group have both figures. Ratios are against the baseline's.
     pub fn new(report: &'a Report) -> Option<Self> {
         let ranked = report.cells.iter().filter(|row| row.rank.is_some()).map(|row| row.cell);
         let cells = [0].into_iter().chain(ranked).unique().take(MOST_POINTS).sorted().collect_vec();
-        let by_benchmark = report.summary.chunks(report.experiment.cells.len());
         let figures = |row: &SummaryRow| Some([row.first_result_ns?, row.steady_ns?]);
-        let whole = by_benchmark.filter_map(|rows| cells.iter().map(|&cell| figures(&rows[cell])).collect());
-        let benchmarks: Vec<Vec<[f64; 2]>> = whole.collect();
+        let is_whole = |rows: &&[SummaryRow]| cells.iter().all(|&cell| figures(&rows[cell]).is_some());
+        let benchmarks = report.in_group(0).filter(is_whole).collect_vec();
 
-        let mean = |place: usize, figure: usize| {
-            geometric_mean(benchmarks.iter().map(|in_cells| in_cells[place][figure] / in_cells[0][figure]))
+        let mean = |cell: usize, figure: usize| {
+            let ratio = |rows: &[SummaryRow]| Some(figures(&rows[cell])?[figure] / figures(&rows[0])?[figure]);
+            let ratios = benchmarks.iter().map(|rows| (&rows[cell], ratio(rows).map(Ratio::exactly)));
+            means::mean(ratios).map(|mean| mean.estimate)
         };
-        let means = (0..cells.len()).map(|place| mean(place, 0).zip(mean(place, 1))).collect::<Option<Vec<_>>>()?;
+        let means = cells.iter().map(|&cell| mean(cell, 0).zip(mean(cell, 1))).collect::<Option<Vec<_>>>()?;
         let x = LogScale::new(means.iter().map(|&(start_up, _)| start_up), HORIZONTAL);
         let y = LogScale::new(means.iter().map(|&(_, steady)| steady), VERTICAL);
         let point = |(&cell, &(start_up, steady)): (&usize, _)| Point {
@@ -58,7 +60,7 @@ impl<'a> StartUpPlot<'a> {
             y: y.place(steady),
         };
         Some(Self {
-            over: plural(benchmarks.len(), "benchmark"),
+            over: plural(benchmarks.len(), &report.noun_for(0)),
             x_ticks: x.ticks(),
             y_ticks: y.ticks(),
             points: cells.iter().zip(&means).map(point).collect(),
