@@ -35,11 +35,17 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) 
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, rule, *rows])
 
 
+def release(toolchain: Row) -> str:
+    """A compiler with no known commit goes by its hash."""
+    mark = f"at commit {toolchain['commit'][:7]}" if "commit" in toolchain else f"(hash {toolchain['hash']})"
+    return f"{toolchain['version']} {mark}"
+
+
 def origin(folder: Path) -> str:
     """Where and when it was measured, and its control if it has one."""
     about = json.loads((folder / "about.json").read_text())
     host, day = about["host"], about["started"][:10]
-    releases = [f"{it['version']} at commit {it.get('commit', 'unknown')[:7]}" for it in about["toolchains"].values()]
+    releases = map(release, about["toolchains"].values())
     cores = "1 core" if host["cores"] == 1 else f"{host['cores']} cores"
     text = f"Measured on {day} with {' and '.join(releases)}, on {cores} of an {host['cpu']}."
     report = folder / "report.md"
