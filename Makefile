@@ -53,6 +53,7 @@ bench-tiers: build python bench-tools
 	$(VENV_PYTHON) bench/experiments.py mono transitions tiering
 
 bench-sweep: build python bench-tools
+	$(VENV_PYTHON) bench/first_sweep.py
 	$(VENV_PYTHON) bench/sweep_speed.py
 
 bench-bisect: build python

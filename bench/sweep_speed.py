@@ -1,4 +1,4 @@
-"""Times the first sweep of a new user, and the default one beside its estimate, a shell loop and a larger report.
+"""Times the default sweep beside its estimate, a shell loop and a larger report.
 
 The default sweep's tables become results/reference.
 
@@ -86,6 +86,7 @@ def enlarge(results: Path, larger: Path, factor: int) -> None:
 
 def estimate_and_sweep(experiment: Path, results: Path, scratch: Path) -> tuple[str, Cost]:
     """Each starts with nothing cached."""
+    os.environ.pop("PGOLAB_CACHE", None)
     os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=scratch)
     estimate = answer([PGOLAB, "sweep", experiment, "--dry-run"]).partition("Estimated time: ")[2].strip(".\n")
     os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=scratch)
@@ -95,15 +96,10 @@ def estimate_and_sweep(experiment: Path, results: Path, scratch: Path) -> tuple[
 def main(scratch: Path, results: Path) -> None:
     if results.exists() or not shutil.which("hyperfine"):
         sys.exit("This needs hyperfine on PATH, and a results folder that does not exist yet.")
-    os.environ.pop("PGOLAB_CACHE", None)
-    run([PGOLAB, "init", scratch / "new"])
-    estimate, starter = estimate_and_sweep(scratch / "new/experiment.toml", scratch / "new/results", scratch)
-    figures = {"The sweep that `pgolab init` writes": f"{starter.seconds:.0f} s, estimated at {estimate}"}
-
     estimate, first = estimate_and_sweep(ROOT / "corpora/default.toml", results, scratch)
     again = run([PGOLAB, "sweep", ROOT / "corpora/default.toml", "--out", results])
     run([PGOLAB, "report", results, "--export", REFERENCE])
-    figures["The default sweep"] = f"{first.seconds:.0f} s, estimated at {estimate}"
+    figures = {"The default sweep": f"{first.seconds:.0f} s, estimated at {estimate}"}
     figures["The same command again, once it has finished"] = f"{again.seconds:.1f} s"
 
     rows = read(results / "summary.csv")

@@ -187,7 +187,10 @@ fn overrules(long: &Judgement, short: &Judgement, series: &Series) -> bool {
         // A gain in the long pairs cannot change a pass, so it is followed up only if it is beyond their noise.
         Verdict::Pass if long.estimate < short.estimate => long.at_most < short.estimate && series.pairs.disagree(),
         Verdict::Pass => is_past_margin || series.pairs.disagree(),
-        Verdict::Inconclusive => series.pairs.disagree(),
+        // A cost that falls on about half of the short samples scatters them so widely that they agree with anything.
+        Verdict::Inconclusive => {
+            series.pairs.disagree() || series.pairs.long_ratio(TAIL).is_some_and(|it| it.low >= 1.0 + series.margin)
+        }
         // If both kinds are past the margin, the long ones can only correct the figure.
         Verdict::Regressed => !is_past_margin || (long.verdict == Verdict::Regressed && series.pairs.disagree()),
     }
@@ -277,6 +280,16 @@ mod tests {
         assert!(simulate_with_means(&[1.0], &[1.1]).regressed >= GATES * 95 / 100);
         let traded = simulate_with_means(&[1.2], &[0.9]);
         assert!(traded.regressed == 0 && traded.inconclusive == 0, "{traded:?}");
+    }
+
+    #[test]
+    fn the_long_pairs_settle_a_cost_that_falls_on_half_of_the_short_ones() {
+        let pair = |head| Pair { base: 1.0, head };
+        let mut halved = series([0.98, 0.99, 1.0, 8.0, 8.1].repeat(4).into_iter().map(pair).collect());
+        halved.pairs.long = vec![pair(2.8); LONG_LOOKS[2]];
+        halved.pairs.quickest = vec![pair(1.0); LONG_LOOKS[2]];
+        assert!(!halved.pairs.disagree());
+        assert_eq!(assess(&[halved], 0.02).verdict, Verdict::Regressed);
     }
 
     #[test]
