@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
 use pgolab_backend::Toolchains;
-use pgolab_corpus::{Conditions, CoreClr, Corpus, Loader};
+use pgolab_corpus::{Benchmark, Conditions, CoreClr, Corpus, Loader, Program};
 use pgolab_host::{Limits, describe_machine};
 use pgolab_model::{
     Claim, CorpusFile, Experiment, Extent, Journal, Manifest, Member, Observations, Occupied, Progress, ResultsFolder,
@@ -38,12 +38,7 @@ impl Plan {
     /// A slip in `[groups]` could let the wrong benchmarks decide.
     fn warn_of_stray_patterns(&self, progress: &dyn Progress) {
         let programs = self.corpus.programs.iter();
-        let members = programs.flat_map(|program| program.benchmarks.iter().map(move |it| (program, it)));
-        let members = members.map(|(program, it)| Member {
-            benchmark: &it.name,
-            program: &program.name,
-            categories: &it.categories,
-        });
+        let members = programs.flat_map(|program| program.benchmarks.iter().map(move |it| member(program, it)));
         if self.experiment.filter.is_empty() {
             let strays = self.experiment.groups.strays(&members.collect_vec());
             strays.iter().for_each(|pattern| progress.warn(&format!("`{pattern}` in [groups] matches no benchmark")));
@@ -175,4 +170,8 @@ impl Plan {
     fn benchmark_names(&self) -> Vec<Vec<&str>> {
         self.corpus.programs.iter().map(|it| it.benchmarks.iter().map(|it| it.name.as_str()).collect()).collect()
     }
+}
+
+pub(crate) fn member<'a>(program: &'a Program, benchmark: &'a Benchmark) -> Member<'a> {
+    Member { benchmark: &benchmark.name, program: &program.name, categories: &benchmark.categories }
 }

@@ -20,6 +20,7 @@ mod inlines;
 pub mod interrupt;
 mod journal;
 mod manifest;
+pub mod means;
 mod merge;
 mod method_key;
 mod observations;

@@ -31,6 +31,8 @@ pub struct Search {
     pub spent_s: f64,
     /// The part of that which went on building trials.
     pub building_s: f64,
+    /// The group whose benchmarks decide, unless all do.
+    pub group: Option<String>,
     pub families: Families,
     pub trials: Vec<Trial>,
     pub stages: Vec<Stage>,

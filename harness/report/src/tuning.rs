@@ -58,7 +58,7 @@ impl<'a> Findings<'a> {
 
     /// Sentences on what was asked, what was tried, and how the finalists were judged.
     pub fn grounds(self) -> Vec<String> {
-        let Search { objective, sampler, trials, families, spent_s, budget_s, .. } = self.search;
+        let Search { objective, sampler, trials, group, families, spent_s, budget_s, .. } = self.search;
         let limit = |fraction: f64| format!("{}%", (fraction * 1e8).round() / 1e6);
         let objective = match *objective {
             Objective::Time { max_code_growth } => {
@@ -69,8 +69,9 @@ impl<'a> Findings<'a> {
         let fates = trials.iter().counts_by(|trial| fate(&trial.fate));
         let fates = ["timed", "too-large", "merged", "failed"].iter().filter_map(|it| Some((it, fates.get(it)?)));
         let fates = fates.map(|(fate, count)| format!("{count} {}", fate.replace('-', " "))).join(", ");
+        let group = group.as_ref().map_or(String::new(), |group| format!(", in the group {group}"));
         let mut sentences = vec![
-            format!("The objective was the {objective}."),
+            format!("The objective was the {objective}{group}."),
             format!(
                 "In {spent_s:.0} s of a budget of {budget_s:.0} s, the {sampler} sampler tried {} on {}{}{fates}.",
                 plural(trials.len(), "setting"),

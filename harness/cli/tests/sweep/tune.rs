@@ -1,4 +1,4 @@
-//! `pgolab tune`. Each budget is far more than is needed, so no search here ends by the clock.
+//! `pgolab tune`. Each budget is far more than is needed or far less, so no result here turns on the clock.
 
 use std::fs;
 use std::path::Path;
@@ -52,6 +52,30 @@ fn the_winner_is_the_finalist_that_also_gains_on_the_held_out_family() {
     let held_out = summary.iter().find(|row| row["benchmark"] == "unseen/a" && row["cell"] == winner["trial"]).unwrap();
     let figure = format!("time {:+.1}% (", (number(held_out, "time_ratio") - 1.0) * 100.0);
     assert!(stdout.lines().next().unwrap().contains(&figure), "{figure} in {stdout}");
+}
+
+#[test]
+fn the_first_group_decides_and_a_finalist_must_work_on_the_others() {
+    // 1 and 2 are quick in the first group. Elsewhere 1 is slow enough to lose on the mean of both, and 2 is wrong.
+    let behaviours = r#"case $seed,$PWD in
+        0,*/real) run_instead 'sleep 0.05; exec "$real"' ;;
+        1,*/micro) run_instead 'sleep 0.15; exec "$real"' ;;
+        2,*/real) run_instead 'exec "$real"' ;;
+        2,*/micro) run_instead 'echo 42; exit 3' ;;
+        *) build ;;
+    esac"#;
+    let experiment = "corpus = '*/*.cs'\ngroups.realistic = 'real'\n[tune]\nbudget = '1s'\nknobs.seed = [1, 2]";
+    let lab = Lab::new(experiment, "")
+        .with_file("real/a.cs", PLAIN)
+        .with_file("micro/a.cs", &format!("{PLAIN}\nclass Different;"))
+        .with_wrapper(behaviours);
+    let stdout = lab.run(&["tune", "--pgoc", "wrapper"]).exited_with(4).stdout;
+
+    assert!(stdout.contains("more code, in the group realistic."), "{stdout}");
+    assert!(read(&lab, "settings.toml").ends_with("seed = 1\n"), "{stdout}");
+    assert!(trials_by_seed(&lab)[1]["detail"].starts_with("micro/a: wrong-output"));
+    let screened = parse_csv(&read(&lab, "rung-1-round-1/journal/benchmarks.csv"));
+    assert_eq!(column(&screened, "benchmark"), ["real/a"]);
 }
 
 #[test]

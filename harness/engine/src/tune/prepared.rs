@@ -1,5 +1,6 @@
 //! A search whose corpus has been compiled and split, so that it knows which results are its own.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,12 +13,15 @@ use pgolab_model::search::{self, Search, TuneClaim};
 use pgolab_model::{Cell, Experiment, Failure, Families, Occupied, Progress};
 
 use crate::Plan;
+use crate::plan::member;
 
 pub struct Tune {
     /// The plan for the whole corpus. It is never run, but lends its programs and toolchains to the stages.
     pub(super) whole: Plan,
     /// The search as it is before the first trial.
     search: Search,
+    /// The benchmarks whose time and code count. The rest need only work in the confirmation.
+    pub(super) deciding: HashSet<String>,
     pub(super) started: Instant,
 }
 
@@ -35,9 +39,13 @@ impl Tune {
         set_aside_broken(&mut whole.corpus, progress)?;
 
         let corpus = whole.experiment.corpus.iter().map(|file| file.program.as_str()).collect_vec();
-        let programs = whole.corpus.programs.iter().filter(|program| program.usable_benchmarks().next().is_some());
-        let programs = programs.map(|program| program.name.as_str()).collect_vec();
-        ensure!(!programs.is_empty(), "no benchmark of the corpus works, so there is nothing to tune on");
+        let programs = whole.corpus.programs.iter();
+        let usable = programs.flat_map(|program| program.usable_benchmarks().map(move |it| member(program, it)));
+        let usable = usable.collect_vec();
+        ensure!(!usable.is_empty(), "no benchmark of the corpus works, so there is nothing to tune on");
+        let (group, deciding) = whole.experiment.groups.first(&usable).unzip();
+        let deciding = deciding.unwrap_or(usable);
+        let programs = deciding.iter().map(|member| member.program).dedup().collect_vec();
         let search = Search {
             format_version: search::FORMAT_VERSION,
             identity: whole.manifest.identity.clone(),
@@ -46,6 +54,7 @@ impl Tune {
             budget_s: tuning.budget.as_secs_f64(),
             spent_s: 0.0,
             building_s: 0.0,
+            group,
             families: Families::split(
                 &corpus,
                 &programs,
@@ -57,7 +66,8 @@ impl Tune {
             finalists: None,
             winner: None,
         };
-        Ok(Self { whole, search, started: Instant::now() })
+        let deciding = deciding.iter().map(|member| member.benchmark.into()).collect();
+        Ok(Self { whole, search, deciding, started: Instant::now() })
     }
 
     pub fn claim(&self, path: &Path) -> Result<Result<TuneClaim, Occupied>> {

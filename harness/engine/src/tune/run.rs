@@ -1,6 +1,5 @@
 //! One run of a search, which may be taking up an earlier one: it carries out the planner's steps, and judges the end.
 
-use std::iter;
 use std::path::Path;
 use std::time::Instant;
 
@@ -10,7 +9,8 @@ use pgolab_corpus::{Program, Workload};
 use pgolab_host::in_parallel;
 use pgolab_model::search::{Cost, Fate, Finalist, Search, Stage, Trial, TuneClaim, Verdict};
 use pgolab_model::{
-    Assignments, Attempt, BuildRow, BuildStore, Cell, Experiment, Observations, Progress, ResultsFolder, short_hash,
+    Assignments, Attempt, BenchmarkRow, BuildRow, BuildStore, Cell, Experiment, Observations, Progress, ResultsFolder,
+    short_hash,
 };
 use pgolab_stats::geometric_mean;
 use pgolab_stats::selection::Figures;
@@ -134,7 +134,7 @@ impl<'a> Run<'a> {
                 }
             };
             binaries.push(&head.binary);
-            sizes.extend(iter::repeat_n(size_ratio(head, base), program.usable_benchmarks().count()));
+            sizes.push(size_ratio(head, base));
         }
         let (binaries, size) = (short_hash(binaries), geometric_mean(sizes));
         let fate = if binaries == short_hash(self.subjects.iter().map(|(_, base)| &base.binary)) {
@@ -197,9 +197,10 @@ impl<'a> Run<'a> {
     fn screen(&mut self, stage: &Stage, folder: &ResultsFolder) -> Result<()> {
         self.screening.add(folder)?;
         let evidence = Evidence::new(&self.screening);
+        let decides = |row: &BenchmarkRow| self.tune.deciding.contains(&row.benchmark);
         for &trial in &stage.trials {
             let trial = &mut self.search.trials[trial];
-            match evidence.compare(&trial.name, &self.experiment.baseline().name, |_| true) {
+            match evidence.compare(&trial.name, &self.experiment.baseline().name, decides) {
                 Ok(Some(Figures { time, size })) => {
                     // A JIT's code can differ from one build to the next.
                     trial.fate = if self.search.objective.admits_size(size) { Fate::Timed } else { Fate::TooLarge };
@@ -225,7 +226,9 @@ impl<'a> Run<'a> {
     fn judge(&self, trial: usize, fresh: &Evidence<'_>, finalists: usize) -> Finalist {
         let Search { trials, families, objective, .. } = &*self.search;
         let on = |searched: bool| {
-            let is_wanted = |program: &str| families.is_searched(program) == searched;
+            let is_wanted = |row: &BenchmarkRow| {
+                self.tune.deciding.contains(&row.benchmark) && families.is_searched(&row.program) == searched
+            };
             let figures = fresh.compare(&trials[trial].name, &self.experiment.baseline().name, is_wanted)?;
             Ok(figures.map(|figures| Figures { time: figures.time.as_best_of(finalists), ..figures }))
         };

@@ -71,6 +71,15 @@ impl Groups {
         (owns, order)
     }
 
+    /// The table's first group that has any of the members, and those members. `None` if there is no table, or if all are
+    /// in one group.
+    pub fn first<'a>(&self, members: &[Member<'a>]) -> Option<(String, Vec<Member<'a>>)> {
+        let (owns, order) = self.sort(members);
+        let first = order.first().filter(|_| !self.0.is_empty() && order.len() > 1)?;
+        let inside = members.iter().zip(&owns).filter(|(_, own)| *own == first).map(|(member, _)| *member);
+        Some((first.clone(), inside.collect()))
+    }
+
     /// The patterns that pick none of the members.
     pub fn strays(&self, members: &[Member<'_>]) -> Vec<&String> {
         self.0.values().flatten().filter(|pattern| !members.iter().any(|member| picks(pattern, member))).collect()
