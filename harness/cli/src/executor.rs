@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use pgolab_engine::confirmation::{self, Finalists};
 use pgolab_engine::slurm::{self, Slurm};
 use pgolab_engine::{Plan, sweep};
 use pgolab_model::{Claim, Progress, Shard};
@@ -59,11 +60,6 @@ impl Executor {
         Ok(())
     }
 
-    /// Whether this process times all of the sweep.
-    pub fn is_whole_and_local(&self) -> bool {
-        self.executor == Kind::Local && self.shard.is_none()
-    }
-
     pub fn split(&self, plan: Plan) -> Plan {
         match (self.executor, self.shard) {
             (Kind::Slurm, _) => plan.in_shards(self.shards),
@@ -73,27 +69,37 @@ impl Executor {
     }
 
     pub fn run(&self, plan: &Plan, claim: &Claim, progress: &dyn Progress) -> Result<()> {
-        if self.executor == Kind::Local {
-            return sweep::run(plan, &claim.folder, progress);
+        match self.executor {
+            Kind::Local => sweep::run(plan, &claim.folder, progress),
+            Kind::Slurm => self.slurm()?.run(plan, claim, progress),
         }
-        let slurm = Slurm {
+    }
+
+    pub fn confirm(&self, plan: &Plan, claim: &Claim, finalists: &Finalists, progress: &dyn Progress) -> Result<()> {
+        match self.executor {
+            Kind::Local => confirmation::run(plan, &claim.folder, finalists, progress),
+            Kind::Slurm => self.slurm()?.confirm(plan, claim, finalists, progress),
+        }
+    }
+
+    fn slurm(&self) -> Result<Slurm<'_>> {
+        Ok(Slurm {
             retries: self.retries.unwrap_or(DEFAULT_RETRIES),
             sbatch_options: &self.sbatch_options,
             task_command: vec![env::current_exe()?.into(), TASK_COMMAND.into()],
-        };
-        slurm.run(plan, claim, progress)
+        })
     }
 }
 
-/// Run one shard for `pgolab sweep --executor slurm`
+/// Run one task of `pgolab sweep --executor slurm`
 #[derive(clap::Args)]
 pub struct Task {
     pgoc: PathBuf,
     experiment_folder: PathBuf,
     results: PathBuf,
-    shard: u32,
+    number: u32,
 }
 
-pub fn run_task(Task { pgoc, experiment_folder, results, shard }: &Task) -> Result<Exit> {
-    slurm::run_task(pgoc, experiment_folder, results, *shard, &StderrProgress::new()).map(|()| Exit::Pass)
+pub fn run_task(Task { pgoc, experiment_folder, results, number }: &Task) -> Result<Exit> {
+    slurm::run_task(pgoc, experiment_folder, results, *number, &StderrProgress::new()).map(|()| Exit::Pass)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::HumanDuration;
-use pgolab_engine::confirmation::{self, Finalists};
+use pgolab_engine::confirmation::Finalists;
 use pgolab_engine::{Estimate, Plan};
 use pgolab_model::{Claim, Shard};
 use pgolab_report::format::plural;
@@ -72,7 +72,7 @@ pub fn run(options: &Options) -> Result<Exit> {
         if Report::is_published(&claim.folder) && !options.csv {
             let report = Report::read(&claim.folder)?;
             let is_confirmed = claim.folder.confirmation().is_finished() || finalists(&report).is_none();
-            if is_confirmed || !options.executor.is_whole_and_local() {
+            if is_confirmed || options.executor.shard.is_some() {
                 return report::announce(&report, &out, PAGE).map(|()| Exit::of_report(&report));
             }
         }
@@ -82,10 +82,10 @@ pub fn run(options: &Options) -> Result<Exit> {
 
     let stopped = || format!("the sweep in {} stopped, and the same command resumes it", out.display());
     options.executor.run(&plan, &claim, &progress).with_context(stopped)?;
-    if options.executor.is_whole_and_local()
+    if options.executor.shard.is_none()
         && let Some(finalists) = finalists(&Report::read(&claim.folder)?)
     {
-        confirmation::run(&plan, &claim.folder, &finalists, &progress).with_context(stopped)?;
+        options.executor.confirm(&plan, &claim, &finalists, &progress).with_context(stopped)?;
     }
     drop(progress);
     cache::keep_within_limit();

@@ -6,12 +6,14 @@
 use anyhow::Result;
 use itertools::Itertools;
 use pgolab_model::{Cell, Experiment, Journal, Measurement, Observations, Progress, ResultsFolder};
+use serde::{Deserialize, Serialize};
 
 use crate::Plan;
 use crate::pipeline::Pipeline;
 use crate::timing::FixedSchedule;
 
 /// Cells are given by their places in the experiment.
+#[derive(Serialize, Deserialize)]
 pub struct Finalists {
     pub winner: usize,
     pub runner_up: Option<usize>,

@@ -25,13 +25,17 @@ const SOURCE: &str = r#"
         [Benchmark, Arguments(1), Arguments(2)] public int Plain(int x) => Round(x);
     }"#;
 
-#[test]
-fn categories_are_groups_and_the_winner_is_confirmed_in_the_first() {
+pub fn lab_with_a_winner() -> Lab {
     let experiment =
         "corpus = 'W.cs'\nbaseline.inline_policy = 'none'\ngrid = { inline_policy = 'default', seed = [1, 2] }";
     let lab = Lab::new(experiment, "counts = false").with_file("W.cs", SOURCE);
     let text = fs::read_to_string(lab.path("experiment.toml")).unwrap();
-    let lab = lab.with_file("experiment.toml", &text.replace("pairs = 6", "pairs = 16"));
+    lab.with_file("experiment.toml", &text.replace("pairs = 6", "pairs = 16"))
+}
+
+#[test]
+fn categories_are_groups_and_the_winner_is_confirmed_in_the_first() {
+    let lab = lab_with_a_winner();
     let stdout = lab.sweep(&[]).exited_with(0).stdout;
     assert!(
         stdout.starts_with("Toolchain: pgoc ") && stdout.contains("Main has 1, Other <b> has 2; Main decides"),

@@ -8,14 +8,17 @@ use std::{env, fs};
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::groups::lab_with_a_winner;
 use crate::lab::{Lab, Outcome, PLAIN, wait_until};
 
 /// `plan` says what each call of `sbatch` does.
 fn new_lab(plan: &[&str]) -> Lab {
-    let mut lab = Lab::new("corpus = '*.cs'\n[baseline]", "counts = false")
-        .with_file("A.cs", PLAIN)
-        .with_file("B.cs", PLAIN)
-        .with_file("plan", &(plan.join("\n") + "\n"));
+    let lab = Lab::new("corpus = '*.cs'\n[baseline]", "counts = false");
+    with_scripts(lab.with_file("A.cs", PLAIN).with_file("B.cs", PLAIN), plan)
+}
+
+fn with_scripts(lab: Lab, plan: &[&str]) -> Lab {
+    let mut lab = lab.with_file("plan", &(plan.join("\n") + "\n"));
     for command in ["bin/sbatch", "bin/squeue", "bin/scancel"] {
         lab = lab.with_file(command, include_str!("scripted_slurm.sh"));
         fs::set_permissions(lab.path(command), fs::Permissions::from_mode(0o755)).unwrap();
@@ -56,8 +59,21 @@ fn a_job_that_was_queued_despite_a_time_out_is_not_submitted_again() {
 fn healthy_tasks_finish_even_if_no_more_can_be_submitted() {
     let lab = new_lab(&[&["queue lose-2"][..], &["refuse"; 5]].concat());
     let stderr = Outcome::of(&mut sweep(&lab, &[])).exited_with(2).stderr;
-    assert!(stderr.contains("these shards could not be submitted: 2. sbatch refused"), "{stderr}");
+    assert!(stderr.contains("shard 2 could not be submitted. sbatch refused"), "{stderr}");
     assert!(lab.result("shards/1/journal/finished").exists());
+}
+
+#[test]
+fn a_confirmation_that_was_lost_is_all_that_the_same_command_runs() {
+    // The plan ends with the shards, so no later job is queued.
+    let lab = with_scripts(lab_with_a_winner(), &["queue"]);
+    let stderr = Outcome::of(&mut sweep(&lab, &[])).exited_with(2).stderr;
+    assert!(stderr.contains("the confirmation did not finish, with --retries 2."), "{stderr}");
+
+    fs::remove_file(lab.path("calls")).unwrap();
+    let Outcome { stdout, stderr, .. } = Outcome::of(&mut sweep(&lab, &[])).exited_with(0);
+    assert!(stderr.contains("Submitted the confirmation") && !stderr.contains("Submitted shard"), "{stderr}");
+    assert!(stdout.contains("and then timed afresh"), "{stdout}");
 }
 
 #[test]

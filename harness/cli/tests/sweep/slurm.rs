@@ -6,6 +6,7 @@ use std::{env, fs};
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::groups::lab_with_a_winner;
 use crate::lab::{Lab, Outcome, PLAIN, column, wait_until};
 use crate::shards::{DELEGATES, exact_columns, table};
 
@@ -19,9 +20,13 @@ const HOLDING: &str = r#"
     while [ -e "$LAB/hold" ]; do sleep 0.1; done
     build"#;
 
-fn new_lab() -> Lab {
+fn require_the_test_cluster() {
     let ours = env::var_os("PGOLAB_TEST_SLURM_CONF");
     assert!(ours.is_some() && ours == env::var_os("SLURM_CONF"), "run these tests with `make test-slurm`");
+}
+
+fn new_lab() -> Lab {
+    require_the_test_cluster();
     Lab::new("corpus = '*.cs'\ngrid = { max_guards = [1, 2] }", "")
         .with_file("D.cs", DELEGATES)
         .with_file("Plain.cs", PLAIN)
@@ -98,7 +103,7 @@ fn tasks_that_outlive_a_killed_pgolab_are_taken_up_and_not_submitted_twice() {
     child.wait().unwrap();
     fs::remove_file(lab.path("hold")).unwrap();
     let stderr = Outcome::of(&mut sweep(&lab, &["--shards", "2"])).exited_with(0).stderr;
-    assert!(!stderr.contains("Submitted"), "{stderr}");
+    assert!(!stderr.contains("Submitted shard"), "{stderr}");
 }
 
 #[test]
@@ -111,6 +116,22 @@ fn a_job_that_is_refused_or_keeps_failing_ends_the_sweep_with_the_cause() {
     let stderr =
         Outcome::of(sweep(&lab, &["--shards", "2", "--retries", "1"]).env("LC_ALL", "C")).exited_with(2).stderr;
     assert_eq!(stderr.matches("was lost").count(), 2, "{stderr}");
-    let (_, conclusion) = stderr.split_once("did not finish, with --retries 1: 1-2.").expect(&stderr);
+    let (_, conclusion) = stderr.split_once("shards 1-2 did not finish, with --retries 1.").expect(&stderr);
     assert!(conclusion.contains("the disk is full"), "{stderr}");
+}
+
+#[test]
+#[ignore = "needs the cluster of `make test-slurm`"]
+fn the_winner_is_confirmed_on_a_node_and_only_once() {
+    require_the_test_cluster();
+    let lab = lab_with_a_winner();
+    let run = || lab.sweep(&["--executor", "slurm", "--shards", "2", "--out", OUT]).exited_with(0);
+    let first = run();
+    assert!(first.stderr.contains("Submitted the confirmation"), "{}", first.stderr);
+    assert!(first.stdout.contains("and then timed afresh"), "{}", first.stdout);
+    let fresh = table(&lab, &format!("{OUT}/confirmation/journal/samples.csv"));
+    assert!(!fresh.is_empty() && column(&fresh, "host").iter().all(|host| ["one", "two"].contains(host)));
+
+    let again = run();
+    assert!(!again.stderr.contains("Submitted") && again.stdout == first.stdout, "{}", again.stderr);
 }

@@ -1,4 +1,4 @@
-//! Submits the job array, and watches it until every shard has finished.
+//! Submits the job array, and watches it until every task has finished.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -7,19 +7,19 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use pgoc_sdk::Sdk;
 use pgolab_host::Cache;
-use pgolab_model::{
-    BuildRow, Claim, Extent, Manifest, Progress, ResultsFolder, Row, SampleRow, Shard, Shards, interrupt,
-};
+use pgolab_model::{BuildRow, Claim, Extent, Progress, ResultsFolder, Row, SampleRow, Shard, Shards, files, interrupt};
 
 use super::queue::{NotSubmitted, Queue, Tasks, ranges};
-use crate::{Plan, sweep};
+use super::task::{CONFIRMING, FINALISTS, shard_path};
+use crate::Plan;
+use crate::confirmation::Finalists;
 
-const SHARDS: &str = "shards";
 const LOGS: &str = "slurm";
+const CONFIRMATION: &str = "the confirmation";
 
 /// The queue is asked less often as the sweep goes on, to spare the controller.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
@@ -32,11 +32,11 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 const MOST_FAILED_SUBMISSIONS: usize = 5;
 
 pub struct Slurm<'a> {
-    /// How often a shard whose task ended too soon is submitted again.
+    /// How often a task that ended too soon is submitted again.
     pub retries: u32,
     pub sbatch_options: &'a [OsString],
-    /// A command that calls [`run_task`]. It is given the compiler, the experiment's folder, the results folder and
-    /// the shard's number.
+    /// A command that calls [`super::run_task`]. It is given the compiler, the experiment's folder, the results folder and
+    /// the task's number.
     pub task_command: Vec<OsString>,
 }
 
@@ -46,13 +46,14 @@ struct JobArray<'a> {
     queue: &'a Queue,
     progress: &'a dyn Progress,
     script_arguments: Vec<OsString>,
-    shards: Vec<Task>,
+    tasks: Vec<Task>,
     /// Since the last submission that worked.
     failed_submissions: Vec<NotSubmitted>,
 }
 
 struct Task {
-    shard: Shard,
+    number: u32,
+    name: String,
     folder: ResultsFolder,
     submissions: u32,
     is_finished: bool,
@@ -69,7 +70,7 @@ impl Slurm<'_> {
         Ok(())
     }
 
-    /// Takes a plan that is [`Plan::in_shards`]. Unless pgolab is killed, no task outlives the call.
+    /// Takes a plan that is [`Plan::in_shards`].
     pub fn run(&self, plan: &Plan, claim: &Claim, progress: &dyn Progress) -> Result<()> {
         let Extent::Merged { shards: count } = plan.manifest.extent else { bail!("the sweep is not split") };
         if claim.folder.is_finished() {
@@ -77,111 +78,91 @@ impl Slurm<'_> {
         }
         // The tasks read the experiment here, and its files may have moved since an earlier run.
         plan.manifest.write(&claim.folder)?;
-        let environment = [Sdk::find()?.root().into(), Cache::find()?.root().into()];
-        let task = [&plan.toolchains.pgoc, &plan.experiment.folder, claim.folder.root()].map(OsString::from);
         let paths = (1..=count).map(|number| shard_path(&claim.folder, number)).collect_vec();
-        let shards = (1..).zip(&paths).map(|(number, path)| Task::new(Shard { number, count }, path));
+        let shards = (1..).zip(&paths).map(|(number, path)| Task::new(number, Shard { number, count }, path));
+        progress.begin("Running shards", paths.len());
+        self.run_tasks(plan, claim, shards.try_collect()?, progress)?;
+        Shards::open(&paths)?.merge(claim, progress)
+    }
 
+    /// Confirms the winner of a sweep that [`Self::run`] has finished, as a job of one task.
+    pub fn confirm(&self, plan: &Plan, claim: &Claim, finalists: &Finalists, progress: &dyn Progress) -> Result<()> {
+        let task = Task::new(CONFIRMING, CONFIRMATION, claim.folder.confirmation().root())?;
+        if task.folder.is_finished() {
+            return Ok(());
+        }
+        files::write_json(&claim.folder.file(FINALISTS), finalists)?;
+        progress.begin("Confirming", 1);
+        self.run_tasks(plan, claim, vec![task], progress)
+    }
+
+    /// Unless pgolab is killed, no task outlives the call.
+    fn run_tasks(&self, plan: &Plan, claim: &Claim, tasks: Vec<Task>, progress: &dyn Progress) -> Result<()> {
+        let environment = [Sdk::find()?.root().into(), Cache::find()?.root().into()];
+        let paths = [&plan.toolchains.pgoc, &plan.experiment.folder, claim.folder.root()].map(OsString::from);
         let queue = &Queue::new(&claim.folder.file(LOGS), self.sbatch_options)?;
-        let tasks = queue.tasks()?;
+        let queued = queue.tasks()?;
         let mut array = JobArray {
             slurm: self,
             queue,
             progress,
-            script_arguments: [&environment, &self.task_command[..], &task].concat(),
-            shards: shards.try_collect()?,
+            script_arguments: [&environment, &self.task_command[..], &paths].concat(),
+            tasks,
             failed_submissions: Vec::new(),
         };
-        array.run(tasks).inspect_err(|_| {
+        array.run(queued).inspect_err(|_| {
             if let Err(error) = queue.cancel() {
                 progress.warn(&format!("its tasks may still be running: {error:#}"));
             }
-        })?;
-        Shards::open(&paths)?.merge(claim, progress)
+        })
     }
-}
-
-/// Runs one shard of the sweep that [`Slurm::run`] submitted. The experiment is the one that it recorded, so the file
-/// can be edited while tasks wait.
-pub fn run_task(
-    pgoc: &Path,
-    experiment_folder: &Path,
-    results: &Path,
-    number: u32,
-    progress: &dyn Progress,
-) -> Result<()> {
-    let results = ResultsFolder::at(results)?;
-    let submitted = Manifest::read(&results)?;
-    let shard = match submitted.extent {
-        Extent::Merged { shards: count } if (1..=count).contains(&number) => Shard { number, count },
-        _ => bail!("the sweep has no shard {number}"),
-    };
-    let experiment = submitted.experiment.with_absolute_paths(experiment_folder);
-    let plan = Plan::prepare(experiment, Some(pgoc), progress)?.only(shard);
-    if let Some(difference) = submitted.difference(&plan.manifest) {
-        bail!("this task and the submitted sweep are of {difference}");
-    }
-    let path = shard_path(&results, number);
-    let claim = plan.claim(&path)?.with_context(|| path.display().to_string())?;
-    sweep::run(&plan, &claim.folder, progress)
-}
-
-fn shard_path(results: &ResultsFolder, number: u32) -> PathBuf {
-    results.file(SHARDS).join(number.to_string())
 }
 
 impl JobArray<'_> {
-    fn run(&mut self, mut tasks: Tasks) -> Result<()> {
-        self.progress.begin("Running shards", self.shards.len());
+    fn run(&mut self, mut queued: Tasks) -> Result<()> {
         let start = Instant::now();
         loop {
             // The queue was read first, so a task that is gone from it has written all that it ever will.
-            for task in self.shards.iter_mut().filter(|it| !it.is_finished && it.folder.is_finished()) {
+            for task in self.tasks.iter_mut().filter(|it| !it.is_finished && it.folder.is_finished()) {
                 task.is_finished = true;
                 self.progress.step();
             }
-            if !self.submit_what_is_missing(&tasks)? && tasks.is_empty() {
+            if !self.submit_what_is_missing(&queued)? && queued.is_empty() {
                 break;
             }
-            if self.shards.iter().any(|task| !task.is_finished) && !tasks.is_empty() {
-                let activity = self.activity(&tasks);
+            if self.tasks.iter().any(|task| !task.is_finished) && !queued.is_empty() {
+                let activity = self.activity(&queued);
                 self.progress.describe(&activity);
             }
             pause((start.elapsed() / 30).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))?;
-            tasks = self.read_queue()?;
+            queued = self.read_queue()?;
         }
 
-        let lost = self.shards.iter().filter(|it| !it.is_finished).map(|it| it.shard.number).collect_vec();
+        let lost = self.tasks.iter().filter(|it| !it.is_finished).map(|it| it.number).collect_vec();
         let Some(&first) = lost.first() else { return Ok(()) };
         if let Some(failure) = self.failed_submissions.get(MOST_FAILED_SUBMISSIONS - 1) {
-            bail!("these shards could not be submitted: {}. {failure}", ranges(&lost));
+            bail!("{} could not be submitted. {failure}", in_words(&lost));
         }
-        bail!(
-            "these shards did not finish, with --retries {}: {}. {}",
-            self.slurm.retries,
-            ranges(&lost),
-            self.last_words(first)
-        )
+        bail!("{} did not finish, with --retries {}. {}", in_words(&lost), self.slurm.retries, self.last_words(first))
     }
 
     /// Whether there was anything to submit.
-    fn submit_what_is_missing(&mut self, tasks: &Tasks) -> Result<bool> {
-        let is_due = |it: &Task| {
-            !it.is_finished && !tasks.contains_key(&it.shard.number) && it.submissions <= self.slurm.retries
-        };
-        let due = self.shards.iter().positions(is_due).collect_vec();
+    fn submit_what_is_missing(&mut self, queued: &Tasks) -> Result<bool> {
+        let is_due =
+            |it: &Task| !it.is_finished && !queued.contains_key(&it.number) && it.submissions <= self.slurm.retries;
+        let due = self.tasks.iter().positions(is_due).collect_vec();
         if due.is_empty() || self.failed_submissions.len() >= MOST_FAILED_SUBMISSIONS {
             return Ok(false);
         }
-        for Task { shard, .. } in due.iter().map(|&index| &self.shards[index]).filter(|it| it.submissions > 0) {
-            self.progress.warn(&format!("{shard} was lost, and is submitted again. {}", self.last_words(shard.number)));
+        for Task { name, number, .. } in due.iter().map(|&index| &self.tasks[index]).filter(|it| it.submissions > 0) {
+            self.progress.warn(&format!("{name} was lost, and is submitted again. {}", self.last_words(*number)));
         }
-        let numbers = due.iter().map(|&index| self.shards[index].shard.number).collect_vec();
-        let is_first = tasks.is_empty() && self.shards.iter().all(|task| task.submissions == 0);
+        let numbers = due.iter().map(|&index| self.tasks[index].number).collect_vec();
+        let is_first = queued.is_empty() && self.tasks.iter().all(|task| task.submissions == 0);
         match self.queue.submit(&numbers, &self.script_arguments)? {
             Ok(job) => {
-                self.progress.tell(&format!("Submitted shards {} as job {job}.", ranges(&numbers)));
-                due.into_iter().for_each(|index| self.shards[index].submissions += 1);
+                self.progress.tell(&format!("Submitted {} as job {job}.", in_words(&numbers)));
+                due.into_iter().for_each(|index| self.tasks[index].submissions += 1);
                 self.failed_submissions.clear();
             }
             // The options are at fault, and no task is waiting on us.
@@ -206,11 +187,11 @@ impl JobArray<'_> {
         }
     }
 
-    fn activity(&mut self, tasks: &Tasks) -> String {
+    fn activity(&mut self, queued: &Tasks) -> String {
         let states =
-            tasks.values().counts().into_iter().sorted().map(|(state, count)| format!("{count} {state}")).join(", ");
-        let builds: usize = self.shards.iter_mut().map(|task| task.builds.count()).sum();
-        let samples: usize = self.shards.iter_mut().map(|task| task.samples.count()).sum();
+            queued.values().counts().into_iter().sorted().map(|(state, count)| format!("{count} {state}")).join(", ");
+        let builds: usize = self.tasks.iter_mut().map(|task| task.builds.count()).sum();
+        let samples: usize = self.tasks.iter_mut().map(|task| task.samples.count()).sum();
         format!("{states}; {builds} built, {} pairs timed", samples / SampleRow::GROUP)
     }
 
@@ -228,14 +209,23 @@ impl JobArray<'_> {
 }
 
 impl Task {
-    fn new(shard: Shard, path: &Path) -> Result<Self> {
+    fn new(number: u32, name: impl ToString, path: &Path) -> Result<Self> {
         let folder = ResultsFolder::at(path)?;
         let [builds, samples] = [BuildRow::TABLE, SampleRow::TABLE].map(|table| RowCounter {
             path: folder.journal_file(table),
             bytes_read: 0,
             lines: 0,
         });
-        Ok(Self { shard, folder, submissions: 0, is_finished: false, builds, samples })
+        Ok(Self { number, name: name.to_string(), folder, submissions: 0, is_finished: false, builds, samples })
+    }
+}
+
+/// What the tasks with these numbers run.
+fn in_words(numbers: &[u32]) -> String {
+    match numbers {
+        [CONFIRMING] => CONFIRMATION.into(),
+        [number] => format!("shard {number}"),
+        _ => format!("shards {}", ranges(numbers)),
     }
 }
 

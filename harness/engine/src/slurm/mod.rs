@@ -3,5 +3,7 @@
 
 mod array;
 mod queue;
+mod task;
 
-pub use array::{Slurm, run_task};
+pub use array::Slurm;
+pub use task::run_task;
